@@ -1,0 +1,16 @@
+// Package testsize lets a test choose between the size that CI runs and its
+// full size.
+package testsize
+
+import "os"
+
+// Full reports whether WIDEROW_FULL asks for full-size runs.
+func Full() bool { return os.Getenv("WIDEROW_FULL") != "" }
+
+// Pick returns full in a full-size run and quick otherwise.
+func Pick[T any](quick, full T) T {
+	if Full() {
+		return full
+	}
+	return quick
+}
