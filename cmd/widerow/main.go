@@ -1,0 +1,82 @@
+// Command widerow is an HBase-compatible database for one machine, and the
+// tools that work on it and on Apache HBase alike.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// commands lists the subcommands. Each has a file of its own, with a method
+// Run(context.Context, *stdio) error.
+type commands struct {
+	LogLevel  slog.Level `help:"Least severe log message to show: debug, info, warn or error." default:"info" env:"WIDEROW_LOG_LEVEL"`
+	LogFormat string     `help:"Log format: text or json." enum:"text,json" default:"text" env:"WIDEROW_LOG_FORMAT"`
+
+	Version versionCmd `cmd:"" help:"Print the version."`
+}
+
+// stdio is a command's surroundings. Results go to Out, all else to Err.
+type stdio struct {
+	In       io.Reader
+	Out, Err io.Writer
+	Log      *slog.Logger
+}
+
+// errReported makes a command fail without another message.
+var errReported = errors.New("failure already reported")
+
+// ownsInterrupt is a command that gives Ctrl-C a meaning of its own.
+type ownsInterrupt interface{ ownsInterrupt() }
+
+func main() {
+	if err := run(os.Args[1:], &stdio{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}); err != nil {
+		if !errors.Is(err, errReported) {
+			fmt.Fprintln(os.Stderr, "widerow:", err)
+		}
+		os.Exit(1)
+	}
+}
+
+func run(args []string, std *stdio) error {
+	var cli commands
+	parser := kong.Must(&cli, kong.Name("widerow"), kong.Writers(std.Out, std.Err),
+		kong.Description("An HBase-compatible wide-column database on one machine."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		return fmt.Errorf("%w; --help lists the commands and flags", err)
+	}
+	std.Log = cli.logger(std.Err)
+
+	signals := []os.Signal{syscall.SIGTERM}
+	if _, ok := command.Selected().Target.Addr().Interface().(ownsInterrupt); !ok {
+		signals = append(signals, os.Interrupt)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	defer stop()
+	// After the first signal, a second one ends the process at once.
+	context.AfterFunc(ctx, stop)
+
+	command.BindTo(ctx, (*context.Context)(nil))
+	return command.Run(std)
+}
+
+func (c *commands) logger(w io.Writer) *slog.Logger {
+	options := &slog.HandlerOptions{Level: c.LogLevel}
+	if c.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(w, options))
+	}
+	return slog.New(slog.NewTextHandler(w, options))
+}
