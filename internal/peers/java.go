@@ -143,8 +143,9 @@ type JavaProgram struct {
 	classpath string
 }
 
-// CompileJava compiles the source files that match patterns against a set of
-// jars. A warning is a failure. The classes last until the test ends.
+// CompileJava compiles the source files that match patterns, and those beside
+// them that they use, against a set of jars. A warning is a failure. The
+// classes last until the test ends.
 func CompileJava(t testing.TB, set string, patterns ...string) *JavaProgram {
 	t.Helper()
 	jars := Classpath(t, set)
@@ -157,14 +158,16 @@ func CompileJava(t testing.TB, set string, patterns ...string) *JavaProgram {
 	for _, flag := range frugalFlags {
 		args = append(args, "-J"+flag)
 	}
+	var folders []string
 	for _, pattern := range patterns {
+		folders = append(folders, filepath.Dir(pattern))
 		sources, err := filepath.Glob(pattern)
 		if err != nil || len(sources) == 0 {
 			t.Fatalf("no Java source matches %q", pattern)
 		}
 		args = append(args, sources...)
 	}
-	javac := exec.Command("javac", args...)
+	javac := exec.Command("javac", append(args, "-sourcepath", JoinClasspath(folders...))...)
 	javac.Env = append(os.Environ(), "CLASSPATH="+jars)
 	Output(t, javac)
 	return &JavaProgram{JoinClasspath(classes, jars)}
