@@ -2,6 +2,9 @@
 // reads and writes the filter language. The store evaluates them.
 package filter
 
+// MaxDepth is how deeply lists, [Skip] and [WhileMatch] may be nested.
+const MaxDepth = 100
+
 // Filter narrows what a read returns. Only this package's types implement it,
 // and they do so as values: filter.Prefix{...}, not a pointer.
 type Filter interface{ isFilter() }

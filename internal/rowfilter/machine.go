@@ -40,7 +40,9 @@ type Machine interface {
 	Done() bool
 	// Judge decides on one cell.
 	Judge(row []byte, c *cell.Cell) Verdict
-	// Hint follows a verdict of Seek. Without a hint, the family's scan ends.
+	// Hint follows a verdict of Seek. Without a hint, or with one that is not ahead
+	// (in a reversed scan, not in a lower row), the scanner takes the next cell.
+	// The hint may share memory with the arguments.
 	Hint(row []byte, c *cell.Cell) (Hint, bool)
 	// Transform replaces the value of the cell last included, never writing
 	// to the old value's bytes.
