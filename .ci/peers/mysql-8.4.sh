@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+# MySQL 8.4 from conda-forge. Needs micromamba on the PATH.
+micromamba create --yes --quiet --prefix "$PEER_DIR/env" --override-channels --channel conda-forge 'mysql-server=8.4'

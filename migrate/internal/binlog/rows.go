@@ -1,0 +1,100 @@
+package binlog
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+	"github.com/go-mysql-org/go-mysql/replication"
+
+	"github.com/widerow/widerow/migrate/internal/source"
+)
+
+// noForeignKeyChecks is a flag of a rows event.
+const noForeignKeyChecks = 2
+
+// table returns the table that an event is about, or nil if it is not followed.
+func (r *Reader) table(e *replication.TableMapEvent) *source.Projection {
+	if !r.Server.SameName(string(e.Schema), r.Server.Address.Database) {
+		return nil
+	}
+	if t := r.Tables[string(e.Table)]; t != nil {
+		return t
+	}
+	for name, t := range r.Tables {
+		if r.Server.SameName(name, string(e.Table)) {
+			return t
+		}
+	}
+	return nil
+}
+
+func (c *cursor) rows(h *replication.EventHeader, e *replication.RowsEvent) error {
+	t := c.table(e.Table)
+	switch {
+	case t == nil:
+		return nil
+	case h.EventType == replication.PARTIAL_UPDATE_ROWS_EVENT:
+		return c.stopf("a client updated %s with binlog_row_value_options = PARTIAL_JSON; it must be empty", t.Name)
+	case !fits(t, e.Table):
+		return c.stopf("the columns of %s changed without a statement in the log", t.Name)
+	case slices.ContainsFunc(e.SkippedColumns, func(skipped []int) bool { return len(skipped) > 0 && skipped[0] < len(t.Columns) }):
+		return c.stopf("a client changed %s without binlog_row_image = FULL", t.Name)
+	}
+	event := Event{Kind: Rows, Table: t.Name, Cascades: e.Flags&noForeignKeyChecks == 0, Size: int(h.EventSize) + 32*len(e.Rows)*len(t.Columns)}
+	labels := loggedLabels(e.Table)
+	for i, image := range e.Rows {
+		row, err := t.FromLog(image, labels)
+		switch {
+		case err != nil:
+			return c.stopf("%w", err)
+		case e.Type() == replication.EnumRowsEventTypeInsert:
+			event.Changes = append(event.Changes, Change{After: row})
+		case e.Type() == replication.EnumRowsEventTypeDelete || i%2 == 0:
+			event.Changes = append(event.Changes, Change{Before: row})
+		default:
+			event.Changes[i/2].After = row
+		}
+	}
+	if !slices.Contains(c.touched, t.Name) {
+		c.touched = append(c.touched, t.Name)
+	}
+	return c.send(event)
+}
+
+func loggedLabels(e *replication.TableMapEvent) map[int][]string {
+	if len(e.EnumStrValue)+len(e.SetStrValue) == 0 {
+		return nil
+	}
+	labels := map[int][]string{}
+	maps.Copy(labels, e.EnumStrValueMap())
+	maps.Copy(labels, e.SetStrValueMap())
+	return labels
+}
+
+var loggedTypes = map[string]byte{
+	"tinyint": mysql.MYSQL_TYPE_TINY, "smallint": mysql.MYSQL_TYPE_SHORT, "mediumint": mysql.MYSQL_TYPE_INT24,
+	"int": mysql.MYSQL_TYPE_LONG, "bigint": mysql.MYSQL_TYPE_LONGLONG, "year": mysql.MYSQL_TYPE_YEAR, "bit": mysql.MYSQL_TYPE_BIT,
+	"decimal": mysql.MYSQL_TYPE_NEWDECIMAL, "float": mysql.MYSQL_TYPE_FLOAT, "double": mysql.MYSQL_TYPE_DOUBLE,
+	"date": mysql.MYSQL_TYPE_DATE, "datetime": mysql.MYSQL_TYPE_DATETIME2, "timestamp": mysql.MYSQL_TYPE_TIMESTAMP2, "time": mysql.MYSQL_TYPE_TIME2,
+	"varchar": mysql.MYSQL_TYPE_VARCHAR, "varbinary": mysql.MYSQL_TYPE_VARCHAR, "char": mysql.MYSQL_TYPE_STRING, "binary": mysql.MYSQL_TYPE_STRING,
+	"enum": mysql.MYSQL_TYPE_STRING, "set": mysql.MYSQL_TYPE_STRING, "json": mysql.MYSQL_TYPE_JSON,
+	"text": mysql.MYSQL_TYPE_BLOB, "blob": mysql.MYSQL_TYPE_BLOB,
+}
+
+// fits compares a definition with as much of it as an event carries. That catches
+// most changes that were made with logging switched off.
+func fits(t *source.Projection, e *replication.TableMapEvent) bool {
+	if logged := int(e.ColumnCount); logged < len(t.Columns) || logged > len(t.Columns) && !t.HiddenColumns {
+		return false
+	}
+	for _, i := range t.Used {
+		if want, known := loggedTypes[t.Columns[i].Base]; known && want != e.ColumnType[i] {
+			return false
+		}
+		if len(e.ColumnName) > i && string(e.ColumnName[i]) != t.Columns[i].Name {
+			return false
+		}
+	}
+	return true
+}

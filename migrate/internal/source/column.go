@@ -1,0 +1,88 @@
+package source
+
+import (
+	"strings"
+
+	"github.com/widerow/widerow/migrate/internal/sqltext"
+)
+
+// Column is a column's definition.
+type Column struct {
+	Name string `json:"name"`
+	// Base is the bare type, such as "int", and Type all of it: "int unsigned".
+	Base      string `json:"base"`
+	Type      string `json:"type"`
+	Nullable  bool   `json:"nullable,omitempty"`
+	Charset   string `json:"charset,omitempty"`
+	Collation string `json:"collation,omitempty"`
+	Scale     int    `json:"scale,omitempty"` // digits after the point
+	Width     int    `json:"width,omitempty"` // of BINARY, in bytes
+	Rising    bool   `json:"-"`               // AUTO_INCREMENT
+}
+
+// Kind groups the types whose values are read alike.
+type Kind uint8
+
+// The kinds.
+const (
+	Unsupported Kind = iota
+	Int
+	Uint
+	Bit
+	Decimal
+	Float
+	Double
+	Date
+	DateTime
+	Timestamp
+	Time
+	Text
+	Binary
+	Enum
+	Set
+	JSON
+	UUID
+	IPAddress
+)
+
+var integerBits = map[string]int{"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
+
+var kinds = map[string]Kind{
+	"year": Int, "bit": Bit, "decimal": Decimal, "float": Float, "double": Double,
+	"date": Date, "datetime": DateTime, "timestamp": Timestamp, "time": Time,
+	"char": Text, "varchar": Text, "tinytext": Text, "text": Text, "mediumtext": Text, "longtext": Text,
+	"binary": Binary, "varbinary": Binary, "tinyblob": Binary, "blob": Binary, "mediumblob": Binary, "longblob": Binary,
+	"geometry": Binary, "point": Binary, "linestring": Binary, "polygon": Binary, "multipoint": Binary,
+	"multilinestring": Binary, "multipolygon": Binary, "geomcollection": Binary, "geometrycollection": Binary, "vector": Binary,
+	"enum": Enum, "set": Set, "json": JSON, "uuid": UUID, "inet4": IPAddress, "inet6": IPAddress,
+}
+
+// Kind returns the column's kind.
+func (c *Column) Kind() Kind {
+	switch {
+	case strings.HasSuffix(c.Type, "*/"):
+		return Unsupported // MariaDB's compressed columns, and its times in the format of 5.3
+	case c.Bits() == 0:
+		return kinds[c.Base]
+	case strings.Contains(c.Type, "unsigned"):
+		return Uint
+	}
+	return Int
+}
+
+// Bits returns the width of an integer type, and otherwise zero.
+func (c *Column) Bits() int { return integerBits[c.Base] }
+
+// Labels returns the members of an ENUM or SET.
+func (c *Column) Labels() []string {
+	if kind := c.Kind(); kind != Enum && kind != Set {
+		return nil
+	}
+	return sqltext.Labels(c.Type)
+}
+
+// DoubtfulLabels reports whether a label may hold a character, such as an emoji,
+// that the server's catalog shows as a question mark.
+func (c *Column) DoubtfulLabels() bool {
+	return strings.Contains(c.Type, "?") && c.Charset != "utf8mb3" && c.Charset != "utf8" && c.Charset != "latin1" && c.Charset != "gbk"
+}

@@ -1,0 +1,181 @@
+// Package source reads a MySQL or MariaDB database: its settings, its tables'
+// definitions, and their rows as of one position in the binary log. It never
+// writes to it.
+//
+// A value is the same whether it came from a query or from the log; see [Row].
+package source
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+)
+
+// The server's error numbers that need an answer of their own.
+const (
+	codeTooManyConnections = 1040
+	codeDatabaseDenied     = 1044
+	codeLoginDenied        = 1045
+	codeShuttingDown       = 1053
+	codeSyntax             = 1064
+	codeTableDenied        = 1142
+	codeLockTimeout        = 1205
+	codeDeadlock           = 1213
+	codePrivilegeNeeded    = 1227
+	codeInterrupted        = 1317
+	codeKilled             = 1927
+	codeIdleTooLong        = 4031
+)
+
+var (
+	// ErrLogin reports that the server refused the user or the password.
+	ErrLogin = errors.New("the source refused the login")
+	// ErrDisconnected reports a lost connection.
+	ErrDisconnected = errors.New("lost the connection to the source")
+)
+
+// Server is a pool of connections to one database.
+type Server struct {
+	// Address has no TLS if the connections turned out to use none.
+	Address Address
+	MariaDB bool
+
+	db       *sql.DB
+	settings map[string]string
+}
+
+// Connect logs in and reads the server's settings.
+func Connect(ctx context.Context, address Address) (*Server, error) {
+	config := mysql.NewConfig()
+	config.User, config.Passwd, config.Addr, config.DBName = address.User, address.Password, address.Host, address.Database
+	config.TLS, config.AllowFallbackToPlaintext = address.TLS, address.optionalTLS
+	config.Timeout, config.Logger = 20*time.Second, &mysql.NopLogger{}
+	config.Params = map[string]string{
+		"time_zone": "'+00:00'",
+		// No mode may pad CHAR, change quoting, or refuse a zero date as a chunk's bound.
+		"sql_mode":              "'ALLOW_INVALID_DATES'",
+		"sql_quote_show_create": "1",
+		"sql_select_limit":      "18446744073709551615",
+		"autocommit":            "1",
+		// A slow or throttled target keeps a connection waiting.
+		"net_write_timeout": "3600",
+		"wait_timeout":      "86400",
+	}
+	if err := config.Apply(mysql.TinyInt1IsBool(false)); err != nil {
+		return nil, err
+	}
+	connector, err := mysql.NewConnector(config)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{Address: address, db: sql.OpenDB(connector)}
+	if err := s.readSettings(ctx); err != nil {
+		_ = s.db.Close()
+		if hasCode(err, codeLoginDenied) {
+			return nil, fmt.Errorf("%w: %w; put the password in WIDEROW_MYSQL_PASSWORD", ErrLogin, err)
+		}
+		return nil, fmt.Errorf("connect to %s: %w", address, err)
+	}
+	return s, nil
+}
+
+// Close closes the connections.
+func (s *Server) Close() error { return s.db.Close() }
+
+func (s *Server) readSettings(ctx context.Context) error {
+	s.settings = map[string]string{}
+	for _, statement := range []string{"SHOW GLOBAL VARIABLES", "SHOW SESSION STATUS LIKE 'Ssl_cipher'"} {
+		rows, err := queryText(ctx, s.db, statement)
+		if err != nil {
+			return err
+		}
+		for _, row := range rows {
+			s.settings[row[0]] = row[1]
+		}
+	}
+	s.MariaDB = strings.Contains(s.Version(), "MariaDB")
+	if s.settings["Ssl_cipher"] == "" {
+		s.Address.TLS = nil
+	}
+	return nil
+}
+
+// Version returns the server's version, such as "8.4.2".
+func (s *Server) Version() string { return s.settings["version"] }
+
+// Identity tells this server from its replicas, whose log positions differ.
+func (s *Server) Identity() string {
+	if s.MariaDB {
+		return s.settings["server_id"]
+	}
+	return s.settings["server_uuid"]
+}
+
+// Logs reports whether the binary log is on.
+func (s *Server) Logs() bool { return s.settings["log_bin"] == "ON" }
+
+// SameName reports whether the server takes two names of tables or databases for one.
+func (s *Server) SameName(a, b string) bool {
+	return a == b || s.settings["lower_case_table_names"] != "0" && strings.EqualFold(a, b)
+}
+
+// Transient reports whether connecting to the source again may cure err.
+func Transient(err error) bool {
+	_, network := errors.AsType[*net.OpError](err)
+	return network || hasCode(err, codeTooManyConnections, codeShuttingDown, codeInterrupted, codeKilled, codeIdleTooLong) ||
+		slices.ContainsFunc([]error{ErrDisconnected, mysql.ErrInvalidConn, driver.ErrBadConn, sql.ErrConnDone, io.ErrUnexpectedEOF},
+			func(target error) bool { return errors.Is(err, target) })
+}
+
+func hasCode(err error, codes ...uint16) bool {
+	failure, ok := errors.AsType[*mysql.MySQLError](err)
+	return ok && slices.Contains(codes, failure.Number)
+}
+
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// queryText returns a small result as text, with NULL as the empty string.
+func queryText(ctx context.Context, q querier, query string, args ...any) ([][]string, error) {
+	rows, err := q.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	names, err := rows.Columns()
+	if err != nil {
+		return nil, err
+	}
+	values, targets := make([]sql.NullString, len(names)), make([]any, len(names))
+	for i := range values {
+		targets[i] = &values[i]
+	}
+	var result [][]string
+	for rows.Next() {
+		if err := rows.Scan(targets...); err != nil {
+			return nil, err
+		}
+		row := make([]string, len(values))
+		for i, v := range values {
+			row[i] = v.String
+		}
+		result = append(result, row)
+	}
+	return result, rows.Err()
+}
+
+// discard closes a connection for good, so that its locks and settings end with it.
+func discard(conn *sql.Conn) {
+	_ = conn.Raw(func(any) error { return driver.ErrBadConn })
+	_ = conn.Close()
+}

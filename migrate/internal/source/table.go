@@ -1,0 +1,191 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/widerow/widerow/migrate/internal/sqltext"
+)
+
+// Table is a table's definition. A migration stores it as JSON, so that it reads
+// each logged change by the definition of that time.
+type Table struct {
+	Name    string   `json:"name"`
+	Columns []Column `json:"columns"`
+	// Key lists the columns of the primary key or else of a unique key without
+	// NULLs. It is empty if there is neither.
+	Key         []int                `json:"key"`
+	Indexes     []Index              `json:"indexes,omitempty"`
+	ForeignKeys []sqltext.ForeignKey `json:"foreign_keys,omitempty"`
+	// HiddenColumns says that the log has more columns than the table shows.
+	HiddenColumns bool `json:"hidden_columns,omitempty"`
+
+	Engine        string `json:"-"`
+	Versioned     bool   `json:"-"` // MariaDB's WITH SYSTEM VERSIONING
+	EstimatedRows int64  `json:"-"`
+	// Unreadable is set if the user lacks the privilege to read the whole table.
+	Unreadable bool `json:"-"`
+}
+
+// Index is an index of a table.
+type Index struct {
+	Name    string `json:"name"`
+	Columns []int  `json:"columns"`
+	Unique  bool   `json:"unique,omitempty"`
+	// Special is "full-text", "spatial" or "functional" for an index that does not
+	// simply order its columns.
+	Special string `json:"special,omitempty"`
+}
+
+// Column returns the position of the named column, or -1.
+func (t *Table) Column(name string) int {
+	return slices.IndexFunc(t.Columns, func(c Column) bool { return strings.EqualFold(c.Name, name) })
+}
+
+// Positions returns the position of each named column.
+func (t *Table) Positions(names []string) []int {
+	positions := make([]int, len(names))
+	for i, name := range names {
+		positions[i] = t.Column(name)
+	}
+	return positions
+}
+
+// Names returns the name of the column at each position.
+func (t *Table) Names(positions []int) []string {
+	names := make([]string, len(positions))
+	for i, p := range positions {
+		names[i] = t.Columns[p].Name
+	}
+	return names
+}
+
+// UniqueOn reports whether an index keeps rows from agreeing in all the columns.
+func (t *Table) UniqueOn(columns []int) bool {
+	return slices.ContainsFunc(t.Indexes, func(index Index) bool {
+		return index.Unique && index.Special == "" &&
+			!slices.ContainsFunc(index.Columns, func(c int) bool { return !slices.Contains(columns, c) })
+	})
+}
+
+// SameShape reports whether the log of one table reads as the log of the other.
+func (t *Table) SameShape(other *Table) bool {
+	return slices.Equal(t.Key, other.Key) && reflect.DeepEqual(t.ForeignKeys, other.ForeignKeys) &&
+		slices.EqualFunc(t.Columns, other.Columns, func(a, b Column) bool {
+			return a.Name == b.Name && a.Type == b.Type && a.Collation == b.Collation
+		})
+}
+
+// Describe names a row by its key, as in "SC (SC_ID=7)".
+func (t *Table) Describe(row Row) string {
+	parts := make([]string, len(t.Key))
+	for i, c := range t.Key {
+		format := "%s=%v"
+		switch row[c].(type) {
+		case string, []byte:
+			format = "%s=%q"
+		}
+		parts[i] = fmt.Sprintf(format, t.Columns[c].Name, row[c])
+	}
+	return t.Name + " (" + strings.Join(parts, ", ") + ")"
+}
+
+// Tables returns the definitions of the database's tables, by name. Views are
+// left out.
+func (s *Server) Tables(ctx context.Context) ([]*Table, error) {
+	rows, err := queryText(ctx, s.db, `SELECT table_name, engine, table_rows, table_type FROM information_schema.tables
+		WHERE table_schema = DATABASE() AND table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')`)
+	if err != nil {
+		return nil, fmt.Errorf("list the tables of %s: %w", s.Address, err)
+	}
+	var tables []*Table
+	byName := map[string]*Table{}
+	for _, row := range rows {
+		t := &Table{Name: row[0], Engine: row[1], Versioned: row[3] != "BASE TABLE"}
+		t.EstimatedRows, _ = strconv.ParseInt(row[2], 10, 64)
+		tables, byName[t.Name] = append(tables, t), t
+	}
+	slices.SortFunc(tables, func(a, b *Table) int { return cmp.Compare(a.Name, b.Name) })
+	for _, read := range []func(context.Context, map[string]*Table) error{s.readColumns, s.readIndexes, s.readForeignKeys} {
+		if err := read(ctx, byName); err != nil {
+			return nil, fmt.Errorf("read the tables' definitions in %s: %w", s.Address, err)
+		}
+	}
+	for _, t := range tables {
+		t.chooseKey()
+	}
+	return tables, nil
+}
+
+func (s *Server) readColumns(ctx context.Context, tables map[string]*Table) error {
+	rows, err := queryText(ctx, s.db, `SELECT table_name, column_name, data_type, column_type, is_nullable,
+		character_set_name, collation_name, extra, character_octet_length, numeric_scale, datetime_precision
+		FROM information_schema.columns WHERE table_schema = DATABASE() ORDER BY ordinal_position`)
+	for _, row := range rows {
+		t := tables[row[0]]
+		if t == nil {
+			continue
+		}
+		c := Column{Name: row[1], Base: row[2], Type: row[3], Nullable: row[4] == "YES", Charset: row[5], Collation: row[6]}
+		c.Rising = strings.Contains(row[7], "auto_increment")
+		c.Scale, _ = strconv.Atoi(cmp.Or(row[9], row[10]))
+		if c.Base == "binary" {
+			c.Width, _ = strconv.Atoi(row[8])
+		}
+		t.Columns = append(t.Columns, c)
+	}
+	return err
+}
+
+func (s *Server) readIndexes(ctx context.Context, tables map[string]*Table) error {
+	rows, err := queryText(ctx, s.db, `SELECT table_name, index_name, column_name, non_unique, index_type
+		FROM information_schema.statistics WHERE table_schema = DATABASE() ORDER BY index_name, seq_in_index`)
+	for _, row := range rows {
+		t := tables[row[0]]
+		if t == nil {
+			continue
+		}
+		if len(t.Indexes) == 0 || t.Indexes[len(t.Indexes)-1].Name != row[1] {
+			special := map[string]string{"FULLTEXT": "full-text", "SPATIAL": "spatial"}[row[4]]
+			t.Indexes = append(t.Indexes, Index{Name: row[1], Unique: row[3] == "0", Special: special})
+		}
+		index := &t.Indexes[len(t.Indexes)-1]
+		if c := t.Column(row[2]); c >= 0 {
+			index.Columns = append(index.Columns, c)
+		} else {
+			index.Special = "functional"
+		}
+		// MariaDB keeps a long unique key as a hidden hash column.
+		t.HiddenColumns = t.HiddenColumns || index.Special == "functional" || s.MariaDB && row[4] == "HASH"
+	}
+	return err
+}
+
+func (s *Server) readForeignKeys(ctx context.Context, tables map[string]*Table) error {
+	for _, t := range tables {
+		rows, err := queryText(ctx, s.db, "SHOW CREATE TABLE "+sqltext.Quote(t.Name))
+		if err == nil {
+			t.ForeignKeys = sqltext.ForeignKeys(rows[0][1])
+			_, err = queryText(ctx, s.db, "SELECT * FROM "+sqltext.Quote(t.Name)+" LIMIT 0")
+		}
+		if t.Unreadable = hasCode(err, codeTableDenied); err != nil && !t.Unreadable {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Table) chooseKey() {
+	for _, index := range t.Indexes {
+		usable := index.Unique && index.Special == "" &&
+			!slices.ContainsFunc(index.Columns, func(c int) bool { return t.Columns[c].Nullable })
+		if usable && (t.Key == nil || index.Name == "PRIMARY") {
+			t.Key = index.Columns
+		}
+	}
+}

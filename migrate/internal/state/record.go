@@ -1,0 +1,186 @@
+package state
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/widerow/widerow/filter"
+	"github.com/widerow/widerow/migrate/internal/source"
+	"github.com/widerow/widerow/store"
+)
+
+// journalPartBytes keeps each cell of the journal far below HBase's limit.
+const journalPartBytes = 1 << 20
+
+// ErrSuperseded reports that another process has claimed the migration.
+var ErrSuperseded = errors.New("another run has taken over the migration")
+
+// Ensure returns the state of the named migration, which it begins if need be.
+func Ensure(ctx context.Context, st store.Store, name, sourceName string) (State, error) {
+	if s, err := Find(ctx, st, name); err != nil || s.ID != "" {
+		return s, err
+	}
+	if err := st.CreateTable(ctx, store.NewTable(Table, stateFamily, journalFamily)); err != nil && !errors.Is(err, store.ErrTableExists) {
+		return State{}, err
+	}
+	text, err := json.Marshal(State{Version: Version, Name: name, ID: rand.Text(), Source: sourceName})
+	if err != nil {
+		return State{}, err
+	}
+	_, err = st.Apply(ctx, Table, store.Change{
+		If:        &store.Condition{Family: stateFamily, Qualifier: stateColumn, Op: filter.Equal},
+		Mutations: []store.Mutation{store.Put([]byte(name)).Set(stateFamily, stateColumn, text)},
+	})
+	if err != nil {
+		return State{}, err
+	}
+	return Find(ctx, st, name)
+}
+
+// Record is the one writer's hold on a migration's state. It is safe for
+// concurrent use.
+type Record struct {
+	store store.Store
+	key   []byte
+	token []byte
+	// skew is how far the target's clock is ahead of ours, or a little less.
+	skew atomic.Int64
+
+	mu    sync.Mutex
+	state State
+}
+
+// Claim makes the caller the migration's writer. From then on, the saves of any
+// earlier writer fail.
+func Claim(ctx context.Context, st store.Store, name string) (*Record, error) {
+	r := &Record{store: st, key: []byte(name), token: []byte(rand.Text())}
+	if _, err := st.Mutate(ctx, Table, store.Put(r.key).Set(stateFamily, ownerColumn, r.token)); err != nil {
+		return nil, err
+	}
+	var err error
+	if r.state, err = Find(ctx, st, name); err != nil {
+		return nil, err
+	}
+	return r, r.Heartbeat(ctx)
+}
+
+// Heartbeat saves the state as it is, and reads the target's clock from that.
+func (r *Record) Heartbeat(ctx context.Context) error {
+	if err := r.Save(ctx, func(*State) {}); err != nil {
+		return err
+	}
+	saved, err := Find(ctx, r.store, string(r.key))
+	if err == nil {
+		r.skew.Store(saved.Saved.UnixMilli() - time.Now().UnixMilli())
+	}
+	return err
+}
+
+// Now returns a time, in milliseconds, that the target's clock has reached.
+func (r *Record) Now() int64 { return time.Now().UnixMilli() + r.skew.Load() }
+
+// State returns the state. Its maps and slices must not be changed, but replaced.
+func (r *Record) State() State {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.state
+}
+
+// Note changes the state, to be stored with the next save.
+func (r *Record) Note(change func(*State)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change(&r.state)
+}
+
+// Save changes the state and stores it.
+func (r *Record) Save(ctx context.Context, change func(*State)) error {
+	return r.save(ctx, store.Put(r.key), change)
+}
+
+// SaveWithSources is [Record.Save] that also replaces the tables' definitions.
+func (r *Record) SaveWithSources(ctx context.Context, tables []*source.Table, change func(*State)) error {
+	text, err := json.Marshal(tables)
+	if err != nil {
+		return err
+	}
+	return r.save(ctx, store.Put(r.key).Set(stateFamily, sourcesColumn, text), change)
+}
+
+// SaveWithJournal is [Record.Save] that also replaces the journal, atomically.
+func (r *Record) SaveWithJournal(ctx context.Context, journal []byte, change func(*State)) error {
+	put, parts := store.Put(r.key), 0
+	for part := range slices.Chunk(journal, journalPartBytes) {
+		put, parts = put.Set(journalFamily, []byte(strconv.Itoa(parts)), part), parts+1
+	}
+	for unused := parts; unused < r.State().JournalParts; unused++ {
+		put = put.Set(journalFamily, []byte(strconv.Itoa(unused)), nil)
+	}
+	return r.save(ctx, put, func(s *State) {
+		s.JournalParts = parts
+		change(s)
+	})
+}
+
+func (r *Record) save(ctx context.Context, put store.Mutation, change func(*State)) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.token == nil {
+		return errors.New("the migration's state is in doubt after a failed save")
+	}
+	next := r.state
+	change(&next)
+	text, err := json.Marshal(next)
+	if err != nil {
+		return err
+	}
+	put.Durability = store.FsyncWAL
+	// A save that was abandoned could land after a later one, so none is cancelled.
+	outcomes, err := r.store.Apply(context.WithoutCancel(ctx), Table, store.Change{
+		If:        &store.Condition{Family: stateFamily, Qualifier: ownerColumn, Op: filter.Equal, Value: r.token},
+		Mutations: []store.Mutation{put.Set(stateFamily, stateColumn, text)},
+	})
+	switch {
+	case err != nil:
+		r.token = nil // it may have landed, with a journal that r.state does not describe
+		return fmt.Errorf("save the migration's state: %w", err)
+	case !outcomes[0].Applied:
+		return ErrSuperseded
+	}
+	r.state = next
+	return nil
+}
+
+// Journal returns the journal of the stored state.
+func (r *Record) Journal(ctx context.Context) ([]byte, error) {
+	parts := r.State().JournalParts
+	if parts == 0 {
+		return nil, nil
+	}
+	row, err := r.store.Get(ctx, Table, store.Get{Row: r.key, Select: store.Select{Families: []string{journalFamily}}})
+	var journal []byte
+	for part := range parts {
+		journal = append(journal, row.Value(journalFamily, []byte(strconv.Itoa(part)))...)
+	}
+	return journal, err
+}
+
+// Sources returns the stored definitions of a migration's source tables, if any.
+func Sources(ctx context.Context, st store.Store, name string) ([]*source.Table, error) {
+	only := store.Select{Columns: []store.Column{{Family: stateFamily, Qualifier: sourcesColumn}}}
+	row, err := st.Get(ctx, Table, store.Get{Row: []byte(name), Select: only})
+	if err != nil || row.Empty() {
+		return nil, err
+	}
+	var tables []*source.Table
+	err = json.Unmarshal(row.Cells[0].Value, &tables)
+	return tables, err
+}

@@ -1,0 +1,141 @@
+// Package state keeps each migration's progress in the target, as one row of the
+// table [Table]:
+//
+//	s:state    a [State], as JSON
+//	s:sources  the source tables' definitions at the state's position, as JSON
+//	s:owner    a token of the one writer; every save is conditional on it
+//	j:0, j:1…  the journal: writes that belong to the state, and may not have been made yet
+package state
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/migrate/internal/binlog"
+	"github.com/widerow/widerow/migrate/internal/source"
+	"github.com/widerow/widerow/store"
+)
+
+// Table is the table that holds all migrations' states.
+const Table = "_migrations"
+
+// Version is the format of the state, the journal and the table of links.
+const Version = 1
+
+const (
+	stateFamily   = "s"
+	journalFamily = "j"
+)
+
+var (
+	stateColumn   = []byte("state")
+	sourcesColumn = []byte("sources")
+	ownerColumn   = []byte("owner")
+)
+
+// State is how far a migration is.
+type State struct {
+	Version int    `json:"version"`
+	Name    string `json:"name"`
+	// ID is random. It names the migration's locks on the source.
+	ID     string `json:"id"`
+	Source string `json:"source"`
+	Server string `json:"server,omitempty"`
+	// Layout is a digest of the mapping. It is empty until the copy begins.
+	Layout  string   `json:"layout,omitempty"`
+	Targets []string `json:"targets,omitempty"`
+	// Created lists the tables that the migration itself created.
+	Created []string `json:"created,omitempty"`
+
+	// CopyStamp is the timestamp of every copied cell.
+	CopyStamp int64           `json:"copy_stamp,omitempty"`
+	Copies    map[string]Copy `json:"copies,omitempty"`
+	Copied    bool            `json:"copied,omitempty"`
+	// Resumed says that the copy was interrupted and its indexes are yet to be mended.
+	Resumed bool `json:"resumed,omitempty"`
+	// ExactFrom is the position of the copy's last snapshot. Before it, the target
+	// may already hold the effects of a logged change.
+	ExactFrom source.Position `json:"exact_from,omitzero"`
+
+	// Mark and Skip say what the target holds once the journal is written: all up to
+	// the mark, and so many changes of the transaction that follows.
+	Mark binlog.Mark `json:"mark,omitzero"`
+	Skip int         `json:"skip,omitempty"`
+	// Stamp is the highest timestamp written.
+	Stamp        int64 `json:"stamp,omitempty"`
+	JournalParts int   `json:"journal_parts,omitempty"`
+	// Stale lists the source tables that must be compared and mended.
+	Stale []string `json:"stale,omitempty"`
+	// Resyncing says that the mark is void until a resync has finished.
+	Resyncing bool `json:"resyncing,omitempty"`
+
+	// The rest is only for people.
+	Running  bool            `json:"running,omitempty"`
+	CaughtUp bool            `json:"caught_up,omitempty"`
+	Applied  source.Position `json:"applied,omitzero"`
+	Changes  int64           `json:"changes,omitempty"`
+	Lag      int64           `json:"lag_ms,omitempty"`
+	Error    string          `json:"error,omitempty"`
+	// Saved is the target's time of the last save.
+	Saved time.Time `json:"-"`
+}
+
+// Copy is how far the copy of one source table is.
+type Copy struct {
+	// After is the key up to which rows are durable in the target, and Durable their count.
+	After   source.Bound `json:"after,omitempty"`
+	Durable int64        `json:"durable,omitempty"`
+	Done    bool         `json:"done,omitempty"`
+
+	Read     int64 `json:"read,omitempty"`
+	Estimate int64 `json:"estimate,omitempty"`
+}
+
+var stateOnly = store.Select{Columns: []store.Column{{Family: stateFamily, Qualifier: stateColumn}}}
+
+// All returns the state of every migration into a store, by name.
+func All(ctx context.Context, st store.Store) ([]State, error) {
+	var states []State
+	for row, err := range st.Scan(ctx, Table, store.Scan{Select: stateOnly}) {
+		if errors.Is(err, store.ErrNoTable) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		s, err := decode(row)
+		if err != nil {
+			return nil, err
+		}
+		states = append(states, s)
+	}
+	return states, nil
+}
+
+// Find returns the state of the named migration, or the zero value.
+func Find(ctx context.Context, st store.Store, name string) (State, error) {
+	row, err := st.Get(ctx, Table, store.Get{Row: []byte(name), Select: stateOnly})
+	switch {
+	case errors.Is(err, store.ErrNoTable), err == nil && row.Empty():
+		return State{}, nil
+	case err != nil:
+		return State{}, err
+	}
+	return decode(row)
+}
+
+func decode(row cell.Row) (State, error) {
+	c, _ := row.Newest(stateFamily, stateColumn)
+	s := State{Saved: time.UnixMilli(c.Timestamp)}
+	err := json.Unmarshal(c.Value, &s)
+	if s.Version > Version {
+		return s, fmt.Errorf("migration %q is stored in format %d, and this widerow reads up to %d; use a newer one", row.Key, s.Version, Version)
+	}
+	if err != nil {
+		return s, fmt.Errorf("the state of migration %q: %w: %w", row.Key, store.ErrCorrupt, err)
+	}
+	return s, nil
+}
