@@ -1,0 +1,212 @@
+package embedded
+
+import (
+	"bytes"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/widerow/widerow/internal/cellkey"
+	"github.com/widerow/widerow/internal/disk"
+	"github.com/widerow/widerow/store"
+)
+
+// systemSpace holds the catalog and the nonces. A key's row is one of the kinds
+// below, then a name. Records are gob, which unlike JSON keeps any bytes in a string.
+const systemSpace cellkey.Space = 0
+
+const (
+	kindIdentity  = 'I'
+	kindNamespace = 'N'
+	kindSnapshot  = 'S'
+	kindTable     = 'T'
+	kindNonce     = 'n' // after all the catalog's kinds
+)
+
+func systemKey(kind byte, name string) []byte {
+	return systemSpace.AppendRow(nil, append([]byte{kind}, name...))
+}
+
+type identityRecord struct {
+	ClusterID string
+	NextSpace cellkey.Space
+}
+
+type tableRecord struct {
+	Descriptor store.Table
+	Spaces     []cellkey.Space // one for each family, in the descriptor's order
+	Regions    []regionRecord
+	Disabled   bool
+}
+
+type regionRecord struct {
+	Start []byte
+	ID    int64
+}
+
+type snapshotRecord struct {
+	Name    string
+	Folder  string
+	Created time.Time
+	Table   tableRecord
+}
+
+// catalog is everything but the cells. It is never changed, only replaced, so
+// readers take no lock.
+type catalog struct {
+	identityRecord
+	namespaces map[string]store.Namespace
+	tables     map[string]*table
+	snapshots  map[string]snapshotRecord
+
+	regions map[string]*region // by name and by encoded name
+	strong  []cellkey.Space    // sorted: the families that ask for a strong codec
+}
+
+func loadCatalog(db *disk.DB) (*catalog, error) {
+	c := &catalog{
+		namespaces: map[string]store.Namespace{}, tables: map[string]*table{}, snapshots: map[string]snapshotRecord{},
+	}
+	lower, upper := systemSpace.Bounds(nil, []byte{kindNonce})
+	it, err := db.NewIter(&pebble.IterOptions{LowerBound: lower, UpperBound: upper})
+	if err != nil {
+		return nil, err
+	}
+	for it.First(); it.Valid() && err == nil; it.Next() {
+		row := cellkey.RowOf(it.Key())
+		if err = c.load(row[0], gob.NewDecoder(bytes.NewReader(it.Value()))); err != nil {
+			err = fmt.Errorf("%w: catalog record %q: %w", store.ErrCorrupt, row, err)
+		}
+	}
+	c.index()
+	return c, disk.Classify(errors.Join(err, it.Close()))
+}
+
+func (c *catalog) load(kind byte, record *gob.Decoder) (err error) {
+	switch kind {
+	case kindIdentity:
+		return record.Decode(&c.identityRecord)
+	case kindNamespace:
+		var ns store.Namespace
+		err = record.Decode(&ns)
+		c.namespaces[ns.Name] = ns
+	case kindSnapshot:
+		var snapshot snapshotRecord
+		err = record.Decode(&snapshot)
+		c.snapshots[snapshot.Name] = snapshot
+	case kindTable:
+		var t tableRecord
+		if err = record.Decode(&t); err == nil {
+			c.tables[t.Descriptor.Name] = newTable(t, nil)
+		}
+	default:
+		return errors.New("unknown kind")
+	}
+	return err
+}
+
+func (c *catalog) clone() *catalog {
+	return &catalog{
+		identityRecord: c.identityRecord,
+		namespaces:     maps.Clone(c.namespaces), tables: maps.Clone(c.tables), snapshots: maps.Clone(c.snapshots),
+	}
+}
+
+func (c *catalog) index() {
+	c.regions = make(map[string]*region, 2*len(c.tables))
+	for _, t := range c.tables {
+		for _, r := range t.regions {
+			c.regions[r.name], c.regions[r.encodedName] = r, r
+		}
+		c.strong = append(c.strong, t.strongSpaces()...)
+	}
+	slices.Sort(c.strong)
+}
+
+// codec reports whether a space is strongly compressed, and the next space that
+// differs, or zero. While the store opens there is no catalog yet.
+func (c *catalog) codec(space cellkey.Space) (strong bool, until cellkey.Space) {
+	if c == nil {
+		return false, 0
+	}
+	i, strong := slices.BinarySearch(c.strong, space)
+	if !strong {
+		if i < len(c.strong) {
+			until = c.strong[i]
+		}
+		return false, until
+	}
+	for until = space; i < len(c.strong) && c.strong[i] == until; i++ {
+		until++
+	}
+	return true, until
+}
+
+func (c *catalog) table(name string) (*table, error) {
+	t, ok := c.tables[store.CanonicalName(name)]
+	if !ok {
+		return nil, tableError(name, store.ErrNoTable)
+	}
+	return t, nil
+}
+
+func (c *catalog) enabledTable(name string) (*table, error) {
+	t, err := c.table(name)
+	if err == nil && t.Disabled {
+		return nil, tableError(name, store.ErrTableDisabled)
+	}
+	return t, err
+}
+
+func (c *catalog) disabledTable(name string) (*table, error) {
+	t, err := c.table(name)
+	if err == nil && !t.Disabled {
+		return nil, tableError(name, store.ErrTableEnabled)
+	}
+	return t, err
+}
+
+func (c *catalog) region(name []byte) (*region, error) {
+	r, ok := c.regions[string(name)]
+	switch {
+	case !ok:
+		return nil, fmt.Errorf("region %q: %w", name, store.ErrNoRegion)
+	case r.table.Disabled:
+		return nil, fmt.Errorf("region %q: %w: %w", name, store.ErrNoRegion, store.ErrTableDisabled)
+	}
+	return r, nil
+}
+
+func (c *catalog) spaces() map[cellkey.Space]bool {
+	spaces := map[cellkey.Space]bool{systemSpace: true}
+	for _, t := range c.tables {
+		for _, space := range t.Spaces {
+			spaces[space] = true
+		}
+	}
+	return spaces
+}
+
+func (c *catalog) snapshotFolders() []string {
+	var folders []string
+	for _, snapshot := range c.snapshots {
+		folders = append(folders, snapshot.Folder)
+	}
+	return folders
+}
+
+func tableError(name string, err error) error { return fmt.Errorf("table %q: %w", name, err) }
+
+// byName returns a map's values in the order of their keys.
+func byName[V, R any](m map[string]V, convert func(V) R) []R {
+	list := make([]R, 0, len(m))
+	for _, name := range slices.Sorted(maps.Keys(m)) {
+		list = append(list, convert(m[name]))
+	}
+	return list
+}

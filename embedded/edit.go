@@ -1,0 +1,131 @@
+package embedded
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/gob"
+	"errors"
+	"fmt"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/widerow/widerow/internal/cellkey"
+	"github.com/widerow/widerow/store"
+)
+
+// edit is a change to a private copy of the catalog.
+type edit struct {
+	*catalog
+	batch *pebble.Batch
+	err   error
+}
+
+// change commits an edit atomically and durably, then frees the spaces that it
+// left without an owner. A crash in between leaves those for the next start.
+func (s *Store) change(ctx context.Context, apply func(*edit) error) error {
+	if err := s.enter(ctx); err != nil {
+		return err
+	}
+	defer s.leave()
+	s.ddl.Lock()
+	defer s.ddl.Unlock()
+
+	old := s.catalog.Load()
+	e := &edit{catalog: old.clone(), batch: s.db.NewBatch()}
+	defer e.batch.Close()
+	if err := apply(e); err != nil {
+		return err
+	}
+	if e.identityRecord != old.identityRecord {
+		e.put(kindIdentity, "", e.identityRecord)
+	}
+	if e.err != nil {
+		return e.err
+	}
+	if err := e.batch.Commit(pebble.NoSync); err != nil {
+		return err
+	}
+	err := s.db.Settle(store.FsyncWAL)
+	e.index()
+	s.writes.Lock()
+	s.catalog.Store(e.catalog)
+	s.writes.Unlock()
+
+	kept := e.spaces()
+	for space := range old.spaces() {
+		if !kept[space] && err == nil {
+			err = s.freeSpace(space)
+		}
+	}
+	return err
+}
+
+func (e *edit) initialise() error {
+	var id [16]byte
+	rand.Read(id[:])
+	e.ClusterID = fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
+	e.NextSpace = systemSpace + 1
+	e.putNamespace(store.Namespace{Name: store.DefaultNamespace})
+	e.putNamespace(store.Namespace{Name: store.SystemNamespace})
+	return nil
+}
+
+func (e *edit) newSpaces(n int) []cellkey.Space {
+	spaces := make([]cellkey.Space, n)
+	for i := range spaces {
+		spaces[i] = e.NextSpace
+		e.NextSpace++
+	}
+	return spaces
+}
+
+func (e *edit) putNamespace(ns store.Namespace) {
+	e.namespaces[ns.Name] = ns
+	e.put(kindNamespace, ns.Name, ns)
+}
+
+func (e *edit) putTable(record tableRecord) {
+	name := record.Descriptor.Name
+	e.tables[name] = newTable(record, e.tables[name])
+	e.put(kindTable, name, record)
+}
+
+func (e *edit) put(kind byte, name string, record any) {
+	var value bytes.Buffer
+	e.err = errors.Join(e.err, gob.NewEncoder(&value).Encode(record), e.batch.Set(systemKey(kind, name), value.Bytes(), nil))
+}
+
+func (e *edit) remove(kind byte, name string) {
+	e.err = errors.Join(e.err, e.batch.Delete(systemKey(kind, name), nil))
+}
+
+// freeSpace gives back the disk of a space. Scans that are open keep their view.
+func (s *Store) freeSpace(space cellkey.Space) error {
+	lower, upper := space.Bounds(nil, nil)
+	return s.db.Excise(context.Background(), pebble.KeyRange{Start: lower, End: upper})
+}
+
+func (s *Store) removeOrphanSpaces() error {
+	it, err := s.db.NewIter(nil)
+	if err != nil {
+		return err
+	}
+	owned := s.catalog.Load().spaces()
+	for space := systemSpace + 1; err == nil; space++ {
+		if owned[space] {
+			continue
+		}
+		if !it.SeekGE(space.AppendStart(nil)) {
+			break
+		}
+		if space = cellkey.SpaceOf(it.Key()); !owned[space] {
+			err = s.freeSpace(space)
+		}
+	}
+	// Damage in a table's files must not keep the other tables from opening.
+	if closeErr := it.Close(); closeErr != nil {
+		s.log.Error("cannot look for the remains of dropped tables", "error", closeErr)
+	}
+	return err
+}

@@ -1,0 +1,200 @@
+// Package embedded is the store that lives in a folder on this machine.
+//
+//	db, err := embedded.Open("./data", embedded.Options{})
+//
+// A write is on disk when it is acknowledged. Server-stamped writes from separate
+// calls take effect in the order acknowledged, even within a millisecond.
+//
+// If the disk fails under the write-ahead log, the store ends the process, since
+// going on could acknowledge a write that was lost.
+package embedded
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/widerow/widerow/internal/cellkey"
+	"github.com/widerow/widerow/internal/disk"
+	"github.com/widerow/widerow/store"
+)
+
+// Options tune a store. The zero value is a safe default.
+type Options struct {
+	// NoFsync acknowledges a write once the kernel has it, as HBase does by default.
+	// It survives the death of the process, but not a power loss.
+	NoFsync bool
+	// CacheSize is the bytes of memory for cached and unflushed data: 256 MiB if zero.
+	CacheSize int64
+	// SweepInterval is the least time between background sweeps for expired, deleted
+	// and surplus cells: five minutes if zero, and never if negative.
+	SweepInterval time.Duration
+	// Logger receives warnings and notes on background work. Nil discards them.
+	Logger *slog.Logger
+}
+
+// Store is an open data folder.
+type Store struct {
+	db      *disk.DB
+	folder  *folder
+	lock    io.Closer
+	log     *slog.Logger
+	started time.Time
+	clock   *clock
+
+	catalog atomic.Pointer[catalog]
+	// ddl serialises changes to the catalog.
+	ddl sync.Mutex
+	// writes is held shared from the moment a write looks up its table until it is
+	// committed. Holding it exclusively stops all writes.
+	writes sync.RWMutex
+	// checkpoints serialises the reading and removal of snapshots' files.
+	checkpoints sync.Mutex
+
+	rowLocks    rowLocks
+	nonces      nonces
+	tieWarnings atomic.Int64 // when the last one was logged
+	requests    atomic.Int64
+	flushed     chan struct{}
+
+	// closing ends when Close is called. active counts the calls that Close must
+	// wait for, because Pebble panics if it is used once closed.
+	closing  context.Context
+	stop     context.CancelFunc
+	closed   atomic.Bool
+	active   atomic.Int64
+	idle     chan struct{}
+	scanners sync.Map // of *scanner
+}
+
+var (
+	_ store.Host       = (*Store)(nil)
+	_ store.BulkLoader = (*Store)(nil)
+)
+
+// Open opens the store in dir, creating it if the folder is missing or empty.
+// If another process has it open, the error is [store.ErrLocked].
+func Open(dir string, opts Options) (*Store, error) {
+	return open(&folder{fs: vfs.Default, dir: dir}, opts)
+}
+
+// OpenMemory returns an empty store whose contents vanish when it is closed.
+func OpenMemory(opts Options) (*Store, error) {
+	return open(&folder{fs: vfs.NewMem(), dir: "memory", transient: true}, opts)
+}
+
+func open(f *folder, opts Options) (*Store, error) {
+	lock, err := f.claim()
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{
+		folder: f, lock: lock, log: cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
+		started: time.Now(), clock: newClock(),
+		flushed: make(chan struct{}, 1), idle: make(chan struct{}, 1),
+	}
+	s.closing, s.stop = context.WithCancel(context.Background())
+	s.db, err = disk.Open(f.path(dbFolder), disk.Config{
+		FS: f.fs, Log: s.log, CacheSize: opts.CacheSize, NoFsync: opts.NoFsync, NoLog: f.transient,
+		Codec:   func(space cellkey.Space) (bool, cellkey.Space) { return s.catalog.Load().codec(space) },
+		Flushed: s.noteFlush,
+	})
+	if err != nil {
+		return nil, errors.Join(f.describe(err), lock.Close())
+	}
+	if err := s.recover(); err != nil {
+		return nil, errors.Join(f.describe(err), s.Close())
+	}
+	s.background(s.splitLoop)
+	if opts.SweepInterval >= 0 {
+		s.background(func() { s.sweepLoop(cmp.Or(opts.SweepInterval, defaultSweepInterval)) })
+	}
+	return s, nil
+}
+
+// recover loads the catalog and removes what an interrupted change left behind.
+func (s *Store) recover() error {
+	c, err := loadCatalog(s.db)
+	if err != nil {
+		return err
+	}
+	s.catalog.Store(c)
+	if c.ClusterID == "" {
+		if err := s.change(context.Background(), (*edit).initialise); err != nil {
+			return err
+		}
+	}
+	return errors.Join(s.removeOrphanSpaces(), s.folder.tidy(c.snapshotFolders()))
+}
+
+// Close waits for the calls in progress, ends open scans and releases the folder.
+func (s *Store) Close() error {
+	if s.closed.Swap(true) {
+		return nil
+	}
+	s.stop()
+	for s.active.Load() > 0 {
+		<-s.idle
+	}
+	for sc := range s.scanners.Range {
+		// Its errors have already been reported to whoever was reading.
+		_ = sc.(*scanner).release()
+	}
+	return errors.Join(s.db.Close(), s.lock.Close())
+}
+
+// enter admits a call, which must then leave.
+func (s *Store) enter(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if s.active.Add(1); s.closed.Load() {
+		s.leave()
+		return store.ErrClosed
+	}
+	return nil
+}
+
+func (s *Store) leave() {
+	if s.active.Add(-1) == 0 && s.closed.Load() {
+		signal(s.idle)
+	}
+}
+
+// long runs a call that Close should interrupt, not wait out.
+func (s *Store) long(ctx context.Context, work func(context.Context) error) error {
+	if err := s.enter(ctx); err != nil {
+		return err
+	}
+	defer s.leave()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.closing, cancel)()
+	err := work(ctx)
+	if errors.Is(err, context.Canceled) && s.closed.Load() {
+		return store.ErrClosed
+	}
+	return disk.Classify(err)
+}
+
+func (s *Store) background(loop func()) {
+	s.active.Add(1)
+	go func() {
+		defer s.leave()
+		loop()
+	}()
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,202 @@
+package embedded
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/internal/cellkey"
+	"github.com/widerow/widerow/internal/disk"
+	"github.com/widerow/widerow/internal/extsort"
+	"github.com/widerow/widerow/store"
+)
+
+// loadMemory is how much a bulk load sorts before it spills to disk.
+const loadMemory = 32 << 20
+
+// load sorts encoded cells, and hands them to Pebble as whole files.
+type load struct {
+	ctx   context.Context
+	store *Store
+
+	mu         sync.Mutex
+	sorter     *extsort.Sorter
+	tables     map[string]*table // as they were when their first row was added
+	rows       map[*region]int
+	key, value []byte
+	err        error // a failure that lost rows, so that no commit may follow
+}
+
+// BulkLoad implements [store.BulkLoader].
+func (s *Store) BulkLoad(ctx context.Context) (store.Load, error) {
+	if _, err := s.view(ctx); err != nil {
+		return nil, err
+	}
+	return &load{
+		ctx: ctx, store: s, sorter: extsort.New(loadMemory, s.createSpillFile),
+		tables: map[string]*table{}, rows: map[*region]int{},
+	}, nil
+}
+
+func (l *load) Add(name string, row cell.Row) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	t, err := l.table(name)
+	if err = cmp.Or(l.err, err, l.ctx.Err()); err != nil {
+		return err
+	}
+	if err := t.acceptRow(row); err != nil {
+		return err
+	}
+	var now int64
+	for _, c := range row.Cells {
+		if c.Timestamp == cell.Latest {
+			if now == 0 {
+				now = l.store.clock.now()
+			}
+			c.Timestamp = now
+		}
+		f, _ := t.Family(c.Family)
+		l.key = cellkey.AppendCell(f.Space.AppendRow(l.key[:0], row.Key), c.Qualifier, c.Timestamp, c.Kind)
+		l.value = append(cellkey.Header{TTL: c.TTL}.Append(l.value[:0]), c.Value...)
+		if l.err = l.sorter.Add(l.key, l.value); l.err != nil {
+			return l.err
+		}
+	}
+	l.rows[t.regionOf(row.Key)]++
+	return nil
+}
+
+func (l *load) table(name string) (*table, error) {
+	if t, ok := l.tables[name]; ok {
+		return t, nil
+	}
+	t, err := l.store.catalog.Load().enabledTable(name)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.checkWritable(); err != nil {
+		return nil, err
+	}
+	l.tables[name] = t
+	return t, nil
+}
+
+func (t *table) acceptRow(row cell.Row) error {
+	if err := store.CheckRowKey(row.Key); err != nil {
+		return err
+	}
+	for i := range row.Cells {
+		c := &row.Cells[i]
+		if c.Timestamp < 0 || c.TTL < 0 || c.Kind != cell.Put && !c.Kind.IsMarker() {
+			return store.Invalidf("row %q: a cell needs a known kind, and no negative timestamp or TTL", row.Key)
+		}
+		if _, err := t.accept(row.Key, c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *load) Commit() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.err == nil {
+		l.err = l.store.long(l.ctx, l.commit)
+	}
+	return l.err
+}
+
+func (l *load) commit(ctx context.Context) error {
+	s := l.store
+	in := s.db.NewIngestion(s.folder.scratchPath, func(space cellkey.Space) bool {
+		strong, _ := s.catalog.Load().codec(space)
+		return strong
+	})
+	defer in.Discard()
+	// Each pair is held back until the next shows that it was not replaced.
+	l.key = l.key[:0]
+	err := l.sorter.Drain(func(key, value []byte) (err error) {
+		if len(l.key) > 0 && !slices.Equal(key, l.key) {
+			err = cmp.Or(ctx.Err(), in.Add(l.key, l.value))
+		}
+		l.key, l.value = append(l.key[:0], key...), append(l.value[:0], value...)
+		return err
+	})
+	if err == nil && len(l.key) > 0 {
+		err = in.Add(l.key, l.value)
+	}
+	if err != nil {
+		return err
+	}
+	if err := s.ingest(ctx, in, l.checkTablesUnchanged); err != nil {
+		return err
+	}
+	for r, rows := range l.rows {
+		r.noteWrite(rows, 0)
+	}
+	clear(l.rows)
+	clear(l.tables)
+	signal(s.flushed)
+	return nil
+}
+
+func (l *load) checkTablesUnchanged(c *catalog) error {
+	owned := c.spaces()
+	for name, t := range l.tables {
+		if _, err := c.enabledTable(name); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(t.Spaces, func(space cellkey.Space) bool { return !owned[space] }) {
+			return fmt.Errorf("table %q was emptied or lost a family during the load: %w", name, store.ErrNoFamily)
+		}
+	}
+	return nil
+}
+
+func (l *load) Close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.err = store.ErrClosed
+	return l.sorter.Close()
+}
+
+// ingest counts as a write, so that it cannot cross a snapshot or a change to the catalog.
+func (s *Store) ingest(ctx context.Context, in *disk.Ingestion, check func(*catalog) error) error {
+	s.writes.RLock()
+	defer s.writes.RUnlock()
+	if err := check(s.catalog.Load()); err != nil {
+		return err
+	}
+	return in.Commit(ctx)
+}
+
+// spillFile is a scratch file that minds the free space and goes when it is closed.
+type spillFile struct {
+	vfs.File
+	store *Store
+	path  string
+}
+
+func (s *Store) createSpillFile() (extsort.File, error) {
+	path := s.folder.scratchPath()
+	file, err := s.folder.fs.Create(path, vfs.WriteCategoryUnspecified)
+	return spillFile{file, s, path}, err
+}
+
+func (f spillFile) Write(p []byte) (int, error) {
+	if err := f.store.db.Admit(len(p)); err != nil {
+		return 0, err
+	}
+	return f.File.Write(p)
+}
+
+func (f spillFile) Close() error {
+	return errors.Join(f.File.Close(), f.store.folder.fs.Remove(f.path))
+}

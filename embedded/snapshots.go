@@ -1,0 +1,191 @@
+package embedded
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/widerow/widerow/internal/cellkey"
+	"github.com/widerow/widerow/internal/disk"
+	"github.com/widerow/widerow/store"
+)
+
+// TakeSnapshot implements [store.Admin]. It links the table's files instead of
+// copying them, and holds all writes while it does.
+func (s *Store) TakeSnapshot(ctx context.Context, name, table string) error {
+	if err := store.CheckSnapshotName(name); err != nil {
+		return err
+	}
+	return s.change(ctx, func(e *edit) error {
+		if _, exists := e.snapshots[name]; exists {
+			return snapshotError(name, store.ErrSnapshotExists)
+		}
+		t, err := e.table(table)
+		if err != nil {
+			return err
+		}
+		snapshot := snapshotRecord{Name: name, Folder: rand.Text(), Created: time.UnixMilli(s.clock.now()), Table: t.tableRecord}
+		if err := s.checkpoint(snapshot); err != nil {
+			return errors.Join(snapshotError(name, err), s.folder.fs.RemoveAll(s.snapshotPath(snapshot)))
+		}
+		e.snapshots[name] = snapshot
+		e.put(kindSnapshot, name, snapshot)
+		return nil
+	})
+}
+
+func (s *Store) checkpoint(snapshot snapshotRecord) error {
+	if err := s.db.Admit(0); err != nil {
+		return err
+	}
+	// Flushing first leaves little to flush while the writers wait.
+	if err := s.db.Flush(); err != nil {
+		return err
+	}
+	s.writes.Lock()
+	defer s.writes.Unlock()
+	return s.db.CheckpointSpaces(s.snapshotPath(snapshot), snapshot.Table.Spaces)
+}
+
+// Snapshots implements [store.Admin].
+func (s *Store) Snapshots(ctx context.Context) ([]store.Snapshot, error) {
+	c, err := s.view(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return byName(c.snapshots, func(r snapshotRecord) store.Snapshot {
+		return store.Snapshot{Name: r.Name, Table: r.Table.Descriptor.Name, Created: r.Created}
+	}), nil
+}
+
+// DeleteSnapshot implements [store.Admin].
+func (s *Store) DeleteSnapshot(ctx context.Context, name string) error {
+	s.checkpoints.Lock()
+	defer s.checkpoints.Unlock()
+	var snapshot snapshotRecord
+	err := s.change(ctx, func(e *edit) (err error) {
+		snapshot, err = e.snapshot(name)
+		delete(e.snapshots, name)
+		e.remove(kindSnapshot, name)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return s.folder.fs.RemoveAll(s.snapshotPath(snapshot))
+}
+
+// CloneSnapshot implements [store.Admin]. It copies the cells.
+func (s *Store) CloneSnapshot(ctx context.Context, name, table string) error {
+	if err := store.CheckTableName(table); err != nil {
+		return err
+	}
+	return s.revive(ctx, name, func(c *catalog, record *tableRecord) error {
+		record.Descriptor.Name, record.Disabled = store.CanonicalName(table), false
+		return c.checkVacant(record.Descriptor.Name)
+	})
+}
+
+// RestoreSnapshot implements [store.Admin]. The table changes in one step, once
+// the cells have been copied.
+func (s *Store) RestoreSnapshot(ctx context.Context, name string) error {
+	return s.revive(ctx, name, func(c *catalog, record *tableRecord) error {
+		_, err := c.disabledTable(record.Descriptor.Name)
+		if record.Disabled = err == nil; errors.Is(err, store.ErrNoTable) {
+			return c.checkVacant(record.Descriptor.Name)
+		}
+		return err
+	})
+}
+
+// revive copies a snapshot into new spaces and makes them a table. The catalog is
+// not held meanwhile, so place, which names the table, runs before and after.
+func (s *Store) revive(ctx context.Context, name string, place func(*catalog, *tableRecord) error) error {
+	return s.long(ctx, func(ctx context.Context) error {
+		s.checkpoints.Lock()
+		defer s.checkpoints.Unlock()
+		var snapshot snapshotRecord
+		var record tableRecord
+		err := s.change(ctx, func(e *edit) (err error) {
+			if snapshot, err = e.snapshot(name); err != nil {
+				return err
+			}
+			record = snapshot.Table
+			record.Spaces, record.Regions = e.newSpaces(len(record.Spaces)), record.renewedRegions(s.clock.now())
+			return place(e.catalog, &record)
+		})
+		if err != nil {
+			return err
+		}
+		if err := s.copySnapshot(ctx, snapshot, record); err != nil {
+			return snapshotError(name, err)
+		}
+		placed := false
+		err = s.change(ctx, func(e *edit) error {
+			err := place(e.catalog, &record)
+			if placed = err == nil; placed {
+				e.putTable(record)
+			}
+			return err
+		})
+		for _, space := range record.Spaces {
+			if !placed {
+				err = errors.Join(err, s.freeSpace(space))
+			}
+		}
+		return err
+	})
+}
+
+func (s *Store) copySnapshot(ctx context.Context, snapshot snapshotRecord, to tableRecord) error {
+	source, err := s.db.OpenCheckpoint(s.snapshotPath(snapshot))
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	strong := to.strongSpaces()
+	in := s.db.NewIngestion(s.folder.scratchPath, func(space cellkey.Space) bool { return slices.Contains(strong, space) })
+	defer in.Discard()
+	for i, space := range snapshot.Table.Spaces {
+		if err := copySpace(ctx, source, space, in, to.Spaces[i]); err != nil {
+			return err
+		}
+	}
+	return s.ingest(ctx, in, func(*catalog) error { return nil })
+}
+
+func copySpace(ctx context.Context, source *pebble.DB, from cellkey.Space, in *disk.Ingestion, to cellkey.Space) error {
+	lower, upper := from.Bounds(nil, nil)
+	it, err := source.NewIter(&pebble.IterOptions{LowerBound: lower, UpperBound: upper})
+	if err != nil {
+		return err
+	}
+	var key, value []byte
+	for it.First(); it.Valid() && err == nil; it.Next() {
+		key = append(to.AppendStart(key[:0]), it.Key()[cellkey.SpaceLen:]...)
+		if value, err = it.ValueAndErr(); err == nil {
+			err = cmp.Or(ctx.Err(), in.Add(key, value))
+		}
+	}
+	return cmp.Or(err, it.Close())
+}
+
+func (s *Store) snapshotPath(snapshot snapshotRecord) string {
+	return s.folder.path(snapshotFolder, snapshot.Folder)
+}
+
+func (c *catalog) snapshot(name string) (snapshotRecord, error) {
+	snapshot, ok := c.snapshots[name]
+	if !ok {
+		return snapshot, snapshotError(name, store.ErrNoSnapshot)
+	}
+	return snapshot, nil
+}
+
+func snapshotError(name string, err error) error { return fmt.Errorf("snapshot %q: %w", name, err) }

@@ -1,0 +1,218 @@
+package embedded
+
+import (
+	"cmp"
+	"context"
+	"sync"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/internal/cellkey"
+	"github.com/widerow/widerow/internal/cellscan"
+	"github.com/widerow/widerow/internal/disk"
+	"github.com/widerow/widerow/store"
+)
+
+// Mutate implements [store.Data].
+func (s *Store) Mutate(ctx context.Context, name string, m store.Mutation) (row cell.Row, err error) {
+	err = s.write(ctx, name, func(w *writer) error {
+		outcome, err := w.applyAlone(store.Change{Mutations: []store.Mutation{m}})
+		row = outcome.Row
+		return err
+	})
+	return row, err
+}
+
+// Apply implements [store.Data].
+func (s *Store) Apply(ctx context.Context, name string, changes ...store.Change) ([]store.Outcome, error) {
+	outcomes, errs := make([]store.Outcome, len(changes)), make([]error, len(changes))
+	err := s.write(ctx, name, func(w *writer) error {
+		for i, change := range changes {
+			outcomes[i], errs[i] = w.applyAlone(change)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return outcomes, store.NewBatchError(errs)
+}
+
+// Batch implements [store.Data].
+func (s *Store) Batch(ctx context.Context, name string, ms []store.Mutation) ([]cell.Row, error) {
+	rows, errs := make([]cell.Row, len(ms)), make([]error, len(ms))
+	err := s.write(ctx, name, func(w *writer) error {
+		w.lockRows(ms)
+		defer w.unlockRows()
+		w.stamp(ms)
+		for i := range ms {
+			// An increment or append builds on what came before it, as in HBase.
+			alone := readsFirst(&ms[i])
+			if alone {
+				w.commit()
+			}
+			change := store.Change{Mutations: ms[i : i+1]}
+			if errs[i] = w.check(change); errs[i] == nil {
+				var outcome store.Outcome
+				outcome, errs[i] = w.stage(change)
+				rows[i] = outcome.Row
+			}
+			if alone {
+				w.commit()
+			}
+		}
+		w.commit()
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return rows, store.NewBatchError(errs)
+}
+
+// writer carries one call's changes. They are committed under their rows' locks,
+// and synced once, after the locks are released, so that a busy row is not held to
+// one write for each fsync.
+type writer struct {
+	ctx        context.Context
+	store      *Store
+	table      *table
+	batch      *pebble.Batch
+	now        int64
+	durability store.Durability // the strictest so far; zero while nothing is written
+	err        error            // of the batch itself, which fails the whole call
+
+	locks  []int
+	staged []stagedCell
+	key    []byte
+}
+
+var writers = sync.Pool{New: func() any { return new(writer) }}
+
+func (s *Store) write(ctx context.Context, name string, work func(*writer) error) error {
+	if err := s.enter(ctx); err != nil {
+		return err
+	}
+	defer s.leave()
+	w := writers.Get().(*writer)
+	*w = writer{ctx: ctx, store: s, batch: s.db.NewBatch(), locks: w.locks, staged: w.staged, key: w.key}
+	defer writers.Put(w)
+	defer w.batch.Close()
+
+	s.writes.RLock()
+	var err error
+	if w.table, err = s.catalog.Load().enabledTable(name); err == nil {
+		err = work(w)
+	}
+	s.writes.RUnlock()
+	if err = cmp.Or(w.err, err); err != nil || w.durability == 0 {
+		return err
+	}
+	return s.db.Settle(w.durability)
+}
+
+func (w *writer) applyAlone(change store.Change) (store.Outcome, error) {
+	if err := w.check(change); err != nil {
+		return store.Outcome{}, err
+	}
+	w.lockRows(change.Mutations[:1])
+	defer w.unlockRows()
+	w.stamp(change.Mutations)
+	outcome, err := w.stage(change)
+	w.commit()
+	return outcome, err
+}
+
+func (w *writer) lockRows(ms []store.Mutation) {
+	w.locks = w.locks[:0]
+	for i := range ms {
+		w.locks = append(w.locks, lockIndex(w.table.Name, ms[i].Row))
+	}
+	w.locks = w.store.rowLocks.lock(w.locks)
+}
+
+func (w *writer) unlockRows() { w.store.rowLocks.unlock(w.locks) }
+
+func (w *writer) check(change store.Change) error {
+	if err := change.Check(); err != nil {
+		return err
+	}
+	size := 0
+	for i := range change.Mutations {
+		m := &change.Mutations[i]
+		for j := range m.Cells {
+			c := &m.Cells[j]
+			if size += c.Size(len(m.Row)); isWholeRow(c) {
+				continue
+			}
+			if _, err := w.table.accept(m.Row, c); err != nil {
+				return err
+			}
+		}
+	}
+	if err := w.table.checkWritable(); err != nil {
+		return err
+	}
+	return w.store.db.Admit(size)
+}
+
+func (t *table) checkWritable() error {
+	if t.readOnly {
+		return store.Invalidf("table %q is read-only; alter its %s attribute to write", t.Name, store.AttrReadOnly)
+	}
+	return nil
+}
+
+// accept returns the cell's family, unless the table cannot take the cell.
+func (t *table) accept(row []byte, c *cell.Cell) (*cellscan.Family, error) {
+	if size := c.Size(len(row)); int64(size) > t.maxCellSize {
+		return nil, store.Invalidf("row %q, column %s:%s: a cell of %d bytes exceeds the limit of %d; raise the table's %s",
+			row, c.Family, c.Qualifier, size, t.maxCellSize, store.AttrMaxCellSize)
+	}
+	return t.Family(c.Family)
+}
+
+// stage adds a checked change to the batch, whole or not at all.
+func (w *writer) stage(change store.Change) (store.Outcome, error) {
+	w.store.requests.Add(1)
+	defer func() {
+		clear(w.staged)
+		w.staged = w.staged[:0]
+	}()
+	outcome, err := w.resolve(change)
+	if err != nil || !outcome.Applied {
+		return outcome, disk.Classify(err)
+	}
+	row, before := change.Mutations[0].Row, w.batch.Len()
+	for i := range w.staged {
+		w.encode(row, &w.staged[i])
+	}
+	w.table.regionOf(row).noteWrite(1, w.batch.Len()-before)
+	for i := range change.Mutations {
+		w.durability = max(w.durability, cmp.Or(change.Mutations[i].Durability, w.table.durability))
+	}
+	return outcome, nil
+}
+
+func (w *writer) encode(row []byte, c *stagedCell) {
+	w.key = cellkey.AppendCell(c.family.Space.AppendRow(w.key[:0], row), c.Qualifier, c.Timestamp, c.Kind)
+	if c.erase {
+		w.err = cmp.Or(w.err, w.batch.Delete(w.key, nil))
+		return
+	}
+	w.leaveTrace(c.family, row, &c.Cell)
+	var buffer [16]byte
+	header := cellkey.Header{TTL: c.TTL, Rewritten: c.rewritten}.Append(buffer[:0])
+	op := w.batch.SetDeferred(len(w.key), len(header)+len(c.Value))
+	copy(op.Key, w.key)
+	copy(op.Value[copy(op.Value, header):], c.Value)
+	w.err = cmp.Or(w.err, op.Finish())
+}
+
+func (w *writer) commit() {
+	if !w.batch.Empty() && w.err == nil {
+		w.err = w.batch.Commit(pebble.NoSync)
+		w.batch.Reset()
+	}
+}

@@ -1,0 +1,195 @@
+// Package disk runs the one Pebble instance of a store: its options, its
+// durability levels and its reaction to a failing or full disk.
+package disk
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/sstable/block"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/widerow/widerow/internal/cellkey"
+	"github.com/widerow/widerow/store"
+)
+
+const (
+	defaultCacheSize = 256 << 20
+	maxMemTableSize  = 32 << 20
+	// asyncSyncDelay bounds how long an ASYNC_WAL write waits for the log.
+	asyncSyncDelay = 100 * time.Millisecond
+)
+
+// Config is how an instance runs.
+type Config struct {
+	FS        vfs.FS
+	Log       *slog.Logger
+	CacheSize int64
+	NoFsync   bool // log writes reach the kernel, but are not forced to disk
+	NoLog     bool // nothing outlives the process anyway
+	// Codec says whether a space wants the strong codec, and the next space at
+	// which the answer changes, or zero.
+	Codec func(cellkey.Space) (strong bool, until cellkey.Space)
+	// Flushed is called, and must not block, when memory has been written out.
+	Flushed func()
+}
+
+// DB is an open instance.
+type DB struct {
+	*pebble.DB
+	config  Config
+	options *pebble.Options
+	logs    *logFS
+	room    room
+
+	mu        sync.Mutex
+	asyncSync *time.Timer
+	closed    bool
+}
+
+// Open opens or creates the instance in dir.
+func Open(dir string, config Config) (*DB, error) {
+	d := &DB{config: config, logs: &logFS{FS: config.FS}, room: room{fs: config.FS, dir: dir}}
+	d.options = d.newOptions()
+	if config.NoFsync {
+		d.options.FS = d.logs
+	}
+	var err error
+	if d.DB, err = pebble.Open(dir, d.options); err != nil {
+		return nil, Classify(err)
+	}
+	return d, nil
+}
+
+// comparer orders keys bytewise and lets Bloom filters work on whole rows. Its
+// name and its split are part of the stored format.
+var comparer = func() *pebble.Comparer {
+	c := *pebble.DefaultComparer
+	c.Name = "widerow.cellkey.1"
+	c.Split = cellkey.PrefixLen
+	c.ImmediateSuccessor = cellkey.AppendNextPrefix
+	return &c
+}()
+
+func (d *DB) newOptions() *pebble.Options {
+	cacheSize := cmp.Or(d.config.CacheSize, defaultCacheSize)
+	o := &pebble.Options{
+		FS:       d.config.FS,
+		Comparer: comparer,
+		// From the next format on, the log records how far it was synced, and one
+		// written without fsync would fail to open after a power loss.
+		FormatMajorVersion:          pebble.FormatColumnarBlocks,
+		DisableWAL:                  d.config.NoLog,
+		CacheSize:                   cacheSize,
+		MemTableSize:                uint64(min(maxMemTableSize, max(cacheSize/8, 1<<20))),
+		MemTableStopWritesThreshold: 4,
+		L0StopWritesThreshold:       24,
+		LBaseMaxBytes:               256 << 20,
+		CompactionConcurrencyRange:  func() (int, int) { return 1, max(1, runtime.GOMAXPROCS(0)/2) },
+		Logger:                      logger{d.config.Log},
+		EventListener:               d.listener(),
+	}
+	o.TargetFileSizes[0] = 8 << 20
+	for i := range o.Levels {
+		// The span policy turns this into the fast codec for most families.
+		o.Levels[i].Compression = func() *block.CompressionProfile { return block.ZstdCompression }
+		o.Levels[i].BlockSize = 8 << 10
+		o.Levels[i].IndexBlockSize = 64 << 10
+		o.Levels[i].FilterPolicy = bloom.FilterPolicy(10)
+	}
+	o.Experimental.SpanPolicyFunc = d.spanPolicy
+	o.EnsureDefaults()
+	return o
+}
+
+func (d *DB) spanPolicy(start []byte) (policy pebble.SpanPolicy, end []byte, err error) {
+	strong, until := d.config.Codec(cellkey.SpaceOf(start))
+	if until != 0 {
+		end = until.AppendStart(nil)
+	}
+	// Pebble would take a row's later cells for old versions, and store them apart.
+	return pebble.SpanPolicy{PreferFastCompression: !strong, DisableValueSeparationBySuffix: true}, end, nil
+}
+
+func (d *DB) listener() *pebble.EventListener {
+	log := d.config.Log
+	return &pebble.EventListener{
+		FlushEnd:        func(pebble.FlushInfo) { d.config.Flushed() },
+		BackgroundError: func(err error) { log.Error("storage work failed in the background", "error", err) },
+		// Pebble's default ends the process; the read gets an error instead.
+		DataCorruption: func(info pebble.DataCorruptionInfo) {
+			log.Error("a data file is damaged; restore a backup", "file", info.Path)
+		},
+	}
+}
+
+// Settle returns once everything committed so far is as safe as level asks.
+func (d *DB) Settle(level store.Durability) error {
+	switch {
+	case d.config.NoLog:
+		return nil
+	case level == store.SkipWAL || level == store.AsyncWAL:
+		d.settleSoon()
+		return nil
+	case level == store.FsyncWAL:
+		d.logs.forcing.Add(1)
+		defer d.logs.forcing.Add(-1)
+	}
+	return d.LogData(nil, pebble.Sync)
+}
+
+// settleSoon exists because Pebble has no timer: unsynced records would wait
+// in memory until their block fills.
+func (d *DB) settleSoon() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.asyncSync != nil {
+		return
+	}
+	d.asyncSync = time.AfterFunc(asyncSyncDelay, func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.asyncSync = nil
+		if !d.closed {
+			// A failed sync ends the process, so there is no error to pass on.
+			_ = d.LogData(nil, pebble.Sync)
+		}
+	})
+}
+
+// Close closes the instance, which nothing may be using.
+func (d *DB) Close() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.closed = true
+	return d.DB.Close()
+}
+
+// Classify marks Pebble's reports of damage with [store.ErrCorrupt].
+func Classify(err error) error {
+	if err != nil && pebble.IsCorruptionError(err) && !errors.Is(err, store.ErrCorrupt) {
+		return fmt.Errorf("%w; restore a backup: %w", store.ErrCorrupt, err)
+	}
+	return err
+}
+
+type logger struct{ log *slog.Logger }
+
+func (l logger) Infof(format string, args ...any)  { l.log.Debug(fmt.Sprintf(format, args...)) }
+func (l logger) Errorf(format string, args ...any) { l.log.Error(fmt.Sprintf(format, args...)) }
+
+// Fatalf must not return, or a failed commit would report success. It must not
+// panic either: a recover would leave Pebble's locks held.
+func (l logger) Fatalf(format string, args ...any) {
+	fmt.Fprintf(os.Stderr, "widerow: stopping, because storage failed; acknowledged writes are safe. Check the disk and start again: %s\n",
+		fmt.Sprintf(format, args...))
+	os.Exit(1)
+}
