@@ -1,0 +1,84 @@
+package layout
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/widerow/widerow/store"
+)
+
+// Mirrored reports whether writes to the table are repeated in another.
+func (t *Table) Mirrored() bool {
+	return t.Mirror != "" || slices.ContainsFunc(t.Families, func(f *Family) bool { return f.Mirror != "" })
+}
+
+// MirrorTarget returns the table and the family that the family is mirrored to.
+func (f *Family) MirrorTarget() (table, family string) {
+	i := strings.LastIndex(f.Mirror, ".")
+	return store.CanonicalName(f.Mirror[:max(i, 0)]), f.Mirror[i+1:]
+}
+
+// PairFields returns the fields that identify one dynamic column of the family:
+// the key's, then the qualifier's.
+func (t *Table) PairFields(f *Family) []*Column { return slices.Concat(t.KeyFields, f.QualifierFields) }
+
+func (f *File) linkMirrors(t *Table) error {
+	if t.Mirror != "" {
+		if err := checkTableMirror(t, f.Table(store.CanonicalName(t.Mirror))); err != nil {
+			return fmt.Errorf("mirror %q: %w", t.Mirror, err)
+		}
+	}
+	for _, family := range t.Families {
+		if family.Mirror != "" {
+			if err := f.linkFamily(t, family); err != nil {
+				return family.wrap("family", family.Name, fmt.Errorf("mirror %q: %w", family.Mirror, err))
+			}
+		}
+	}
+	return nil
+}
+
+func checkTableMirror(t, target *Table) error {
+	if target == nil || target.Plain || target.Mirror != "" {
+		return errors.New("name another table of this file that has bookkeeping and no mirror of its own")
+	}
+	for _, k := range t.KeyFields {
+		if f := target.byName[k.Name]; f == nil || f.Family != nil {
+			return fmt.Errorf("its key needs the field %q, or two records could share a row", k.Name)
+		}
+	}
+	for _, f := range target.Fields {
+		own := t.byName[f.Name]
+		if own == nil && f.Family == nil || own != nil && (own.Type != f.Type || own.Dynamic() != f.Dynamic()) {
+			return fmt.Errorf("its field %q needs a field of the same name and type here", f.Name)
+		}
+	}
+	if slices.ContainsFunc(target.Indexes, func(x *Index) bool { return x.Unique }) {
+		return errors.New("a mirror cannot refuse a write, so put its unique index on this table")
+	}
+	return nil
+}
+
+func (f *File) linkFamily(t *Table, family *Family) error {
+	tableName, familyName := family.MirrorTarget()
+	target := f.Table(tableName)
+	if target == nil || target.Plain || target.Family(familyName) == nil || target.Family(familyName).Field == nil {
+		return errors.New("name a family of dynamic columns in this file, as Table.Family, in a table with bookkeeping")
+	}
+	other, self := target.Family(familyName), t.Name+"."+family.Name
+	if other.Mirror != "" || other.MirrorOf != "" && other.MirrorOf != self {
+		return errors.New("one side decides and the other follows, so keep only one mirror setting for the pair")
+	}
+	ours, theirs := t.PairFields(family), target.PairFields(other)
+	same := len(ours) == len(theirs) && family.Field.Type == other.Field.Type && (family.Value == nil) == (other.Value == nil)
+	for _, c := range ours {
+		same = same && slices.ContainsFunc(theirs, func(d *Column) bool { return c.Name == d.Name && c.Type == d.Type })
+	}
+	if !same {
+		return errors.New("both sides need the same key and qualifier fields, by name and type, and the same type of value")
+	}
+	other.MirrorOf = self
+	return nil
+}
