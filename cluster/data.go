@@ -1,0 +1,131 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/internal/hbaserpc"
+	"github.com/widerow/widerow/internal/hbaserpc/pb"
+	"github.com/widerow/widerow/store"
+)
+
+func (c *client) Get(ctx context.Context, table string, get store.Get) (row cell.Row, err error) {
+	if table, err = resolveName(table); err != nil {
+		return row, err
+	}
+	encoded, err := encodeGet(get)
+	if err != nil {
+		return row, err
+	}
+	err = c.retry(ctx, func() error {
+		row, err = c.readRow(ctx, table, encoded)
+		return err
+	})
+	return row, err
+}
+
+func encodeGet(get store.Get) (*pb.Get, error) {
+	if err := get.Check(); err != nil {
+		return nil, err
+	}
+	return hbaserpc.EncodeGet(get)
+}
+
+// readRow makes one attempt at a get.
+func (c *client) readRow(ctx context.Context, table string, get *pb.Get) (cell.Row, error) {
+	var reply pb.GetResponse
+	cells, err := c.callRegion(ctx, table, place{row: get.Row}, hbaserpc.ClientService, func(r *region) request {
+		return request{method: "Get", param: &pb.GetRequest{Region: hbaserpc.RegionNamed(r.name), Get: get}, result: &reply}
+	})
+	if err != nil {
+		return cell.Row{}, err
+	}
+	return cells.Result(reply.Result)
+}
+
+func (c *client) GetMany(ctx context.Context, table string, gets []store.Get) ([]cell.Row, error) {
+	items := make([]item, len(gets))
+	for i, get := range gets {
+		it := &items[i]
+		it.row, it.size = get.Row, len(get.Row)
+		if it.get, it.err = encodeGet(get); it.err == nil {
+			it.size = it.get.SizeVT()
+		}
+	}
+	return c.runForRows(ctx, table, items)
+}
+
+func (c *client) Mutate(ctx context.Context, table string, m store.Mutation) (cell.Row, error) {
+	rows, err := c.Batch(ctx, table, []store.Mutation{m})
+	if err != nil {
+		return cell.Row{}, store.ItemError(err, 0)
+	}
+	return rows[0], nil
+}
+
+func (c *client) Batch(ctx context.Context, table string, ms []store.Mutation) ([]cell.Row, error) {
+	items := make([]item, len(ms))
+	for i := range ms {
+		it := &items[i]
+		it.err = c.prepareChange(it, table, store.Change{Mutations: ms[i : i+1]})
+		it.joins = !accumulates(ms[i])
+	}
+	return c.runForRows(ctx, table, items)
+}
+
+func (c *client) Apply(ctx context.Context, table string, changes ...store.Change) ([]store.Outcome, error) {
+	items := make([]item, len(changes))
+	for i, change := range changes {
+		items[i].err = c.prepareChange(&items[i], table, change)
+	}
+	return run(ctx, c, table, items, func(it *item) store.Outcome { return it.outcome })
+}
+
+func (c *client) runForRows(ctx context.Context, table string, items []item) ([]cell.Row, error) {
+	return run(ctx, c, table, items, func(it *item) cell.Row { return it.outcome.Row })
+}
+
+func accumulates(m store.Mutation) bool {
+	return m.Action == store.ActionIncrement || m.Action == store.ActionAppend
+}
+
+// prepareChange fills an item, and decides how it may be repeated.
+func (c *client) prepareChange(it *item, table string, change store.Change) (err error) {
+	if err := change.Check(); err != nil {
+		return err
+	}
+	it.row, it.mutations = change.Mutations[0].Row, change.Mutations
+	if it.condition, err = hbaserpc.EncodeCondition(it.row, change.If); err != nil {
+		return err
+	}
+	for _, m := range change.Mutations {
+		it.size += len(m.Row)
+		for i := range m.Cells {
+			written := &m.Cells[i]
+			if !fitsCellBlock(m, written.Family) {
+				return fmt.Errorf("table %q, family %q: %w", table, written.Family, store.ErrNoFamily)
+			}
+			it.size += written.Size(len(m.Row))
+			// A second delete of "the newest version" would take the next one.
+			it.once = it.once || written.Kind == cell.DeleteVersion && written.Timestamp == cell.Latest
+		}
+		it.once = it.once || accumulates(m)
+	}
+	it.once = it.once || it.condition != nil
+	// HBase's nonces cover atomic changes only in some 2.x releases.
+	if !it.atomic() && accumulates(it.mutations[0]) {
+		it.nonce = c.newNonce()
+	}
+	return nil
+}
+
+// fitsCellBlock reports whether a family's name can be sent. HBase answers one
+// that cannot by failing the whole call, not just the mutation.
+func fitsCellBlock(m store.Mutation, family string) bool {
+	const maxFamily = 127
+	if family == "" {
+		return len(m.Cells) == 1 && m.Cells[0].Kind == cell.DeleteFamily
+	}
+	return len(family) <= maxFamily
+}
