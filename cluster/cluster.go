@@ -101,17 +101,22 @@ func Open(ctx context.Context, location string, opts Options) (store.Store, erro
 	if err != nil {
 		return nil, err
 	}
+	c := newClient(q, opts)
+	if err := c.greet(ctx); err != nil {
+		c.end()
+		return nil, err
+	}
+	return c, nil
+}
+
+func newClient(q quorum, opts Options) *client {
 	c := &client{
 		quorum: q, opts: opts.withDefaults(), nonceGroup: rand.Uint64() | 1,
 		warnings: rate.Sometimes{Interval: 10 * time.Second},
 		conns:    map[endpoint]*conn{}, tables: map[string]*regionCache{},
 	}
 	c.life, c.end = context.WithCancel(context.Background())
-	if err := c.greet(ctx); err != nil {
-		c.end()
-		return nil, err
-	}
-	return c, nil
+	return c
 }
 
 // greet makes one call, so that a wrong location, a host name that does not

@@ -74,9 +74,6 @@ func (c *client) locate(ctx context.Context, table string, p place) (*region, er
 		return r, nil
 	}
 	r, err := c.lookUp(ctx, cache, table, p)
-	if link, ok := errors.AsType[*linkError](err); ok {
-		link.sent = false // it was the lookup that was sent, not the caller's request
-	}
 	if errors.Is(err, store.ErrNoTable) {
 		c.forgetTable(table)
 	}

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,7 +29,7 @@ func (c *client) tryMaster(ctx context.Context, method string, param, result hba
 		address = hbaserpc.ServerAddress(server)
 	}
 	_, err := c.call(ctx, endpoint{address, hbaserpc.MasterService}, request{method: method, param: param, result: result})
-	if _, unanswered := err.(*linkError); unanswered || classify(err).relocates() { //nolint:errorlint // call does not wrap
+	if errors.Is(err, store.ErrUnreachable) || classify(err).relocates() {
 		address = ""
 	}
 	c.mu.Lock()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/widerow/widerow/cell"
@@ -204,10 +205,10 @@ func (c *client) readResults(action *regionAction, reply *pb.RegionActionResult,
 		}
 	}
 	if reply.Exception != nil {
-		return hbaserpc.DecodeActionException(reply.Exception)
+		return action.decodeFailure(reply.Exception)
 	}
-	if it := action.items[0]; it.atomic() {
-		return it.finishAtomic(reply, rows)
+	if action.items[0].atomic() {
+		return action.finishAtomic(reply, rows)
 	}
 	if !answersEach(reply, len(action.items)) {
 		return errIncomplete
@@ -219,7 +220,7 @@ func (c *client) readResults(action *regionAction, reply *pb.RegionActionResult,
 			it.succeed(rows[i])
 			continue
 		}
-		err := hbaserpc.DecodeActionException(result.Exception)
+		err := action.decodeFailure(result.Exception)
 		if it.settle(action.region, err, true); classify(err).relocates() {
 			misplacedBy = err
 		}
@@ -241,11 +242,22 @@ func answersEach(reply *pb.RegionActionResult, items int) bool {
 	return !slices.Contains(answered, false)
 }
 
-func (it *item) finishAtomic(reply *pb.RegionActionResult, rows []cell.Row) error {
+// decodeFailure takes a server's stopping inside a call for a lost reply. Only
+// when it refuses the whole call has it certainly applied nothing.
+func (a *regionAction) decodeFailure(m *pb.NameBytes) error {
+	e := hbaserpc.DecodeActionException(m)
+	if e.Class == hbaserpc.ServerStopped || strings.HasSuffix(e.Class, ".RegionServerAbortedException") {
+		return &linkError{address: a.region.Server, sent: true, cause: e}
+	}
+	return e
+}
+
+func (a *regionAction) finishAtomic(reply *pb.RegionActionResult, rows []cell.Row) error {
+	it := a.items[0]
 	var merged cell.Row
 	for i, result := range reply.Results {
 		if result.Exception != nil {
-			return hbaserpc.DecodeActionException(result.Exception)
+			return a.decodeFailure(result.Exception)
 		}
 		if !rows[i].Empty() {
 			merged = cell.Row{Key: rows[i].Key, Cells: append(merged.Cells, rows[i].Cells...)}

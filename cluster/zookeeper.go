@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -92,7 +93,7 @@ func (c *client) readZnode(ctx context.Context, name string) ([]byte, error) {
 			failed.causes = append(failed.causes, a.err)
 		}
 	}
-	return nil, &failed
+	return nil, cmp.Or[error](ctx.Err(), &failed)
 }
 
 // askMember reads a znode from one member, over one connection. The library
