@@ -251,8 +251,12 @@ func (w *workload) stopServer(ctx context.Context, admin *client) error {
 		regions, err := admin.Regions(ctx, w.table)
 		return slices.ContainsFunc(regions, func(r store.Region) bool { return r.Server == victim }), err
 	}
-	if held, err := holds(); err != nil || !held {
-		return errors.Join(err, fmt.Errorf("server %s holds none of the table", victim))
+	held, err := holds()
+	if err == nil && !held {
+		err = w.move(ctx, admin, 0)
+	}
+	if err != nil {
+		return err
 	}
 	_, err = admin.call(ctx, endpoint{victim, hbaserpc.AdminService}, request{method: "StopServer", param: &pb.Text{Value: new("test")}, result: &pb.Empty{}})
 	if err != nil && classify(err) != lost {
