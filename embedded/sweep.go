@@ -119,7 +119,7 @@ func (s *Store) sweepRegion(r *region) error {
 		}
 		size, err := s.sizeOf([]cellkey.Space{f.Space}, r.Start, r.End)
 		// Smaller gains are left to Pebble's own compactions.
-		if err == nil && freed > size/4 && size > 0 {
+		if err == nil && freed > size/4 {
 			err = s.rewriteFiles(s.closing, f.Space, r.Region)
 		}
 		if err != nil {

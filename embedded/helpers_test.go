@@ -1,0 +1,74 @@
+package embedded
+
+import (
+	"encoding/binary"
+	"fmt"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/store"
+)
+
+var q = []byte("q")
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func ok(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func openOn(t testing.TB, fs vfs.FS, dir string, opts Options) *Store {
+	t.Helper()
+	s, err := open(&folder{fs: fs, dir: dir}, opts)
+	ok(t, err)
+	t.Cleanup(func() { ok(t, s.Close()) })
+	return s
+}
+
+// openWith returns a store in memory that has the table.
+func openWith(t testing.TB, opts Options, table store.Table) *Store {
+	t.Helper()
+	s := openOn(t, vfs.NewMem(), "data", opts)
+	ok(t, s.CreateTable(t.Context(), table))
+	return s
+}
+
+func rowKey(i int) []byte { return fmt.Appendf(nil, "row-%07d", i) }
+
+func number(n int64) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }
+
+func scanAll(t testing.TB, s store.Store, table string, scan store.Scan) []cell.Row {
+	t.Helper()
+	var rows []cell.Row
+	for row, err := range s.Scan(t.Context(), table, scan) {
+		ok(t, err)
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func storedCells(t testing.TB, s store.Store, table string) (n int) {
+	t.Helper()
+	for _, row := range scanAll(t, s, table, store.Scan{Raw: true, Select: store.Select{Versions: store.AllVersions}}) {
+		n += len(row.Cells)
+	}
+	return n
+}
+
+func diskSize(t testing.TB, s *Store) (size int64) {
+	t.Helper()
+	for _, load := range must(s.Status(t.Context())).Servers[0].Regions {
+		size += load.DiskSize
+	}
+	return size
+}

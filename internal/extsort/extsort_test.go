@@ -1,0 +1,40 @@
+package extsort
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestSortIsStableWhateverTheBudget(t *testing.T) {
+	for _, budget := range []int{1, 1000, 1 << 20} {
+		spills := 0
+		sorter := New(budget, func() (File, error) {
+			spills++
+			return os.CreateTemp(t.TempDir(), "runs")
+		})
+		random := rand.New(rand.NewPCG(1, 2))
+		var want, got [][2]string
+		for i := range 2000 {
+			pair := [2]string{fmt.Sprint(random.IntN(300)), fmt.Sprint(i)}
+			want = append(want, pair)
+			if err := sorter.Add([]byte(pair[0]), []byte(pair[1])); err != nil {
+				t.Fatal(err)
+			}
+		}
+		slices.SortStableFunc(want, func(a, b [2]string) int { return strings.Compare(a[0], b[0]) })
+		err := sorter.Drain(func(key, value []byte) error {
+			got = append(got, [2]string{string(key), string(value)})
+			return nil
+		})
+		if err != nil || !slices.Equal(got, want) {
+			t.Errorf("budget %d: %d pairs came out of order, or with error %v", budget, len(got), err)
+		}
+		if spilled := spills == 1; spilled != (budget < 1<<20) {
+			t.Errorf("budget %d: created %d spill files", budget, spills)
+		}
+	}
+}
