@@ -1,0 +1,127 @@
+package native
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/widerow/widerow/internal/hbaserpc"
+	"github.com/widerow/widerow/store"
+)
+
+// maxPooledBytes is the largest buffer worth keeping: a scan's usual reply fits.
+const maxPooledBytes = 4 << 20
+
+// call is one request being answered. Its buffers are reused, and nothing may
+// refer to them once the response is written.
+type call struct {
+	ctx     context.Context
+	server  *Server
+	host    store.Host
+	conn    *conn
+	request hbaserpc.Request
+
+	frame []byte              // the request's bytes, if it left the reading goroutine
+	head  []byte              // the response, up to its cell block
+	cells hbaserpc.CellWriter // the response's cell block
+}
+
+var calls = sync.Pool{New: func() any { return new(call) }}
+
+// message is any protobuf message.
+type message = hbaserpc.Message
+
+// handler answers a call.
+type handler func(*call) (message, error)
+
+// with adapts a method that takes the call's parameter.
+func with[M any, P interface {
+	*M
+	message
+}](method func(*call, P) (message, error)) handler {
+	return func(c *call) (message, error) {
+		param := P(new(M))
+		if err := hbaserpc.Unmarshal(c.request.Param, param); err != nil {
+			return nil, err
+		}
+		return method(c, param)
+	}
+}
+
+// run builds the response, and returns how long that took.
+func (c *call) run(conn *conn, request hbaserpc.Request) time.Duration {
+	block := c.cells.Block[:0]
+	c.ctx, c.server, c.host, c.conn, c.request = conn.server.ctx, conn.server, conn.server.host, conn, request
+	c.cells = conn.cells
+	c.cells.Block = block
+
+	start := time.Now()
+	result, err := c.dispatch()
+	if id := request.Header.GetCallId(); err != nil {
+		c.head, c.cells.Block = hbaserpc.AppendFailure(c.head[:0], id, err), block
+	} else {
+		c.head = hbaserpc.AppendResponseHead(c.head[:0], id, result, len(c.cells.Block))
+	}
+	took := time.Since(start)
+	conn.observe(request.Header.GetMethodName(), took, err)
+	return took
+}
+
+func (c *call) dispatch() (message, error) {
+	if c.conn.refusal != nil {
+		return nil, c.conn.refusal
+	}
+	name := c.request.Header.GetMethodName()
+	if handle, ok := c.conn.methods[name]; ok {
+		return handle(c)
+	}
+	for _, missing := range missingFeatures {
+		if strings.Contains(name, missing.inMethod) {
+			return nil, hbaserpc.Unsupportedf("%s (the call %s.%s)", missing.feature, c.conn.service, name)
+		}
+	}
+	return nil, hbaserpc.Unsupportedf("the call %s.%s", c.conn.service, name)
+}
+
+// runDetached answers a call on a worker, and gives back all that it held.
+func (c *call) runDetached() {
+	conn := c.conn
+	c.run(conn, c.request)
+	size := len(c.head) + len(c.cells.Block)
+	conn.server.inFlight.Add(int64(size - len(c.frame)))
+	conn.send(c.head, c.cells.Block)
+	conn.server.release(size)
+
+	*c = call{frame: c.frame, head: c.head, cells: c.cells}
+	c.shrink(maxPooledBytes)
+	calls.Put(c)
+	<-conn.slots
+	conn.calls.Done()
+}
+
+func (c *call) shrink(limit int) {
+	for _, buffer := range []*[]byte{&c.frame, &c.head, &c.cells.Block} {
+		if cap(*buffer) > limit {
+			*buffer = nil
+		}
+	}
+}
+
+func (c *conn) observe(method string, took time.Duration, err error) {
+	s := c.server
+	switch {
+	case err == nil:
+	case errors.Is(err, store.ErrUnsupported), errors.Is(err, store.ErrCorrupt), errors.Is(err, store.ErrDiskFull):
+		s.warn("a call failed", "method", method, "client", c.socket.RemoteAddr(), "error", err)
+	default:
+		s.log.Debug("a call failed", "method", method, "client", c.socket.RemoteAddr(), "error", err)
+	}
+	if s.options.Observe != nil {
+		if c.methods[method] == nil {
+			method = "unknown"
+		}
+		s.options.Observe(method, took, err)
+	}
+}

@@ -1,0 +1,119 @@
+package native
+
+import (
+	"errors"
+
+	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/internal/hbaserpc"
+	"github.com/widerow/widerow/internal/hbaserpc/pb"
+	"github.com/widerow/widerow/store"
+)
+
+// region finds an open region, which may be that of a system table.
+func (c *call) region(specifier *pb.RegionSpecifier) (store.Region, error) {
+	region, err := c.host.FindRegion(specifier.GetValue())
+	if err != nil {
+		if system, ok := systemRegions[string(specifier.GetValue())]; ok {
+			return system, nil
+		}
+	}
+	return region, dataError(err)
+}
+
+// dataError makes a client whose region has gone look at hbase:meta again, where
+// it learns whether the table was split, disabled or dropped.
+func dataError(err error) error {
+	if err != nil && (errors.Is(err, store.ErrNoRegion) || errors.Is(err, store.ErrTableDisabled) || errors.Is(err, store.ErrNoTable)) {
+		return hbaserpc.WithClass(hbaserpc.NotServingRegion, err)
+	}
+	return err
+}
+
+// checkRow reports a row outside the region as an exception of the class.
+func checkRow(region store.Region, row []byte, class string) error {
+	if err := store.CheckRowKey(row); err != nil || region.Contains(row) {
+		return err
+	}
+	return hbaserpc.Exceptionf(class, "row %q is outside the region %q, which ends at %q", row, region.Name(), region.End)
+}
+
+func (c *call) get(request *pb.GetRequest) (message, error) {
+	region, err := c.region(request.Region)
+	if err != nil {
+		return nil, err
+	}
+	row, err := c.readRow(region, request.Get)
+	if err != nil {
+		return nil, err
+	}
+	if request.Get.GetExistenceOnly() {
+		return &pb.GetResponse{Result: existence(row)}, nil
+	}
+	return &pb.GetResponse{Result: c.cells.Result(row)}, nil
+}
+
+func existence(row cell.Row) *pb.Result { return &pb.Result{Exists: new(!row.Empty())} }
+
+func (c *call) readRow(region store.Region, m *pb.Get) (cell.Row, error) {
+	get, err := hbaserpc.DecodeGet(m)
+	if err == nil {
+		err = checkRow(region, get.Row, hbaserpc.WrongRegion)
+	}
+	if err != nil {
+		return cell.Row{}, err
+	}
+	if isSystemTable(region.Table) {
+		return c.getSystemRow(region.Table, get)
+	}
+	row, err := c.host.Get(c.ctx, region.Table, get)
+	return row, dataError(err)
+}
+
+func (c *call) mutate(request *pb.MutateRequest) (message, error) {
+	region, err := c.region(request.Region)
+	if err != nil {
+		return nil, err
+	}
+	m, err := hbaserpc.DecodeMutation(request.Mutation, hbaserpc.NewCellReader(c.request.Cells), request.GetNonceGroup())
+	if err != nil {
+		return nil, err
+	}
+	if err := checkWrite(region, m.Row, hbaserpc.WrongRegion); err != nil {
+		return nil, err
+	}
+	outcome, err := c.apply(region.Table, m, request.Condition)
+	if err != nil {
+		return nil, dataError(err)
+	}
+	response := &pb.MutateResponse{Processed: &outcome.Applied}
+	if m.Action == store.ActionIncrement || m.Action == store.ActionAppend {
+		if !hbaserpc.WantsResult(request.Mutation) {
+			outcome.Row = cell.Row{}
+		}
+		response.Result = c.cells.Result(outcome.Row)
+	}
+	return response, nil
+}
+
+func (c *call) apply(table string, m store.Mutation, guard *pb.Condition) (store.Outcome, error) {
+	if guard == nil {
+		row, err := c.host.Mutate(c.ctx, table, m)
+		return store.Outcome{Applied: true, Row: row}, err
+	}
+	condition, err := hbaserpc.DecodeCondition(m.Row, guard)
+	if err != nil {
+		return store.Outcome{}, err
+	}
+	outcomes, err := c.host.Apply(c.ctx, table, store.Change{If: condition, Mutations: []store.Mutation{m}})
+	if err != nil {
+		return store.Outcome{}, store.ItemError(err, 0)
+	}
+	return outcomes[0], nil
+}
+
+func checkWrite(region store.Region, row []byte, classIfOutside string) error {
+	if isSystemTable(region.Table) {
+		return errSystemTable(region.Table)
+	}
+	return checkRow(region, row, classIfOutside)
+}

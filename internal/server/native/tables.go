@@ -1,0 +1,118 @@
+package native
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/widerow/widerow/internal/hbaserpc"
+	"github.com/widerow/widerow/internal/hbaserpc/pb"
+	"github.com/widerow/widerow/store"
+)
+
+func (c *call) createTable(request *pb.CreateTableRequest) (message, error) {
+	table := hbaserpc.DecodeTable(request.Schema)
+	return c.procedure(request, table.Name, func(ctx context.Context, s *Server) error {
+		return s.host.CreateTable(ctx, table, request.SplitKeys...)
+	})
+}
+
+func (c *call) deleteTable(request *pb.TableRequest) (message, error) {
+	return c.onTable(request, store.Host.DropTable)
+}
+
+func (c *call) enableTable(request *pb.TableRequest) (message, error) {
+	return c.onTable(request, store.Host.EnableTable)
+}
+
+func (c *call) disableTable(request *pb.TableRequest) (message, error) {
+	return c.onTable(request, store.Host.DisableTable)
+}
+
+func (c *call) truncateTable(request *pb.TruncateTableRequest) (message, error) {
+	splits := store.DropSplits
+	if request.GetPreserveSplits() {
+		splits = store.KeepSplits
+	}
+	return c.onTable(request, func(host store.Host, ctx context.Context, name string) error {
+		return host.TruncateTable(ctx, name, splits)
+	})
+}
+
+// tableRequest asks for a procedure on one table.
+type tableRequest interface {
+	nonced
+	GetTableName() *pb.TableName
+}
+
+func (c *call) onTable(request tableRequest, work func(store.Host, context.Context, string) error) (message, error) {
+	name := hbaserpc.DecodeTableName(request.GetTableName())
+	return c.procedure(request, name, func(ctx context.Context, s *Server) error { return work(s.host, ctx, name) })
+}
+
+func (c *call) modifyTable(request *pb.ModifyTableRequest) (message, error) {
+	return c.alter(request, func(old store.Table) (store.Table, error) {
+		table := hbaserpc.DecodeTable(request.Schema)
+		if table.Name != old.Name {
+			return table, store.Invalidf("table %q cannot be renamed to %q; clone a snapshot of it instead", old.Name, table.Name)
+		}
+		return table, nil
+	})
+}
+
+func (c *call) addFamily(request *pb.FamilyRequest) (message, error) {
+	family := hbaserpc.DecodeFamily(request.Family)
+	return c.alter(request, func(table store.Table) (store.Table, error) {
+		if _, exists := table.Family(family.Name); exists {
+			return table, hbaserpc.WithClass(hbaserpc.InvalidFamilyOperation, store.Invalidf("table %q already has the family %q", table.Name, family.Name))
+		}
+		return table.WithFamily(family), nil
+	})
+}
+
+func (c *call) modifyFamily(request *pb.FamilyRequest) (message, error) {
+	family := hbaserpc.DecodeFamily(request.Family)
+	return c.alter(request, func(table store.Table) (store.Table, error) {
+		return table.WithFamily(family), checkHasFamily(table, family.Name, hbaserpc.InvalidFamilyOperation)
+	})
+}
+
+func (c *call) deleteFamily(request *pb.DeleteColumnRequest) (message, error) {
+	family := string(request.Family)
+	return c.alter(request, func(table store.Table) (store.Table, error) {
+		err := checkHasFamily(table, family, hbaserpc.InvalidFamilyOperation)
+		if err == nil && len(table.Families) == 1 {
+			err = hbaserpc.WithClass(hbaserpc.InvalidFamilyOperation, store.Invalidf("%q is the only family of table %q; drop the table instead", family, table.Name))
+		}
+		return table.WithoutFamily(family), err
+	})
+}
+
+func checkHasFamily(table store.Table, family, classIfNot string) error {
+	if _, exists := table.Family(family); !exists {
+		return hbaserpc.WithClass(classIfNot, fmt.Errorf("table %q, family %q: %w", table.Name, family, store.ErrNoFamily))
+	}
+	return nil
+}
+
+// alter replaces a descriptor with an edit of it, which no other client's edit can undo.
+func (c *call) alter(request tableRequest, edit func(store.Table) (store.Table, error)) (message, error) {
+	altering := &c.server.altering
+	return c.onTable(request, func(host store.Host, ctx context.Context, name string) error {
+		altering.Lock()
+		defer altering.Unlock()
+		table, err := host.Table(ctx, name)
+		if err != nil {
+			return err
+		}
+		if table, err = edit(table); err != nil {
+			return err
+		}
+		return host.AlterTable(ctx, table)
+	})
+}
+
+// alterStatus has no region left to update, since they all change at once.
+func (c *call) alterStatus(request *pb.TableRequest) (message, error) {
+	view, err := c.tableView(hbaserpc.DecodeTableName(request.TableName))
+	return &pb.GetSchemaAlterStatusResponse{YetToUpdateRegions: new(uint32(0)), TotalRegions: new(uint32(len(view.regions)))}, err
+}
