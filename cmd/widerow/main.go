@@ -21,6 +21,7 @@ type commands struct {
 	LogLevel  slog.Level `help:"Least severe log message to show: debug, info, warn or error." default:"info" env:"WIDEROW_LOG_LEVEL"`
 	LogFormat string     `help:"Log format: text or json." enum:"text,json" default:"text" env:"WIDEROW_LOG_FORMAT"`
 
+	Shell   shellCmd   `cmd:"" help:"Run HBase shell commands, from a script or at a prompt."`
 	Version versionCmd `cmd:"" help:"Print the version."`
 }
 
