@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/widerow/widerow/internal/attach"
 )
 
 // commands lists the subcommands. Each has a file of its own, with a method
@@ -30,6 +32,9 @@ type stdio struct {
 	In       io.Reader
 	Out, Err io.Writer
 	Log      *slog.Logger
+
+	command string          // as in "widerow migrate run"
+	hosting []*attach.Owner // closed by the command while others were attached
 }
 
 // errReported makes a command fail without another message.
@@ -39,12 +44,18 @@ var errReported = errors.New("failure already reported")
 type ownsInterrupt interface{ ownsInterrupt() }
 
 func main() {
-	if err := run(os.Args[1:], &stdio{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}); err != nil {
-		if !errors.Is(err, errReported) {
+	std, status := &stdio{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}, 0
+	report := func(err error) {
+		if err != nil {
+			status = 1
+		}
+		if err != nil && !errors.Is(err, errReported) {
 			fmt.Fprintln(os.Stderr, "widerow:", err)
 		}
-		os.Exit(1)
 	}
+	report(run(os.Args[1:], std))
+	report(std.awaitGuests())
+	os.Exit(status)
 }
 
 func run(args []string, std *stdio) error {
@@ -59,7 +70,7 @@ func run(args []string, std *stdio) error {
 	if err != nil {
 		return fmt.Errorf("%w; --help lists the commands and flags", err)
 	}
-	std.Log = cli.logger(std.Err)
+	std.Log, std.command = cli.logger(std.Err), command.Selected().FullPath()
 
 	signals := []os.Signal{syscall.SIGTERM}
 	if _, ok := command.Selected().Target.Addr().Interface().(ownsInterrupt); !ok {

@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/widerow/widerow/cluster"
 	"github.com/widerow/widerow/embedded"
+	"github.com/widerow/widerow/internal/attach"
 	"github.com/widerow/widerow/internal/location"
 	"github.com/widerow/widerow/store"
 )
@@ -37,6 +40,7 @@ func (f storeFlag) openExisting(ctx context.Context, std *stdio) (store.Store, e
 }
 
 // openStore connects to a cluster or opens a folder, which it creates if need be.
+// If another command holds the folder, it attaches to that.
 func openStore(ctx context.Context, where string, std *stdio) (store.Store, error) {
 	folder, err := location.Folder(where)
 	if err != nil {
@@ -45,11 +49,11 @@ func openStore(ctx context.Context, where string, std *stdio) (store.Store, erro
 	if folder == "" {
 		return cluster.Open(ctx, where, cluster.Options{Logger: std.Log})
 	}
-	db, err := embedded.Open(folder, embedded.Options{Logger: std.Log})
-	if err != nil {
-		return nil, err
+	db, err := attach.Open(ctx, folder, attach.Options{Command: std.command, Store: embedded.Options{Logger: std.Log}})
+	if owner, ok := db.(*attach.Owner); ok {
+		return ownedFolder{owner, std}, nil
 	}
-	return db, nil
+	return db, err
 }
 
 // openExistingStore is [openStore] for a command that only reads, where a new,
@@ -61,4 +65,46 @@ func openExistingStore(ctx context.Context, where string, std *stdio) (store.Sto
 		}
 	}
 	return openStore(ctx, where, std)
+}
+
+// ownedFolder is an embedded store that other commands may be attached to.
+type ownedFolder struct {
+	*attach.Owner
+	std *stdio
+}
+
+// ownFolder opens a folder for a command that cannot work through another.
+func ownFolder(ctx context.Context, folder string, opts embedded.Options, std *stdio) (ownedFolder, error) {
+	opts.Logger = std.Log
+	owner, err := attach.Own(ctx, folder, attach.Options{Command: std.command, Store: opts})
+	return ownedFolder{owner, std}, err
+}
+
+// Close leaves the waiting for attached commands to [stdio.awaitGuests], so that
+// this one can print its results and its error first.
+func (f ownedFolder) Close() error {
+	guests, err := f.CloseIfAlone()
+	if guests > 0 {
+		f.std.hosting = append(f.std.hosting, f.Owner)
+	}
+	return err
+}
+
+// awaitGuests keeps a finished command's folders open for those attached to them.
+func (std *stdio) awaitGuests() (err error) {
+	if len(std.hosting) == 0 {
+		return nil
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// A guest may be the other end of a pipe, which would wait for us in turn.
+	for _, stream := range []any{std.In, std.Out} {
+		if file, ok := stream.(*os.File); ok {
+			_ = file.Close()
+		}
+	}
+	for _, owner := range std.hosting {
+		err = errors.Join(err, owner.Leave(ctx))
+	}
+	return err
 }
