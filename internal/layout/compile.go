@@ -81,6 +81,9 @@ func (t *Table) compile() (err error) {
 		return err
 	}
 	for _, x := range t.Indexes {
+		if t.Index(x.Name) != x {
+			return x.wrap("index", x.Name, errors.New("it is listed twice"))
+		}
 		if err := t.compileIndex(x); err != nil {
 			return x.wrap("index", x.Name, err)
 		}

@@ -30,8 +30,8 @@ const (
 	indexFormat = 1
 	idLength    = 4
 	tokenLength = 8
-	// maxEntry leaves room for what HBase adds to a key to find its region.
-	maxEntry = 32000
+	// MaxEntry leaves room for what HBase adds to a key to find its region.
+	MaxEntry = 32000
 )
 
 // IndexTable returns the name of the table that holds a table's indexes.
@@ -39,8 +39,8 @@ func IndexTable(table string) string { return table + indexSuffix }
 
 func (t *Table) compileIndex(x *Index) error {
 	switch {
-	case len(x.On) == 0 || t.Index(x.Name) != x:
-		return errors.New("it needs a name of its own and at least one field, as in by_name: [name]")
+	case len(x.On) == 0:
+		return errors.New("it needs at least one field, as in by_name: [name]")
 	case x.IgnoreCase && !x.Unique:
 		return errors.New("ignore_case is for a unique index")
 	}
@@ -67,6 +67,16 @@ func (t *Table) compileIndex(x *Index) error {
 	x.ID = digest[:idLength:idLength]
 	x.Recipe = rowkey.ForIndex(x.Prefix(EntryKind), fields)
 	return nil
+}
+
+// Adopt returns an index of a later version of the schema in terms of t's
+// fields, or nil if t lacks one of them.
+func (t *Table) Adopt(x *Index) *Index {
+	adopted := *x
+	if t.compileIndex(&adopted) != nil || !slices.Equal(adopted.ID, x.ID) {
+		return nil
+	}
+	return &adopted
 }
 
 // Prefix returns what the keys of the index's entries, or claims, start with.
@@ -113,8 +123,8 @@ func (x *Index) ClaimKey(r Record) []byte {
 
 // Entry returns the row of an entry, given its key and the data row's.
 func (x *Index) Entry(key, rowKey []byte, stamp int64) (cell.Row, error) {
-	if len(key) > maxEntry {
-		return cell.Row{}, store.Invalidf("index %q: the indexed values and the row key take %d bytes, and the limit is %d", x.Name, len(key), maxEntry)
+	if len(key) > MaxEntry {
+		return cell.Row{}, store.Invalidf("index %q: the indexed values and the row key take %d bytes, and the limit is %d", x.Name, len(key), MaxEntry)
 	}
 	return indexRow(key, binary.BigEndian.AppendUint16(nil, uint16(len(rowKey))), stamp), nil
 }

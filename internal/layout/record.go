@@ -144,6 +144,15 @@ func (f *Family) Label(qualifier []byte) (string, error) {
 	return f.QualifierFields[0].Type.Format(values[0]), nil
 }
 
+// LabelOf returns the label for the values of the qualifier's fields.
+func (f *Family) LabelOf(values []any) (string, error) {
+	qualifier, err := f.Recipe.Append(nil, values)
+	if err != nil {
+		return "", err
+	}
+	return f.Label(qualifier)
+}
+
 // LabelValues returns the values of the qualifier's fields for a label.
 func (f *Family) LabelValues(label string) (values []any, err error) {
 	values = make([]any, len(f.QualifierFields))
@@ -191,6 +200,32 @@ func (t *Table) DecodeFields(row cell.Row, wanted []bool) (Record, error) {
 		}
 	}
 	return r, nil
+}
+
+// FieldOf returns the field that a cell belongs to, or nil. For a column that
+// repeats a key field, it is that field.
+func (t *Table) FieldOf(c *cell.Cell) *Field {
+	name, qualifier, null := Subject(NullPrefix, c)
+	if !null {
+		name, qualifier = c.Family, c.Qualifier
+	}
+	f := t.Family(name)
+	if f == nil {
+		return nil
+	}
+	if column := f.Column(qualifier); column != nil && !null {
+		return column.Field
+	}
+	return f.Field
+}
+
+// Mask marks the positions of the fields, for [Table.DecodeFields].
+func (t *Table) Mask(fields ...*Field) []bool {
+	mask := make([]bool, len(t.Fields))
+	for _, f := range fields {
+		mask[f.Position] = true
+	}
+	return mask
 }
 
 func (t *Table) decodeCell(r Record, c *cell.Cell, wanted []bool) (err error) {

@@ -52,6 +52,33 @@ func (t Type) Points(s Set, limit int) (points []any, ok bool) {
 	return points, len(points) <= limit
 }
 
+// Contains reports whether the set holds v.
+func (t Type) Contains(s Set, v any) bool {
+	if v == nil {
+		return s.Null
+	}
+	point := Interval{Low: v, High: v}
+	i, _ := slices.BinarySearchFunc(s.Intervals, point, t.compareHighs)
+	return i < len(s.Intervals) && t.compareLows(s.Intervals[i], point) <= 0
+}
+
+// Complement returns the values that s lacks, but never NULL.
+func (s Set) Complement() (rest Set) {
+	var gap Interval
+	for _, i := range s.Intervals {
+		if i.Low != nil {
+			gap.High, gap.ExcludeHigh = i.Low, !i.ExcludeLow
+			rest.Intervals = append(rest.Intervals, gap)
+		}
+		if i.High == nil {
+			return rest
+		}
+		gap = Interval{Low: i.High, ExcludeLow: !i.ExcludeHigh}
+	}
+	rest.Intervals = append(rest.Intervals, gap)
+	return rest
+}
+
 // Intersect returns the values in both sets.
 func (t Type) Intersect(a, b Set) Set {
 	both := Set{Null: a.Null && b.Null}

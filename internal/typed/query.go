@@ -1,0 +1,167 @@
+package typed
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"encoding/binary"
+	"hash/crc32"
+	"iter"
+	"slices"
+
+	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/internal/where"
+	"github.com/widerow/widerow/store"
+)
+
+// Query asks for records. The package schema explains its fields.
+type Query struct {
+	Where   string
+	Args    []any
+	Fields  []string
+	Index   string
+	Reverse bool
+	Limit   int
+	After   string
+}
+
+// Result is a planned query, to be read once by one goroutine.
+type Result struct {
+	// Fields are those asked for. The key's are always filled in as well.
+	Fields []*layout.Field
+	// Read counts the rows and index entries that have come from the store, and
+	// Returned the records that passed.
+	Read, Returned int64
+
+	ctx       context.Context
+	table     *Table
+	query     Query
+	condition where.Condition
+	wanted    []bool // the fields to decode
+	path
+	after []byte // the position that the cursor names
+	next  string
+}
+
+// Query plans a query, which ctx bounds to the end of its reading.
+func (t *Table) Query(ctx context.Context, q Query) (_ *Result, err error) {
+	if q.Limit < 0 {
+		return nil, store.Invalidf("the limit cannot be negative")
+	}
+	r := &Result{ctx: ctx, table: t, query: q}
+	if r.condition, err = where.Parse(t.layout, q.Where, q.Args...); err != nil {
+		return nil, err
+	}
+	for _, name := range q.Fields {
+		fields, err := t.fieldsNamed(name)
+		if err != nil {
+			return nil, err
+		}
+		r.Fields = append(r.Fields, slices.DeleteFunc(fields, func(f *layout.Field) bool { return slices.Contains(r.Fields, f) })...)
+	}
+	if len(q.Fields) == 0 {
+		r.Fields = t.layout.Fields
+	}
+	pinned, err := r.readCursor()
+	if err != nil {
+		return nil, err
+	}
+	if err := r.choosePath(pinned); err != nil {
+		return nil, err
+	}
+	r.want(r.Fields)
+	return r, nil
+}
+
+// fieldsNamed returns one field, or all those of a family.
+func (t *Table) fieldsNamed(name string) (fields []*layout.Field, _ error) {
+	f, err := t.layout.Field(name)
+	if family := t.layout.Family(name); err != nil && family != nil {
+		for _, c := range family.Columns {
+			fields = append(fields, c.Field)
+		}
+		return fields, nil
+	}
+	return []*layout.Field{f}, err
+}
+
+func (r *Result) want(fields []*layout.Field) {
+	if r.index != nil {
+		fields = slices.Concat(fields, r.index.Fields)
+	}
+	r.wanted = r.table.layout.Mask(fields...)
+	r.condition.Mark(r.wanted)
+}
+
+// Records yields the records in the order of the key, or of the index in use.
+func (r *Result) Records() iter.Seq2[layout.Record, error] {
+	return func(yield func(layout.Record, error) bool) {
+		var last []byte
+		for found, err := range r.candidates() {
+			switch {
+			case err != nil:
+				yield(nil, err)
+				return
+			case !r.condition.Holds(found.record):
+				continue
+			case r.query.Limit > 0 && r.Returned == int64(r.query.Limit):
+				r.next = r.cursor(last)
+				return
+			}
+			r.Returned, last = r.Returned+1, found.position
+			if !yield(found.record, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Count reads the result to its end, without the values, and counts its records.
+func (r *Result) Count() (int64, error) {
+	r.want(nil)
+	for _, err := range r.Records() {
+		if err != nil {
+			return 0, err
+		}
+	}
+	return r.Returned, nil
+}
+
+// Next returns the cursor from which the query goes on, once the limit has ended
+// the reading. It is empty if there are no more records.
+func (r *Result) Next() string { return r.next }
+
+// A cursor is, in base64: its format, a checksum, the length of the index's ID,
+// that ID, and the key of the last row or entry. Naming the index keeps later
+// pages in the order of the first, whatever the planner would choose by then.
+const (
+	cursorFormat = 1
+	cursorHeader = 5
+)
+
+func (r *Result) cursor(position []byte) string {
+	body := []byte{0}
+	if r.index != nil {
+		body = append([]byte{byte(len(r.index.ID))}, r.index.ID...)
+	}
+	return base64.RawURLEncoding.EncodeToString(r.seal(append(body, position...)))
+}
+
+func (r *Result) seal(body []byte) []byte {
+	sum := crc32.ChecksumIEEE(slices.Concat([]byte(r.table.name), []byte{byte(count(r.query.Reverse))}, body))
+	return append(binary.BigEndian.AppendUint32([]byte{cursorFormat}, sum), body...)
+}
+
+// readCursor returns the ID of the index that the cursor belongs to, if any.
+func (r *Result) readCursor() (index []byte, _ error) {
+	if r.query.After == "" {
+		return nil, nil
+	}
+	raw, _ := base64.RawURLEncoding.DecodeString(r.query.After)
+	body := raw[min(len(raw), cursorHeader):]
+	if len(body) == 0 || len(body) <= 1+int(body[0]) || !bytes.Equal(raw, r.seal(body)) {
+		return nil, store.Invalidf("the cursor is damaged, or from another table or direction; start again without it")
+	}
+	r.after = body[1+int(body[0]):]
+	return body[1 : 1+int(body[0])], nil
+}

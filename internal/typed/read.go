@@ -1,0 +1,187 @@
+package typed
+
+import (
+	"bytes"
+	"iter"
+	"slices"
+
+	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/filter"
+	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/internal/rowkey"
+	"github.com/widerow/widerow/store"
+)
+
+type rowSeq = iter.Seq2[cell.Row, error]
+
+// candidate is a record that the plan leads to, and its place in the order.
+type candidate struct {
+	record   layout.Record
+	position []byte
+}
+
+// fetchSize is how many rows to ask for at a time: enough for a page and the
+// row that shows there is another, but not so few that a sparse match crawls.
+func (r *Result) fetchSize() int {
+	const least = 16
+	if r.query.Limit == 0 || r.query.Limit >= batchSize {
+		return batchSize
+	}
+	return max(least, r.query.Limit+1)
+}
+
+func (r *Result) candidates() iter.Seq2[candidate, error] {
+	selection, _ := r.selection()
+	if r.index != nil {
+		return r.throughIndex(selection)
+	}
+	return func(yield func(candidate, error) bool) {
+		for row, err := range r.rows(r.table.name, selection) {
+			var record layout.Record
+			if err == nil {
+				record, err = r.table.layout.DecodeFields(row, r.wanted)
+			}
+			if (record != nil || err != nil) && !yield(candidate{record, row.Key}, err) {
+				return
+			}
+		}
+	}
+}
+
+// throughIndex yields the rows that still have the values of their entries.
+func (r *Result) throughIndex(selection store.Select) iter.Seq2[candidate, error] {
+	return func(yield func(candidate, error) bool) {
+		for entries, err := range batches(r.rows(layout.IndexTable(r.table.name), store.Select{}), r.fetchSize()) {
+			keys := make([][]byte, len(entries))
+			for i := 0; i < len(entries) && err == nil; i++ {
+				keys[i], err = layout.Owner(entries[i])
+			}
+			var rows []cell.Row
+			if err == nil {
+				rows, err = r.table.getRows(r.ctx, r.table.name, keys, selection)
+				r.Read += int64(len(rows))
+			}
+			if err != nil {
+				yield(candidate{}, err)
+				return
+			}
+			for i, row := range rows {
+				record, err := r.table.layout.DecodeFields(row, r.wanted)
+				current := bytes.Equal(r.index.EntryKey(row.Key, record), entries[i].Key)
+				if (current || err != nil) && !yield(candidate{record, entries[i].Key}, err) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// rows yields the search's rows from the cursor on, merging salt buckets.
+func (r *Result) rows(table string, selection store.Select) rowSeq {
+	var runs []rowSeq
+	salt := 0
+	for _, bucket := range r.search.Buckets() {
+		salt = len(bucket)
+		within, ok := rowkey.Under(bucket), true
+		if r.after != nil {
+			last := slices.Concat(bucket, r.after[min(salt, len(r.after)):])
+			rest := rowkey.Range{Start: rowkey.After(last)}
+			if r.query.Reverse {
+				rest = rowkey.Range{Stop: last}
+			}
+			within, ok = within.Clip(rest)
+		}
+		if ok {
+			runs = append(runs, r.run(table, selection, within))
+		}
+	}
+	return merge(runs, func(a, b cell.Row) bool {
+		return bytes.Compare(a.Key[salt:], b.Key[salt:]) < 0 != r.query.Reverse
+	})
+}
+
+// merge interleaves sorted runs, by halves.
+func merge(runs []rowSeq, before func(a, b cell.Row) bool) rowSeq {
+	if len(runs) == 1 {
+		return runs[0]
+	}
+	return func(yield func(cell.Row, error) bool) {
+		if len(runs) == 0 {
+			return
+		}
+		next, stop := iter.Pull2(merge(runs[len(runs)/2:], before))
+		defer stop()
+		right, rightErr, more := next()
+		for left, err := range merge(runs[:len(runs)/2], before) {
+			for ; err == nil && more && (rightErr != nil || before(right, left)); right, rightErr, more = next() {
+				if !yield(right, rightErr) {
+					return
+				}
+			}
+			if !yield(left, err) {
+				return
+			}
+		}
+		for more && yield(right, rightErr) {
+			right, rightErr, more = next()
+		}
+	}
+}
+
+// run yields the rows of the search's ranges, fetching single keys in batches.
+func (r *Result) run(table string, selection store.Select, within rowkey.Range) rowSeq {
+	walk := rowkey.Walk{Within: within, Reverse: r.query.Reverse, Probe: func(span rowkey.Range) ([]byte, error) {
+		scan := r.scanOf(span, store.Select{Filter: filter.And{filter.FirstKeyOnly{}, filter.KeyOnly{}}})
+		scan.Limit = 1
+		for row, err := range r.table.st.Scan(r.ctx, table, scan) {
+			r.Read++
+			return row.Key, err
+		}
+		return nil, nil
+	}}
+	return func(yield func(cell.Row, error) bool) {
+		emit := func(row cell.Row, err error) bool {
+			r.Read += int64(count(!row.Empty()))
+			return (err == nil && row.Empty() || yield(row, err)) && err == nil
+		}
+		var keys [][]byte
+		flush := func() bool {
+			rows, err := r.table.getRows(r.ctx, table, keys, selection)
+			if keys = nil; err != nil {
+				return emit(cell.Row{}, err)
+			}
+			return !slices.ContainsFunc(rows, func(row cell.Row) bool { return !emit(row, nil) })
+		}
+		for span, err := range r.search.Ranges(walk) {
+			if span.Single && len(span.Start) <= store.MaxRowKey {
+				keys = append(keys, span.Start)
+			}
+			if (!span.Single || len(keys) == r.fetchSize()) && !flush() || err != nil && !emit(cell.Row{}, err) {
+				return
+			}
+			if span.Single {
+				continue
+			}
+			for row, err := range r.table.st.Scan(r.ctx, table, r.scanOf(span, selection)) {
+				if !emit(row, err) {
+					return
+				}
+			}
+		}
+		flush()
+	}
+}
+
+func (r *Result) scanOf(span rowkey.Range, selection store.Select) store.Scan {
+	scan := store.Scan{Start: span.Start, Stop: span.Stop, Select: selection}
+	if r.query.Reverse {
+		scan = store.Scan{
+			Reversed: true, Select: selection,
+			Start: span.Stop, ExcludeStart: len(span.Stop) > 0, Stop: span.Start, IncludeStop: len(span.Start) > 0,
+		}
+	}
+	if r.query.Limit > 0 {
+		scan.Caching = r.fetchSize()
+	}
+	return scan
+}

@@ -1,0 +1,267 @@
+package schema
+
+import (
+	"context"
+	"fmt"
+	"math/big"
+	"time"
+
+	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/where"
+	"github.com/widerow/widerow/store"
+)
+
+// Record is a row by field name, for code that has no struct for it. NULL is nil.
+// It reads as bool, int64, uint64, float32, float64, []byte or string, with
+// decimals, dates and times as MySQL prints them. A family of dynamic columns is
+// a map[string]any.
+type Record map[string]any
+
+// Table reads and writes a table's rows as values of T. It is safe for
+// concurrent use, and needs no closing.
+//
+// A key is the values of the key's fields, in the order of its recipe.
+type Table[T any] struct {
+	table   *typed.Table
+	layout  *layout.Table
+	binding binding
+}
+
+// Open returns a table whose rows are a struct, or a [Record].
+//
+// A struct's exported fields are matched to the table's by name, ignoring case
+// and underscores, or by a tag: `widerow:"S_ID"`, or `widerow:"-"` to skip one.
+// It needs the key's fields; columns that it lacks are neither read nor changed.
+// A pointer tells NULL from zero. A family of dynamic columns is a map.
+func Open[T any](ctx context.Context, db store.Store, table string) (*Table[T], error) {
+	t, err := typed.Open(ctx, db, table)
+	if err != nil {
+		return nil, err
+	}
+	b, err := bind[T](t.Layout())
+	if err != nil {
+		return nil, store.Invalidf("table %q: %w", table, err)
+	}
+	return &Table[T]{t, t.Layout(), b}, nil
+}
+
+// Get returns the row with that key, or [ErrNotFound].
+func (t *Table[T]) Get(ctx context.Context, key ...any) (row T, err error) {
+	if key, err = t.key(key); err != nil {
+		return row, err
+	}
+	r, err := t.table.Get(ctx, key, t.binding.fields()...)
+	if err != nil {
+		return row, err
+	}
+	if r == nil {
+		return row, t.notFound(key)
+	}
+	return t.load(r, t.binding.fields())
+}
+
+// Put creates or overwrites rows, each atomically. With several rows,
+// [store.ItemError] tells which failed; the others are stored.
+func (t *Table[T]) Put(ctx context.Context, rows ...T) error {
+	errs := make([]error, len(rows))
+	var edits []typed.Edit
+	for i := range rows {
+		var edit typed.Edit
+		r := t.layout.NewRecord()
+		if errs[i] = t.binding.store(&rows[i], r); errs[i] == nil {
+			edit, errs[i] = t.table.Put(r, t.binding.fields())
+		}
+		if errs[i] == nil {
+			edits = append(edits, edit)
+		}
+	}
+	err, next := t.table.Edit(ctx, typed.EditOptions{}, edits...), 0
+	for i := range errs {
+		if errs[i] == nil {
+			errs[i], next = store.ItemError(err, next), next+1
+		}
+	}
+	return store.NewBatchError(errs)
+}
+
+// Insert creates a row, or fails with [ErrExists].
+func (t *Table[T]) Insert(ctx context.Context, row T) error {
+	r := t.layout.NewRecord()
+	if err := t.binding.store(&row, r); err != nil {
+		return err
+	}
+	edit, err := t.table.Insert(r)
+	return t.edit(ctx, edit, err)
+}
+
+// Delete removes the row with that key. A missing row is no error.
+func (t *Table[T]) Delete(ctx context.Context, key ...any) error {
+	key, err := t.key(key)
+	if err != nil {
+		return err
+	}
+	edit, err := t.table.Delete(key)
+	return t.edit(ctx, edit, err)
+}
+
+// Update lets change edit the row with that key, stores what it changed, and
+// returns the result. If another writer gets in between, change runs again on
+// the new row, so a rule that it checks holds when the write lands. An error
+// from change is returned as it is, and nothing is written.
+//
+// change must not write to the same row by other means.
+func (t *Table[T]) Update(ctx context.Context, change func(*T) error, key ...any) (T, error) {
+	var row, none T
+	err := t.update(ctx, key, func(r layout.Record) (err error) {
+		if row, err = t.load(r, t.binding.fields()); err != nil {
+			return err
+		}
+		before, _ := t.load(r, t.binding.fields())
+		if err := change(&row); err != nil {
+			return err
+		}
+		return t.binding.storeChanges(&before, &row, r)
+	})
+	if err != nil {
+		return none, err
+	}
+	return row, nil
+}
+
+// Set changes the given fields of an existing row. It can name one dynamic
+// column as a condition does: "Course[7]".
+func (t *Table[T]) Set(ctx context.Context, fields Record, key ...any) error {
+	return t.update(ctx, key, func(r layout.Record) error {
+		for name, v := range fields {
+			if err := t.modify(r, name, func(*layout.Field, any) (any, error) { return v, nil }); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Add adds to an integer field of an existing row, in which NULL counts as zero,
+// and returns the sum. A sum that the field's type cannot hold is an error.
+func (t *Table[T]) Add(ctx context.Context, field string, delta int64, key ...any) (int64, error) {
+	sum := new(big.Int)
+	err := t.update(ctx, key, func(r layout.Record) error {
+		return t.modify(r, field, func(f *layout.Field, old any) (any, error) {
+			if sum.SetInt64(0); old != nil {
+				sum.SetString(f.Type.Format(old), 10)
+			}
+			if !f.Type.Integer() || !sum.Add(sum, big.NewInt(delta)).IsInt64() {
+				return nil, store.Invalidf("%s is no integer, or the sum is beyond an int64; use Update", field)
+			}
+			return sum.Int64(), nil
+		})
+	})
+	if err != nil {
+		return 0, err
+	}
+	return sum.Int64(), nil
+}
+
+// Version is a value that a column had, in the form that a [Record] gives it.
+type Version struct {
+	Time  time.Time
+	Value any
+}
+
+// History returns the versions that a column's family keeps, newest first. It
+// can name one dynamic column as a condition does: "Course[7]". Setting a column
+// to NULL removes its versions.
+func (t *Table[T]) History(ctx context.Context, field string, key ...any) ([]Version, error) {
+	key, err := t.key(key)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := t.table.History(ctx, key, field)
+	var versions []Version
+	for _, v := range stored {
+		versions = append(versions, Version(v))
+	}
+	return versions, err
+}
+
+// FinishMirrors completes the mirrored writes that a crash cut short. Call it
+// when a program starts; it scans the table's bookkeeping.
+func (t *Table[T]) FinishMirrors(ctx context.Context) error { return t.table.FinishMirrors(ctx) }
+
+// Rebuild mends the table's indexes after writes that bypassed this package, and
+// lets queries use them again. Reads and writes can go on meanwhile.
+func (t *Table[T]) Rebuild(ctx context.Context) error {
+	_, err := t.table.Rebuild(ctx, nil)
+	return err
+}
+
+func (t *Table[T]) key(values []any) (key []any, err error) {
+	if len(values) != len(t.layout.KeyFields) {
+		return nil, store.Invalidf("table %q has the key %s, which takes %d values, not %d", t.layout.Name, t.layout.Key, len(t.layout.KeyFields), len(values))
+	}
+	key = make([]any, len(values))
+	for i := 0; i < len(key) && err == nil; i++ {
+		key[i], err = canonical(t.layout.Fields[i], values[i])
+	}
+	return key, err
+}
+
+func (t *Table[T]) notFound(key []any) error {
+	return fmt.Errorf("table %q, row (%s): %w", t.layout.Name, t.layout.Recipe.Describe(key), ErrNotFound)
+}
+
+func (t *Table[T]) load(r layout.Record, fields []*layout.Field) (row T, _ error) {
+	if err := t.binding.load(&row, r, fields); err != nil {
+		return row, fmt.Errorf("table %q, row (%s): %w", t.layout.Name, t.layout.Recipe.Describe(r), err)
+	}
+	return row, nil
+}
+
+func (t *Table[T]) edit(ctx context.Context, edit typed.Edit, err error) error {
+	if err != nil {
+		return err
+	}
+	return store.ItemError(t.table.Edit(ctx, typed.EditOptions{}, edit), 0)
+}
+
+// update changes an existing record in place.
+func (t *Table[T]) update(ctx context.Context, key []any, change func(layout.Record) error) error {
+	key, err := t.key(key)
+	if err != nil {
+		return err
+	}
+	edit, err := t.table.Update(key, func(r layout.Record) (layout.Record, error) {
+		if r == nil {
+			return nil, t.notFound(key)
+		}
+		return r, change(r)
+	})
+	return t.edit(ctx, edit, err)
+}
+
+// modify replaces a field of a record, or one of its dynamic columns.
+func (t *Table[T]) modify(r layout.Record, name string, next func(f *layout.Field, old any) (any, error)) error {
+	f, label, err := where.ParseColumn(t.layout, name)
+	if err != nil {
+		return err
+	}
+	old := r[f.Position]
+	columns, _ := old.(layout.Columns)
+	if label != nil {
+		old = columns[*label]
+	}
+	v, err := next(f, old)
+	switch {
+	case err != nil:
+	case label == nil:
+		r[f.Position], err = canonical(f, v)
+	case columns == nil:
+		columns = layout.Columns{}
+		r[f.Position] = columns
+		fallthrough
+	default:
+		columns[*label], err = canonicalValue(f, v)
+	}
+	return err
+}
