@@ -40,6 +40,8 @@ type linkError struct {
 
 func (e *linkError) Error() string {
 	switch {
+	case errors.Is(e.cause, store.ErrUnreachable): // the dialer's connection knows better
+		return e.cause.Error()
 	case e.unresolved():
 		return fmt.Sprintf("%v: the cluster names its server %s, but %s; add that name to DNS or to this machine's hosts file, or start widerow serve with --advertise",
 			store.ErrUnreachable, e.address, dialCause(e.cause))

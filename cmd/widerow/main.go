@@ -34,11 +34,18 @@ type stdio struct {
 	Log      *slog.Logger
 
 	command string          // as in "widerow migrate run"
+	abort   func(error)     // ends the command's context, and gives the reason
 	hosting []*attach.Owner // closed by the command while others were attached
 }
 
 // errReported makes a command fail without another message.
 var errReported = errors.New("failure already reported")
+
+// exitStatus ends a command with that status and no message. Calling os.Exit
+// would cut off the commands that are attached to its folder.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 // ownsInterrupt is a command that gives Ctrl-C a meaning of its own.
 type ownsInterrupt interface{ ownsInterrupt() }
@@ -46,11 +53,13 @@ type ownsInterrupt interface{ ownsInterrupt() }
 func main() {
 	std, status := &stdio{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}, 0
 	report := func(err error) {
-		if err != nil {
+		if chosen, ok := errors.AsType[exitStatus](err); ok {
+			status = int(chosen)
+		} else if err != nil {
 			status = 1
-		}
-		if err != nil && !errors.Is(err, errReported) {
-			fmt.Fprintln(os.Stderr, "widerow:", err)
+			if !errors.Is(err, errReported) {
+				fmt.Fprintln(os.Stderr, "widerow:", err)
+			}
 		}
 	}
 	report(run(os.Args[1:], std))
@@ -80,9 +89,10 @@ func run(args []string, std *stdio) error {
 	defer stop()
 	// After the first signal, a second one ends the process at once.
 	context.AfterFunc(ctx, stop)
+	ctx, std.abort = context.WithCancelCause(ctx)
 
 	command.BindTo(ctx, (*context.Context)(nil))
-	return command.Run(std)
+	return explainLostOwner(ctx, command.Run(std))
 }
 
 func (c *commands) logger(w io.Writer) *slog.Logger {

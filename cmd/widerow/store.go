@@ -49,7 +49,7 @@ func openStore(ctx context.Context, where string, std *stdio) (store.Store, erro
 	if folder == "" {
 		return cluster.Open(ctx, where, cluster.Options{Logger: std.Log})
 	}
-	db, err := attach.Open(ctx, folder, attach.Options{Command: std.command, Store: embedded.Options{Logger: std.Log}})
+	db, err := attach.Open(ctx, folder, attach.Options{Command: std.command, Store: embedded.Options{Logger: std.Log}, OwnerLost: std.abort})
 	if owner, ok := db.(*attach.Owner); ok {
 		return ownedFolder{owner, std}, nil
 	}
@@ -65,6 +65,19 @@ func openExistingStore(ctx context.Context, where string, std *stdio) (store.Sto
 		}
 	}
 	return openStore(ctx, where, std)
+}
+
+// explainLostOwner gives the reason if a command was stopped because the owner
+// of its folder went, which the command itself takes for an interrupt.
+func explainLostOwner(ctx context.Context, err error) error {
+	cause := context.Cause(ctx)
+	switch {
+	case !errors.Is(cause, store.ErrUnreachable):
+		return err
+	case errors.Is(err, store.ErrOutcomeUnknown):
+		return errors.Join(err, cause)
+	}
+	return cause
 }
 
 // ownedFolder is an embedded store that other commands may be attached to.

@@ -50,6 +50,9 @@ type Options struct {
 	Command string
 	// Store applies if the command becomes the owner. Its Logger must be set.
 	Store embedded.Options
+	// OwnerLost, if set, is called when the command is a guest and its owner goes,
+	// so that it need not wait for its next call to find out.
+	OwnerLost func(error)
 }
 
 // greeting is the one JSON value that the door sends.
@@ -72,7 +75,7 @@ func Open(ctx context.Context, dir string, opts Options) (store.Store, error) {
 	case owner != nil:
 		return owner, nil
 	}
-	return visit.openStore(ctx, opts.Store.Logger)
+	return visit.openStore(ctx, opts)
 }
 
 // Own is [Open] for a command that needs the embedded store itself.

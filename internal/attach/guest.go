@@ -25,7 +25,8 @@ type visit struct {
 	dir   string
 	door  net.Conn
 	owner greeting
-	over  chan struct{} // closed once the owner has hung up
+	// life ends with the connection. Its cause wraps [store.ErrUnreachable] if the owner hung up.
+	life context.Context
 }
 
 func knock(ctx context.Context, dir string, log *slog.Logger) (*visit, error) {
@@ -38,7 +39,7 @@ func knock(ctx context.Context, dir string, log *slog.Logger) (*visit, error) {
 	defer context.AfterFunc(ctx, func() { _ = door.Close() })()
 	defer time.AfterFunc(quietPolls*pollInterval, func() { sayWaiting(log, dir) }).Stop()
 
-	v := &visit{dir: dir, door: door, over: make(chan struct{})}
+	v := &visit{dir: dir, door: door}
 	if err := json.NewDecoder(door).Decode(&v.owner); err != nil {
 		v.end()
 		return nil, errNoAnswer
@@ -47,9 +48,14 @@ func knock(ctx context.Context, dir string, log *slog.Logger) (*visit, error) {
 		v.end()
 		return nil, fmt.Errorf("%w: %s is held by %v, of another release of widerow; use that release, or stop it", store.ErrLocked, dir, v.owner)
 	}
+	var over context.CancelCauseFunc
+	v.life, over = context.WithCancelCause(context.WithoutCancel(ctx))
 	go func() {
-		defer close(v.over)
-		_, _ = io.Copy(io.Discard, door)
+		_, err := io.Copy(io.Discard, door)
+		if !errors.Is(err, net.ErrClosed) {
+			err = fmt.Errorf("%w: %v, which held the data folder %s, has ended; run this command again", store.ErrUnreachable, v.owner, dir)
+		}
+		over(err)
 	}()
 	return v, nil
 }
@@ -60,25 +66,48 @@ func (v *visit) end() { _ = v.door.Close() }
 // another name: what the guest had under way died with the first.
 func (v *visit) dial(ctx context.Context, _, _ string) (net.Conn, error) {
 	conn, err := dial(ctx, filepath.Join(v.dir, socketsDir, filepath.Base(v.owner.Socket)))
-	if err == nil {
-		return conn, nil
+	if err != nil {
+		return nil, v.explain(err)
 	}
+	return explainedConn{conn, v}, nil
+}
+
+// explain replaces a socket's error with the owner's end, if that is its cause.
+func (v *visit) explain(err error) error {
 	select {
-	case <-v.over:
-		return nil, fmt.Errorf("%w: %v, which held the data folder %s, has ended; run this command again", store.ErrUnreachable, v.owner, v.dir)
+	case <-v.life.Done():
+		return context.Cause(v.life)
 	case <-time.After(time.Second): // the sockets of a dying process do not close together
-		return nil, err
+		return err
 	}
 }
 
-func (v *visit) openStore(ctx context.Context, log *slog.Logger) (store.Store, error) {
-	log.Debug("attaching to the command that holds the data folder", "folder", v.dir, "owner", v.owner.String())
+type explainedConn struct {
+	net.Conn
+	visit *visit
+}
+
+func (c explainedConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if err != nil && !errors.Is(err, net.ErrClosed) {
+		err = c.visit.explain(err)
+	}
+	return n, err
+}
+
+func (v *visit) openStore(ctx context.Context, opts Options) (store.Store, error) {
+	opts.Store.Logger.Debug("attaching to the command that holds the data folder", "folder", v.dir, "owner", v.owner.String())
 	// The client's warnings are about networks, and would name the placeholder.
 	client, err := cluster.Open(ctx, "hbase://"+hbaserpc.PlaceholderAddress, cluster.Options{Dialer: v.dial, CallTimeout: guestCallTimeout})
 	if err != nil {
 		v.end()
 		return nil, err
 	}
+	context.AfterFunc(v.life, func() {
+		if cause := context.Cause(v.life); opts.OwnerLost != nil && errors.Is(cause, store.ErrUnreachable) {
+			opts.OwnerLost(cause)
+		}
+	})
 	return &guest{Store: client, visit: v}, nil
 }
 
