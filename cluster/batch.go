@@ -35,13 +35,23 @@ type item struct {
 	joins     bool   // it may travel with the puts and deletes next to it in its row
 	next      *item  // the row's next item
 
-	isolated bool      // it takes a region action of its own
-	lostIn   *region   // where it was sent when a reply was lost; it can go nowhere else
-	lostAt   time.Time // when
-	done     bool
-	outcome  store.Outcome
-	err      error // why it failed, or why it must be sent again
+	company company
+	lostIn  *region   // where it was sent when a reply was lost; it can go nowhere else
+	lostAt  time.Time // when
+	done    bool
+	outcome store.Outcome
+	err     error // why it failed, or why it must be sent again
 }
+
+// company is what an item may be sent with. It narrows after a shared failure,
+// to find the item that caused it.
+type company uint8
+
+const (
+	anyCompany company = iota
+	ownAction
+	ownCall
+)
 
 func (it *item) atomic() bool { return it.condition != nil || len(it.mutations) > 1 }
 
@@ -155,9 +165,11 @@ func (b *batch) plan(ctx context.Context) (calls []*multi, obstacle error) {
 			to.repeat, to.startCode = true, r.startCode
 		}
 		call := filling[to]
-		if call == nil || call.full() {
+		if call == nil || call.full() || head.company == ownCall {
 			call = &multi{destination: to, shared: map[string]*regionAction{}}
-			filling[to], calls = call, append(calls, call)
+			if calls = append(calls, call); head.company != ownCall {
+				filling[to] = call
+			}
 		}
 		call.add(r, head)
 		for it := head; it.joinsNext() && !call.full(); it = it.next {
@@ -169,7 +181,7 @@ func (b *batch) plan(ctx context.Context) (calls []*multi, obstacle error) {
 
 func (it *item) joinsNext() bool {
 	next := it.next
-	return next != nil && it.joins && next.joins && !it.isolated && !next.isolated && !next.done
+	return next != nil && it.joins && next.joins && max(it.company, next.company) == anyCompany && !next.done
 }
 
 func (b *batch) dispatch(ctx context.Context, calls []*multi) {
@@ -241,7 +253,7 @@ func (a *regionAction) isolateSuspects() {
 		return
 	}
 	for _, it := range suspects {
-		it.done, it.err, it.isolated = false, nil, true
+		it.done, it.err, it.company = false, nil, ownAction
 	}
 }
 

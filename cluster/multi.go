@@ -41,7 +41,7 @@ type regionAction struct {
 func (m *multi) full() bool { return m.items >= maxCallItems || m.bytes >= maxCallBytes }
 
 func (m *multi) add(r *region, it *item) {
-	action, own := m.shared[string(r.name)], it.atomic() || it.isolated
+	action, own := m.shared[string(r.name)], it.atomic() || it.company != anyCompany
 	if action == nil || own {
 		action = &regionAction{region: r}
 		m.actions = append(m.actions, action)
@@ -144,6 +144,10 @@ func (c *client) exchange(ctx context.Context, link *conn, actions []*regionActi
 	if err == nil && len(reply.RegionResults) != len(actions) {
 		err = errIncomplete
 	}
+	if hasClass(err, hbaserpc.Unexpected) && (len(actions) > 1 || len(actions[0].items) > 1) {
+		separate(actions, err)
+		return
+	}
 	if err != nil {
 		c.failActions(actions, err, true)
 		return
@@ -154,6 +158,18 @@ func (c *client) exchange(ctx context.Context, link *conn, actions []*regionActi
 	for i, action := range actions {
 		if err := c.readResults(action, reply.RegionResults[i], cells); err != nil {
 			c.failActions(actions[i:i+1], err, true)
+		}
+	}
+}
+
+// separate arranges a call of its own for each item of one that broke off at an
+// unknown point, as it does when a single filter throws.
+func separate(actions []*regionAction, cause error) {
+	for _, action := range actions {
+		for _, it := range action.items {
+			if it.company = ownCall; it.once {
+				it.failUnknown(cause)
+			}
 		}
 	}
 }

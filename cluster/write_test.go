@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/filter"
 	"github.com/widerow/widerow/internal/hbaserpc"
 	"github.com/widerow/widerow/internal/hbaserpc/pb"
 	"github.com/widerow/widerow/internal/peers"
@@ -152,6 +154,21 @@ func TestBatches(t *testing.T) {
 			t.Errorf("row a holds %q, want 2", got)
 		}
 	})
+	t.Run("one filter that throws fails alone", func(t *testing.T) {
+		_, err := db.Mutate(ctx, table, put("narrow", "abc"))
+		check(t, errors.Join(err, db.Flush(ctx, table))) // HBase checks a value's width only once it is flushed
+		plain := store.Get{Row: []byte("narrow")}
+		asLong := plain
+		asLong.Filter = filter.Value{Comparator: filter.Long{Value: 1}}
+		rows, err := db.GetMany(ctx, table, []store.Get{plain, asLong, plain})
+		wantError(t, store.ItemError(err, 1), store.ErrInvalid)
+		if rows[0].Empty() || rows[2].Empty() {
+			t.Errorf("the other gets returned %v, %v", rows, err)
+		}
+		for _, err := range db.Scan(ctx, table, store.Scan{Batch: 1, Select: store.Select{Filter: filter.Page{Size: 1}}}) {
+			wantError(t, err, store.ErrInvalid)
+		}
+	})
 	t.Run("a batch larger than a call", func(t *testing.T) {
 		var ms []store.Mutation
 		var gets []store.Get
@@ -244,7 +261,10 @@ func TestConditionsHoldOnServersBefore24(t *testing.T) {
 		if outcomes[0].Applied || !outcomes[1].Applied || !get(t, db, table, "a").Empty() || get(t, db, table, "b").Empty() {
 			t.Errorf("old server %v: outcomes %v; want only the second applied", old, outcomes)
 		}
-		if want := map[bool]int32{false: 1, true: 2}[old]; calls.Load() != want {
+		status, err := db.Status(t.Context())
+		check(t, err)
+		reallyOld := regexp.MustCompile(`^2\.[0-3]\.`).MatchString(status.Version)
+		if want := map[bool]int32{false: 1, true: 2}[old || reallyOld]; calls.Load() != want {
 			t.Errorf("old server %v: %d calls, want %d", old, calls.Load(), want)
 		}
 	}

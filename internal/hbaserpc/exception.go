@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/widerow/widerow/internal/hbaserpc/pb"
@@ -15,6 +16,7 @@ const javaPackage = "org.apache.hadoop.hbase."
 
 // Java exception classes. The class alone tells a client whether to retry.
 const (
+	Unexpected             = "java.io.IOException" // wraps any runtime exception, and ends the whole call
 	DoNotRetry             = javaPackage + "DoNotRetryIOException"
 	NotServingRegion       = javaPackage + "NotServingRegionException"
 	UnknownRegion          = javaPackage + "UnknownRegionException"
@@ -209,12 +211,18 @@ func parseException(class, trace string) *Exception {
 	return e
 }
 
+// badInput matches the traces in which HBase's catch-all stands for a bad request.
+var badInput = regexp.MustCompile(`\nCaused by: (java\.lang\.IllegalArgument|\S+\.IncompatibleFilter)Exception`)
+
 // parseJavaException drops HBase's stack frames and leads with the meaning, since
 // its message is often no more than a name.
 func parseJavaException(class, trace string) *Exception {
 	message, _, _ := strings.Cut(trace, "\n\tat ")
 	message = strings.TrimSpace(strings.TrimPrefix(message, class))
 	e := &Exception{Class: class, cause: javaCause(class, message)}
+	if class == Unexpected && badInput.MatchString(trace) {
+		e.cause = store.ErrInvalid
+	}
 	lead := class[strings.LastIndexByte(class, '.')+1:]
 	if e.cause != nil {
 		lead = e.cause.Error()
