@@ -24,6 +24,7 @@ type commands struct {
 	LogFormat string     `help:"Log format: text or json." enum:"text,json" default:"text" env:"WIDEROW_LOG_FORMAT"`
 
 	Shell   shellCmd   `cmd:"" help:"Run HBase shell commands, from a script or at a prompt."`
+	Serve   serveCmd   `cmd:"" help:"Run a database that HBase clients can connect to."`
 	Version versionCmd `cmd:"" help:"Print the version."`
 }
 

@@ -1,0 +1,176 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"math"
+	"net"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+const (
+	loopbackV4 = "127.0.0.1"
+	loopbackV6 = "::1"
+)
+
+// port is a flag's TCP port: a number, 0 for any free one, or "off".
+type port int
+
+const portOff port = -1
+
+func (p *port) UnmarshalText(text []byte) error {
+	if strings.EqualFold(string(text), "off") {
+		*p = portOff
+		return nil
+	}
+	n, err := strconv.ParseUint(string(text), 10, 16)
+	if err != nil {
+		return fmt.Errorf("%q is not a port; give a number up to 65535, or off", text)
+	}
+	*p = port(n)
+	return nil
+}
+
+var hostName = regexp.MustCompile(`^[\w.-]+$`)
+
+func isHost(host string) bool {
+	_, err := netip.ParseAddr(host)
+	return err == nil || hostName.MatchString(host)
+}
+
+// listenHost is the value of --listen.
+type listenHost string
+
+func (h *listenHost) UnmarshalText(text []byte) error {
+	host := strings.Trim(string(text), "[]")
+	if !isHost(host) {
+		return fmt.Errorf("%q is not a host name or IP address; ports have flags of their own", text)
+	}
+	if strings.EqualFold(host, "localhost") {
+		host = loopbackV4
+	}
+	*h = listenHost(host)
+	return nil
+}
+
+// check refuses an address that other machines can reach, unless the user accepts that.
+func (h listenHost) check(ctx context.Context, insecure bool, log *slog.Logger) error {
+	addresses, err := net.DefaultResolver.LookupNetIP(ctx, "ip", string(h))
+	switch {
+	case err != nil:
+		return fmt.Errorf("--listen %s: %w", h, err)
+	case !slices.ContainsFunc(addresses, func(a netip.Addr) bool { return !a.IsLoopback() }):
+		return nil
+	case !insecure:
+		return fmt.Errorf("--listen %s lets other machines read and change everything, since there are no logins; "+
+			"add --insecure if that network is trusted, or use an SSH tunnel to %s", h, loopbackV4)
+	}
+	log.Warn("listening beyond loopback, with no logins or encryption", "address", h)
+	return nil
+}
+
+// bindAll opens every endpoint's port, or none. It opens the first one last, so
+// that a script which waits for that port finds the others open too.
+func (h listenHost) bindAll(ctx context.Context, endpoints []endpoint) (listeners [][]net.Listener, err error) {
+	listeners = make([][]net.Listener, len(endpoints))
+	for i, e := range slices.Backward(endpoints) {
+		if listeners[i], err = h.bind(ctx, e.flag, e.port); err != nil {
+			for _, listener := range slices.Concat(listeners...) {
+				_ = listener.Close()
+			}
+			return nil, err
+		}
+	}
+	return listeners, nil
+}
+
+// bind opens a port. On 127.0.0.1 it also opens it on ::1 where that exists,
+// because a client given "localhost" may dial either.
+func (h listenHost) bind(ctx context.Context, flag string, p port) ([]net.Listener, error) {
+	if p == portOff {
+		return nil, nil
+	}
+	first, err := listenTCP(ctx, string(h), int(p))
+	if err != nil {
+		return nil, explainListen(err, flag, p)
+	}
+	if h != loopbackV4 {
+		return []net.Listener{first}, nil
+	}
+	second, err := listenTCP(ctx, loopbackV6, first.Addr().(*net.TCPAddr).Port)
+	switch {
+	case err == nil:
+		return []net.Listener{first, second}, nil
+	case isInUse(err) && p != 0:
+		return nil, errors.Join(explainListen(err, flag, p), first.Close())
+	}
+	return []net.Listener{first}, nil
+}
+
+func listenTCP(ctx context.Context, host string, port int) (net.Listener, error) {
+	return new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, strconv.Itoa(port)))
+}
+
+func isInUse(err error) bool {
+	const onWindows = syscall.Errno(10048)
+	return errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, onWindows)
+}
+
+func explainListen(err error, flag string, p port) error {
+	switch {
+	case isInUse(err):
+		return fmt.Errorf("port %d is in use; stop the program that has it, or pass %s with another number or off", p, flag)
+	case errors.Is(err, fs.ErrPermission):
+		return fmt.Errorf("this user may not open port %d; pass %s with a number above 1023", p, flag)
+	}
+	return fmt.Errorf("%w; --listen takes an address of this machine", err)
+}
+
+// advertisedHost is the value of --advertise.
+type advertisedHost string
+
+func (a *advertisedHost) UnmarshalText(text []byte) error {
+	host, portText, err := net.SplitHostPort(string(text))
+	if err != nil {
+		host, portText = strings.Trim(string(text), "[]"), "1"
+	}
+	if n, err := strconv.ParseUint(portText, 10, 16); err != nil || n == 0 || !isHost(host) || net.ParseIP(host).IsUnspecified() {
+		return fmt.Errorf("%q is not an address that clients can dial; give HOST or HOST:PORT", text)
+	}
+	*a = advertisedHost(text)
+	return nil
+}
+
+// or fills in the default. On loopback that is the IPv4 address even for clients
+// that came by ::1, so that the server has one name, and one that all can parse.
+func (a advertisedHost) or(listen listenHost) string {
+	if a == "" && listen == loopbackV4 {
+		return loopbackV4
+	}
+	return string(a)
+}
+
+// byteSize is a flag's amount of memory. As for the JVM, 1g, 1GB and 1GiB are the same.
+type byteSize int64
+
+var sizeSyntax = regexp.MustCompile(`^([0-9.]+) ?([KMGT])(?:I?B)?$`)
+
+func (s *byteSize) UnmarshalText(text []byte) error {
+	const least, most = 1 << 20, 1 << 50
+	if parts := sizeSyntax.FindStringSubmatch(strings.ToUpper(string(text))); parts != nil {
+		n, err := strconv.ParseFloat(parts[1], 64)
+		if n = math.Ldexp(n, 10*(1+strings.Index("KMGT", parts[2]))); err == nil && least <= n && n <= most {
+			*s = byteSize(n)
+			return nil
+		}
+	}
+	return fmt.Errorf("%q is not a size of 1MiB or more; give a number and a unit, such as 512MiB or 2GiB", text)
+}

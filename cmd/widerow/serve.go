@@ -1,0 +1,140 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"runtime/debug"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/widerow/widerow/embedded"
+	"github.com/widerow/widerow/internal/location"
+	"github.com/widerow/widerow/internal/server/native"
+	"github.com/widerow/widerow/store"
+)
+
+// drainTime is how long calls in flight get to finish. Docker kills after ten seconds.
+const drainTime = 8 * time.Second
+
+type serveCmd struct {
+	Data   string   `help:"Data folder, created if missing (default: ./data)." placeholder:"DIR" xor:"where"`
+	Memory bool     `help:"Keep the data in memory only; it is gone when the server stops." xor:"where"`
+	Fsync  bool     `help:"Acknowledge a write only once it is on disk. With --fsync=false it survives a crash of the server, but not a power loss." default:"true"`
+	Cache  byteSize `help:"Memory for cached and unflushed data." default:"256MiB" placeholder:"256MiB"`
+
+	Listen    listenHost     `help:"Address to listen on." default:"127.0.0.1"`
+	Insecure  bool           `help:"Allow --listen beyond loopback, although anyone who can connect can read and change everything."`
+	Advertise advertisedHost `help:"Address that HBase clients are sent to, if a port map or proxy hides the one they dialled." placeholder:"HOST[:PORT]"`
+	Port      port           `help:"Port for HBase clients, both ZooKeeper and RPC. 0 picks a free one; off disables it." default:"2181"`
+}
+
+// protocolServer is what serve needs of each protocol. An [*http.Server] is one.
+type protocolServer interface {
+	// Serve may be called for several listeners.
+	Serve(net.Listener) error
+	Shutdown(context.Context) error
+}
+
+// endpoint is one protocol on one port.
+type endpoint struct {
+	name   string // as printed beside its address
+	flag   string // the one that sets the port
+	port   port
+	server func() protocolServer // not called if the port is off
+}
+
+// endpoints lists the protocols, in the order that their addresses are printed.
+func (c *serveCmd) endpoints(db store.Host, std *stdio) []endpoint {
+	return []endpoint{
+		{"hbase", "--port", c.Port, func() protocolServer {
+			return native.New(db, native.Options{Advertise: c.Advertise.or(c.Listen), Logger: std.Log})
+		}},
+	}
+}
+
+func (c *serveCmd) Run(ctx context.Context, std *stdio) error {
+	if err := c.Listen.check(ctx, c.Insecure, std.Log); err != nil {
+		return err
+	}
+	c.tuneMemory()
+	db, err := c.open(ctx, std)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(c.serve(ctx, c.endpoints(db, std), std), db.Close()); err != nil {
+		return err
+	}
+	std.Log.Info("stopped")
+	return nil
+}
+
+func (c *serveCmd) open(_ context.Context, std *stdio) (store.Host, error) {
+	options := embedded.Options{NoFsync: !c.Fsync, CacheSize: int64(c.Cache), Logger: std.Log}
+	if c.Memory {
+		std.Log.Info("keeping the data in memory only")
+		return embedded.OpenMemory(options)
+	}
+	if c.Data == "" {
+		c.Data = "./data"
+	}
+	folder, err := location.Folder(c.Data)
+	if err != nil || folder == "" {
+		return nil, errors.New("--data takes a folder on this machine, such as ./data, not an address")
+	}
+	std.Log.Info("opening the data folder", "folder", folder, "fsync", c.Fsync)
+	return embedded.Open(folder, options)
+}
+
+// tuneMemory lets garbage pile up while there is room, which saves CPU, and has the
+// collector hold the process near the size of its cache once there is not.
+func (c *serveCmd) tuneMemory() {
+	const besideCache, gcPercent = 384 << 20, 400
+	if c.Memory || os.Getenv("GOMEMLIMIT") != "" {
+		return
+	}
+	debug.SetMemoryLimit(int64(c.Cache + c.Cache/2 + besideCache))
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
+}
+
+// serve runs the endpoints until ctx ends or one of them fails.
+func (c *serveCmd) serve(ctx context.Context, endpoints []endpoint, std *stdio) error {
+	listeners, err := c.Listen.bindAll(ctx, endpoints)
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for i, e := range endpoints {
+		if e.port == portOff {
+			continue
+		}
+		server := e.server()
+		for _, listener := range listeners[i] {
+			group.Go(func() error {
+				if err := server.Serve(listener); ctx.Err() == nil {
+					return errors.Join(fmt.Errorf("the %s port stopped answering", e.name), err)
+				}
+				return nil
+			})
+		}
+		group.Go(func() error {
+			<-ctx.Done()
+			drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTime)
+			defer cancel()
+			if err := server.Shutdown(drain); err != nil {
+				std.Log.Warn("calls in flight were cut off", "protocol", e.name, "error", err)
+			}
+			return nil
+		})
+		fmt.Fprintf(std.Out, "%-8s %s\n", e.name, listeners[i][0].Addr())
+	}
+	std.Log.Info("ready")
+	<-ctx.Done()
+	std.Log.Info("stopping")
+	return group.Wait()
+}
