@@ -15,6 +15,7 @@ import (
 	"github.com/widerow/widerow/internal/hbaserpc"
 	"github.com/widerow/widerow/internal/peers"
 	"github.com/widerow/widerow/store"
+	"github.com/widerow/widerow/widerowtest"
 )
 
 func TestMain(m *testing.M) { peers.Main(m) }
@@ -27,6 +28,12 @@ func open(t *testing.T, location string, opts Options) *client {
 	check(t, err)
 	t.Cleanup(func() { _ = db.Close() })
 	return db.(*client)
+}
+
+// onBothServers runs a test against widerow's server and against real HBase.
+func onBothServers(t *testing.T, test func(t *testing.T, url string)) {
+	t.Run("widerow", func(t *testing.T) { test(t, widerowtest.Start(t).URL()) })
+	t.Run("HBase", func(t *testing.T) { test(t, peers.HBase(t).URL()) })
 }
 
 func check(t *testing.T, err error) {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/internal/hbaserpc/pb"
-	"github.com/widerow/widerow/internal/peers"
 	"github.com/widerow/widerow/store"
 )
 
@@ -77,8 +76,9 @@ func collect(t *testing.T, db store.Store, table string, scan store.Scan) (rows 
 	return rows
 }
 
-func TestScansSurviveCutsInsideRows(t *testing.T) {
-	url := peers.HBase(t).URL()
+func TestScansSurviveCutsInsideRows(t *testing.T) { onBothServers(t, testScansSurviveCutsInsideRows) }
+
+func testScansSurviveCutsInsideRows(t *testing.T, url string) {
 	direct := open(t, url, Options{})
 	table := newTable(t, direct, rowKey(3), rowKey(4), []byte("r0000045"), rowKey(8))
 	var rows []cell.Row

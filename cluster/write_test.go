@@ -50,8 +50,10 @@ func wantUnknown(t *testing.T, err error) {
 	}
 }
 
-func TestLostReplies(t *testing.T) {
-	ctx, url := t.Context(), peers.HBase(t).URL()
+func TestLostReplies(t *testing.T) { onBothServers(t, testLostReplies) }
+
+func testLostReplies(t *testing.T, url string) {
+	ctx := t.Context()
 	direct := open(t, url, Options{})
 	table := newTable(t, direct)
 	through := func(t *testing.T, tap *wiretap) *client { return open(t, url, Options{Dialer: tap.dial}) }
@@ -270,8 +272,10 @@ func TestConditionsHoldOnServersBefore24(t *testing.T) {
 	}
 }
 
-func TestAnotherClientsChangesAreNoticed(t *testing.T) {
-	ctx, url := t.Context(), peers.HBase(t).URL()
+func TestAnotherClientsChangesAreNoticed(t *testing.T) { onBothServers(t, testAnotherClientsChangesAreNoticed) }
+
+func testAnotherClientsChangesAreNoticed(t *testing.T, url string) {
+	ctx := t.Context()
 	admin, db := open(t, url, Options{}), open(t, url, Options{})
 	table := newTable(t, admin, []byte("m"))
 	write := func() error {
