@@ -72,7 +72,7 @@ func (c *serveCmd) Run(ctx context.Context, std *stdio) error {
 	return nil
 }
 
-func (c *serveCmd) open(_ context.Context, std *stdio) (store.Host, error) {
+func (c *serveCmd) open(ctx context.Context, std *stdio) (store.Host, error) {
 	options := embedded.Options{NoFsync: !c.Fsync, CacheSize: int64(c.Cache), Logger: std.Log}
 	if c.Memory {
 		std.Log.Info("keeping the data in memory only")
@@ -86,7 +86,7 @@ func (c *serveCmd) open(_ context.Context, std *stdio) (store.Host, error) {
 		return nil, errors.New("--data takes a folder on this machine, such as ./data, not an address")
 	}
 	std.Log.Info("opening the data folder", "folder", folder, "fsync", c.Fsync)
-	return embedded.Open(folder, options)
+	return ownFolder(ctx, folder, options, std)
 }
 
 // tuneMemory lets garbage pile up while there is room, which saves CPU, and has the

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -150,5 +151,25 @@ func TestAPipeBetweenOwnerAndGuestEnds(t *testing.T) {
 	cmd.Dir = dir
 	if output, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(output), "Table t does exist") {
 		t.Errorf("%v:\n%s", err, output)
+	}
+}
+
+func TestServeSharesItsFolderButDoesNotAttach(t *testing.T) {
+	dir, owner, guest := shareFolder(t)
+	serve := func() *exec.Cmd { return exec.Command("widerow", "serve", "--data", dir, "--port", "0") }
+	output, err := serve().CombinedOutput()
+	if want := fmt.Sprintf("held by widerow shell (process %d); stop that", owner.cmd.Process.Pid); err == nil || !strings.Contains(string(output), want) {
+		t.Errorf("serve ended with %v:\n%s", err, output)
+	}
+	if err := errors.Join(guest.finish(), owner.finish()); err != nil {
+		t.Fatal(err)
+	}
+	server := peers.Start(t, serve())
+	if err := server.WaitForLog(t.Context(), "ready"); err != nil {
+		t.Fatal(err)
+	}
+	wantRows(t, dir, 2)
+	if err := server.Terminate(os.Interrupt); err != nil {
+		t.Error(err)
 	}
 }
