@@ -85,9 +85,11 @@ func (s *Session) describeNamespace(ctx context.Context, name string) (ruby.Valu
 	if err != nil {
 		return nil, err
 	}
-	s.out.Linef("DESCRIPTION")
-	s.out.Linef("%s", braces(append([]string{s.setting("NAME", ns.Name)}, s.quotedSettings(ns.Properties)...)))
-	s.out.Linef("Quota is disabled")
+	parts := []string{s.setting("NAME", ns.Name)}
+	for _, key := range slices.Sorted(maps.Keys(ns.Properties)) {
+		parts = append(parts, s.setting(s.out.Escape([]byte(key)), ns.Properties[key]))
+	}
+	s.out.Linef("DESCRIPTION\n%s\nQuota is disabled", braces(parts))
 	return nil, nil
 }
 

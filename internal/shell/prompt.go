@@ -28,7 +28,7 @@ func (s *Session) Interact(ctx context.Context, historyFile string) error {
 
 	editor := s.newEditor(ctx, historyFile)
 	asker := readline.NewShell()
-	asker.Prompt.Primary(func() string { return "" })
+	asker.Prompt.Primary(func() string { return "> " })
 	s.answer = func() (string, error) { return readLine(ctx, asker) }
 	s.out.Notef("widerow %s shell. Type help for the commands, Tab to complete, and exit or Ctrl-D to leave.", version.String())
 	for number := 1; ; number++ {
@@ -54,8 +54,7 @@ func (s *Session) runTyped(ctx context.Context, text string) error {
 	s.out.Width, _, _ = term.GetSize(int(os.Stdout.Fd()))
 	interruptible, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
-	lines := ruby.Lines(text)
-	err := s.runAll(interruptible, s.ruby.NewParser(lines))
+	err := s.runAll(interruptible, s.ruby.NewParser(ruby.Lines(text)))
 	switch _, exits := errors.AsType[*ExitError](err); {
 	case err == nil:
 	case exits || ctx.Err() != nil:
@@ -79,12 +78,9 @@ func (s *Session) newEditor(ctx context.Context, historyFile string) *readline.S
 	}
 	editor.AcceptMultiline = func(line []rune) bool { return !s.ruby.Incomplete(string(line)) }
 	editor.PasteTransformer = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace
-	editor.Completer = func(line []rune, cursor int) readline.Completions {
-		prefix, words := s.complete(ctx, string(line[:cursor]))
-		completions := readline.CompleteValues(words...).NoSpace()
-		completions.PREFIX = prefix
-		return completions
-	}
+	// The editor's own completion counts bytes for characters, which garbles
+	// Chinese names.
+	editor.Keymap.Register(map[string]func(){"complete": func() { s.completeAtCursor(ctx, editor) }})
 	if historyFile != "" {
 		history, err := readline.NewHistoryFromFile(historyFile)
 		if _, statErr := os.Stat(historyFile); err != nil && !errors.Is(statErr, fs.ErrNotExist) {
@@ -94,6 +90,36 @@ func (s *Session) newEditor(ctx context.Context, historyFile string) *readline.S
 		}
 	}
 	return editor
+}
+
+// completeAtCursor types as much as all the candidates share, and lists them if
+// there are several.
+func (s *Session) completeAtCursor(ctx context.Context, editor *readline.Shell) {
+	const mostListed = 80
+	prefix, words := s.complete(ctx, string((*editor.Line())[:editor.Cursor().Pos()]))
+	editor.Cursor().InsertAt([]rune(strings.TrimPrefix(commonPrefix(words), prefix))...)
+	if len(words) < 2 {
+		return
+	}
+	if len(words) > mostListed {
+		words = append(words[:mostListed], "...")
+	}
+	for i, word := range words {
+		words[i] = strings.TrimRight(s.out.Escape([]byte(word)), ` =>`)
+	}
+	editor.Hint.SetTemporary(strings.Join(words, "  "))
+}
+
+// commonPrefix returns the characters that all of the sorted words start with.
+func commonPrefix(words []string) string {
+	if len(words) == 0 {
+		return ""
+	}
+	first, last := []rune(words[0]), words[len(words)-1]
+	for !strings.HasPrefix(last, string(first)) {
+		first = first[:len(first)-1]
+	}
+	return string(first)
 }
 
 // readLine is Readline that gives the terminal back if ctx ends first.

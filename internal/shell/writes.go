@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -108,6 +109,9 @@ func (s *Session) parseWrite(args ruby.Args, required int, own ...any) (w write,
 	err = cmp.Or(scanArgs(args, 3+required, targets...), options{"TTL": &ttl}.read(opts))
 	if err == nil && opts != nil && opts.Get("TTL") != nil && ttl < 1 {
 		err = usagef("TTL is a positive number of milliseconds")
+	}
+	if bytes.Contains(w.column.Qualifier, []byte(":")) && w.column.formatter == "" {
+		s.warnf("the qualifier is kept whole; HBase's own shell would cut it at a colon, taking the rest for a formatter")
 	}
 	w.ttl = time.Duration(min(ttl, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond
 	return w, err
