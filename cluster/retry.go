@@ -107,7 +107,7 @@ func (b *backoff) wait(ctx context.Context, cause error) error {
 	log := b.client.opts.Logger
 	log.Debug("retrying", "attempt", b.attempts, "cause", cause)
 	if b.attempts >= quietAttempts || time.Since(b.since) > longestPause {
-		b.client.warnings.Do(func() { log.Warn("waiting for the cluster", "for_up_to", b.patience, "cause", cause) })
+		b.client.warnings.Do(func() { log.Warn("waiting for the cluster", "cause", cause) })
 	}
 	return b.client.sleep(ctx, pauseAfter(b.attempts))
 }

@@ -47,7 +47,7 @@ func (s *liveShell) do(statement string) {
 
 func (s *liveShell) await(text string) {
 	s.t.Helper()
-	if err := s.WaitForLog(s.t.Context(), text); err != nil {
+	if err := s.WaitForLog(s.t.Context(), text); !strings.Contains(s.Log(), text) { // it may be its last word
 		s.t.Fatal(err)
 	}
 }
