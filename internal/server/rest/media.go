@@ -1,0 +1,207 @@
+package rest
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"encoding/base64"
+	"encoding/json"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/munnerz/goautoneg"
+
+	"github.com/widerow/widerow/store"
+)
+
+const (
+	mediaJSON = "application/json"
+	mediaXML  = "text/xml"
+	mediaText = "text/plain"
+	mediaRaw  = "application/octet-stream"
+
+	xmlDeclaration = `<?xml version="1.0" encoding="UTF-8" standalone="yes"?>`
+)
+
+const (
+	// maxCellsBody bounds a body of cells, after any gzip is undone.
+	maxCellsBody = 128 << 20
+	// maxOtherBody bounds a schema, namespace or scanner.
+	maxOtherBody = 4 << 20
+	// maxElements bounds a body's rows and cells, since three bytes can become
+	// a whole struct in memory.
+	maxElements = 2 << 20
+)
+
+func contentType(media string) string {
+	if media == mediaText {
+		return mediaText + "; charset=utf-8"
+	}
+	return media
+}
+
+// accept returns the offer that the client prefers, the first if it takes any.
+func (c *call) accept(offers ...string) (string, error) {
+	c.w.Header().Set("Vary", "Accept")
+	header := cmp.Or(strings.ToLower(strings.Join(c.r.Header.Values("Accept"), ",")), "*/*")
+	if media := goautoneg.Negotiate(header, offers); media != "" {
+		return media, nil
+	}
+	return "", statusErrorf(http.StatusNotAcceptable, "%.200q is not supported here; accept one of %s", header, strings.Join(offers, ", "))
+}
+
+// document is anything but cells that a GET returns. It marshals to JSON and XML.
+type document interface{ text() string }
+
+func (c *call) reply(doc document) error {
+	media, err := c.accept(mediaText, mediaXML, mediaJSON)
+	if err != nil {
+		return err
+	}
+	var body []byte
+	switch media {
+	case mediaJSON:
+		body, err = json.Marshal(doc)
+	case mediaXML:
+		body, err = xml.Marshal(doc)
+		body = append([]byte(xmlDeclaration), body...)
+	default:
+		body = []byte(doc.text())
+	}
+	if err == nil {
+		c.send(media, body)
+	}
+	return err
+}
+
+func (c *call) send(media string, body []byte) {
+	c.w.Header().Set("Content-Type", contentType(media))
+	c.w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	_, _ = c.w.Write(body) // a client that left cannot be told
+}
+
+func (c *call) bodyMedia() string {
+	media, _, _ := mime.ParseMediaType(c.r.Header.Get("Content-Type"))
+	return media
+}
+
+func (c *call) readBody(limit int64) ([]byte, error) {
+	tooLarge := statusErrorf(http.StatusRequestEntityTooLarge, "this body takes at most %d MiB", limit>>20)
+	if c.r.ContentLength > limit {
+		return nil, tooLarge
+	}
+	reader := http.MaxBytesReader(c.w, c.r.Body, limit)
+	switch encoding := strings.ToLower(c.r.Header.Get("Content-Encoding")); encoding {
+	case "", "identity":
+	case "gzip":
+		inflated, err := gzip.NewReader(reader)
+		if err != nil {
+			return nil, store.Invalidf("body: %w", err)
+		}
+		reader = http.MaxBytesReader(c.w, inflated, limit)
+	default:
+		return nil, statusErrorf(http.StatusUnsupportedMediaType, "content encoding %q is not supported; use gzip or none", encoding)
+	}
+	body, err := io.ReadAll(reader)
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return nil, tooLarge
+	}
+	if err != nil {
+		return nil, store.Invalidf("body: %w", err)
+	}
+	return body, nil
+}
+
+// decodeBody reads a JSON or XML body of at most limit bytes into model.
+func (c *call) decodeBody(model any, limit int64) error {
+	media := c.bodyMedia()
+	if media != mediaJSON && media != mediaXML {
+		return statusErrorf(http.StatusUnsupportedMediaType, "content type %q is not supported here; set Content-Type to %s or %s", media, mediaJSON, mediaXML)
+	}
+	body, err := c.readBody(limit)
+	if err != nil {
+		return err
+	}
+	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
+	// Base64 holds neither character.
+	if bytes.Count(body, []byte("{"))+bytes.Count(body, []byte("<"))-bytes.Count(body, []byte("</")) > maxElements {
+		return statusErrorf(http.StatusRequestEntityTooLarge, "a body takes at most %d rows and cells; send smaller batches", maxElements)
+	}
+	if media == mediaJSON {
+		err = decodeJSON(body, model)
+	} else {
+		err = xml.Unmarshal(body, model)
+	}
+	if errors.Is(err, io.EOF) {
+		return store.Invalidf("the body holds no %s document", media)
+	}
+	if err != nil {
+		return store.Invalidf("body: %w", err)
+	}
+	return nil
+}
+
+// decodeJSON refuses unknown fields and a second document, which would be lost.
+func decodeJSON(text []byte, model any) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(model); err != nil {
+		return err
+	}
+	if len(bytes.TrimSpace(text[decoder.InputOffset():])) > 0 {
+		return errors.New("more text follows the JSON document")
+	}
+	return nil
+}
+
+// binary is bytes that travel as base64. It stays nil if its field is absent.
+type binary []byte
+
+func (b binary) MarshalText() ([]byte, error) { return base64.StdEncoding.AppendEncode(nil, b), nil }
+
+func (b *binary) UnmarshalText(text []byte) (err error) {
+	if *b, err = base64.StdEncoding.AppendDecode([]byte{}, bytes.TrimSpace(text)); err != nil {
+		return fmt.Errorf("%.40q is not base64, as keys, columns and values must be", text)
+	}
+	return nil
+}
+
+// integer is a number that JSON clients send bare or in quotes.
+type integer int64
+
+func (n *integer) UnmarshalJSON(text []byte) error {
+	if string(text) == "null" {
+		return nil
+	}
+	value, err := parseInteger("a number", string(bytes.Trim(text, `"`)))
+	*n = integer(value)
+	return err
+}
+
+func parseInteger(what, text string) (int64, error) {
+	value, err := strconv.ParseInt(text, 10, 64)
+	if err != nil {
+		return 0, store.Invalidf("%s is %.40q; use a whole decimal number", what, text)
+	}
+	return value, nil
+}
+
+// scalar is text that JSON clients may also send as a number or a boolean.
+type scalar string
+
+func (s *scalar) UnmarshalJSON(text []byte) error {
+	switch text[0] {
+	case '"':
+		return json.Unmarshal(text, (*string)(s))
+	case '{', '[', 'n':
+		return fmt.Errorf("%.40s stands where a string, a number or a boolean belongs", text)
+	}
+	*s = scalar(text)
+	return nil
+}

@@ -1,0 +1,171 @@
+package thrift
+
+import (
+	"context"
+	"math"
+
+	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/filter"
+	"github.com/widerow/widerow/internal/server/gateway"
+	"github.com/widerow/widerow/internal/server/thrift/idl"
+	"github.com/widerow/widerow/store"
+)
+
+// maxReplyBytes bounds a read of many rows, whose reply is built in memory.
+const maxReplyBytes = 512 << 20
+
+// rowLayout says which field of a result holds its cells.
+type rowLayout bool
+
+const (
+	columnMap  rowLayout = false
+	columnList rowLayout = true
+)
+
+// results leaves out missing rows. It never returns nil, which would be sent as
+// no result at all.
+func (layout rowLayout) results(rows []cell.Row) []*idl.Row {
+	results := make([]*idl.Row, 0, len(rows))
+	for _, row := range rows {
+		if row.Empty() {
+			continue
+		}
+		result := &idl.Row{Key: row.Key}
+		if layout == columnMap {
+			result.Columns = make(map[string]*idl.Cell, len(row.Cells))
+		}
+		for i := range row.Cells {
+			name, value := gateway.ColumnName(&row.Cells[i]), cellToThrift(&row.Cells[i])
+			if layout == columnMap {
+				result.Columns[name] = value
+			} else {
+				result.SortedColumns = append(result.SortedColumns, &idl.Column{Name: name, Cell: value})
+			}
+		}
+		results = append(results, result)
+	}
+	return results
+}
+
+func cellToThrift(c *cell.Cell) *idl.Cell { return &idl.Cell{Value: c.Value, Timestamp: c.Timestamp} }
+
+// selectBefore reads the columns as they were before a timestamp.
+func selectBefore(columns []string, before int64) store.Select {
+	selection := gateway.Select(columns)
+	selection.Time = store.Before(before)
+	return selection
+}
+
+func (h *handler) GetVer(ctx context.Context, table string, row []byte, column string, versions int32, attributes idl.Attributes) ([]*idl.Cell, error) {
+	return h.GetVerTs(ctx, table, row, column, cell.Latest, versions, attributes)
+}
+
+func (h *handler) GetVerTs(ctx context.Context, table string, key []byte, column string, before int64, versions int32, attributes idl.Attributes) ([]*idl.Cell, error) {
+	if err := checkCall(table, attributes); err != nil {
+		return nil, exception(err)
+	}
+	if versions < 1 {
+		return nil, exception(store.Invalidf("versions must be positive, not %d", versions))
+	}
+	get := store.Get{Row: key, Select: selectBefore([]string{column}, before)}
+	get.Versions = int(versions)
+	row, err := h.db.Get(ctx, table, get)
+	cells := make([]*idl.Cell, len(row.Cells))
+	for i := range row.Cells {
+		cells[i] = cellToThrift(&row.Cells[i])
+	}
+	return cells, exception(err)
+}
+
+func (h *handler) GetRowWithColumns(ctx context.Context, table string, row []byte, columns []string, attributes idl.Attributes) ([]*idl.Row, error) {
+	return h.GetRowWithColumnsTs(ctx, table, row, columns, cell.Latest, attributes)
+}
+
+func (h *handler) GetRowWithColumnsTs(ctx context.Context, table string, key []byte, columns []string, before int64, attributes idl.Attributes) ([]*idl.Row, error) {
+	if err := checkCall(table, attributes); err != nil {
+		return nil, exception(err)
+	}
+	row, err := h.db.Get(ctx, table, store.Get{Row: key, Select: selectBefore(columns, before)})
+	return columnMap.results([]cell.Row{row}), exception(err)
+}
+
+func (h *handler) GetRowsWithColumns(ctx context.Context, table string, rows [][]byte, columns []string, attributes idl.Attributes) ([]*idl.Row, error) {
+	return h.GetRowsWithColumnsTs(ctx, table, rows, columns, cell.Latest, attributes)
+}
+
+func (h *handler) GetRowsWithColumnsTs(ctx context.Context, table string, keys [][]byte, columns []string, before int64, attributes idl.Attributes) ([]*idl.Row, error) {
+	if err := checkCall(table, attributes); err != nil {
+		return nil, exception(err)
+	}
+	selection := selectBefore(columns, before)
+	var rows []cell.Row
+	size := 0
+	for row, err := range gateway.GetAll(ctx, h.db, table, len(keys), func(i int) store.Get {
+		return store.Get{Row: keys[i], Select: selection}
+	}) {
+		if err != nil {
+			return nil, exception(err)
+		}
+		rows = append(rows, row)
+		if size += gateway.RowSize(row); size > maxReplyBytes {
+			return nil, exception(store.Invalidf("the rows come to more than %d MiB; ask for fewer at a time", maxReplyBytes>>20))
+		}
+	}
+	return columnMap.results(rows), nil
+}
+
+func (h *handler) ScannerOpenWithScan(_ context.Context, table string, request *idl.Scan, attributes idl.Attributes) (int32, error) {
+	if err := checkCall(table, attributes); err != nil {
+		return 0, exception(err)
+	}
+	if request == nil {
+		return 0, exception(store.Invalidf("the call holds no scan"))
+	}
+	scan := gateway.Range(request.StartRow, request.StopRow, gateway.Select(request.Columns))
+	scan.Reversed = request.GetReversed()
+	scan.Batch = max(0, int(request.GetBatchSize()))
+	scan.Caching = max(0, int(request.GetCaching()))
+	if request.IsSetTimestamp() {
+		scan.Time = store.Before(request.GetTimestamp())
+	}
+	if request.IsSetFilter() {
+		var err error
+		if scan.Filter, err = filter.Parse(request.GetFilter()); err != nil {
+			return 0, exception(store.Invalidf("%w", err))
+		}
+	}
+	id, err := h.scanners.Open(table, scan, rowLayout(request.GetSortColumns()))
+	return id, exception(err)
+}
+
+func (h *handler) ScannerOpen(ctx context.Context, table string, start []byte, columns []string, attributes idl.Attributes) (int32, error) {
+	return h.ScannerOpenWithStopTs(ctx, table, start, nil, columns, cell.Latest, attributes)
+}
+
+func (h *handler) ScannerOpenTs(ctx context.Context, table string, start []byte, columns []string, before int64, attributes idl.Attributes) (int32, error) {
+	return h.ScannerOpenWithStopTs(ctx, table, start, nil, columns, before, attributes)
+}
+
+func (h *handler) ScannerOpenWithStop(ctx context.Context, table string, start, stop []byte, columns []string, attributes idl.Attributes) (int32, error) {
+	return h.ScannerOpenWithStopTs(ctx, table, start, stop, columns, cell.Latest, attributes)
+}
+
+func (h *handler) ScannerOpenWithStopTs(ctx context.Context, table string, start, stop []byte, columns []string, before int64, attributes idl.Attributes) (int32, error) {
+	return h.ScannerOpenWithScan(ctx, table, &idl.Scan{StartRow: start, StopRow: stop, Columns: columns, Timestamp: &before}, attributes)
+}
+
+func (h *handler) ScannerGetList(ctx context.Context, id, count int32) ([]*idl.Row, error) {
+	scanner, err := h.scanners.Find(id)
+	if err != nil {
+		return nil, exception(err)
+	}
+	if count < 0 {
+		return nil, exception(store.Invalidf("cannot fetch %d rows", count))
+	}
+	rows, err := scanner.Fetch(ctx, int(count), math.MaxInt)
+	return scanner.Settings.results(rows), exception(err)
+}
+
+func (h *handler) ScannerClose(_ context.Context, id int32) error {
+	return exception(h.scanners.Close(id))
+}
