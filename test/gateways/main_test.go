@@ -1,0 +1,83 @@
+package gateways
+
+import (
+	"context"
+	"net"
+	"testing"
+
+	"github.com/widerow/widerow/cluster"
+	"github.com/widerow/widerow/embedded"
+	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/internal/server/rest"
+	"github.com/widerow/widerow/internal/server/thrift"
+	"github.com/widerow/widerow/store"
+)
+
+func TestMain(m *testing.M) { peers.Main(m) }
+
+func memoryStore(t *testing.T) store.Store {
+	t.Helper()
+	db, err := embedded.OpenMemory(embedded.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { check(t, db.Close()) })
+	return db
+}
+
+func realHBase(t *testing.T) store.Store {
+	t.Helper()
+	db, err := cluster.Open(t.Context(), peers.HBase(t).URL(), cluster.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { check(t, db.Close()) })
+	return db
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func listen(t *testing.T) net.Listener {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	return listener
+}
+
+// background runs serve until the test ends.
+func background(t *testing.T, serve func(context.Context) error) {
+	done := make(chan error)
+	go func() { done <- serve(t.Context()) }()
+	t.Cleanup(func() { check(t, <-done) })
+}
+
+func serveThrift(t *testing.T, listener net.Listener, db store.Store) string {
+	background(t, func(ctx context.Context) error { return thrift.Serve(ctx, listener, db, thrift.Options{}) })
+	return listener.Addr().String()
+}
+
+func serveREST(t *testing.T, listener net.Listener, db store.Store) string {
+	background(t, func(ctx context.Context) error { return rest.Serve(ctx, listener, db, rest.Options{}) })
+	return listener.Addr().String()
+}
+
+// dropNamespace removes a namespace of the shared server, with its tables, when the test ends.
+func dropNamespace(t *testing.T, db store.Store, name string) {
+	t.Cleanup(func() {
+		ctx := context.Background()
+		tables, err := db.Tables(ctx)
+		check(t, err)
+		for _, table := range tables {
+			if namespace, _ := store.SplitName(table.Name); namespace == name {
+				_ = db.DisableTable(ctx, table.Name) // it may be disabled already
+				check(t, db.DropTable(ctx, table.Name))
+			}
+		}
+		_ = db.DropNamespace(ctx, name) // the test may have dropped it
+	})
+}
