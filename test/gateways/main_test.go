@@ -2,6 +2,7 @@ package gateways
 
 import (
 	"context"
+	"log/slog"
 	"net"
 	"testing"
 
@@ -49,21 +50,24 @@ func listen(t *testing.T) net.Listener {
 	return listener
 }
 
-// background runs serve until the test ends.
-func background(t *testing.T, serve func(context.Context) error) {
-	done := make(chan error)
-	go func() { done <- serve(t.Context()) }()
-	t.Cleanup(func() { check(t, <-done) })
+type server interface {
+	Serve(net.Listener) error
+	Shutdown(context.Context) error
+}
+
+// serve runs s until the test ends, and returns its address.
+func serve(t *testing.T, listener net.Listener, s server) string {
+	go func() { _ = s.Serve(listener) }()
+	t.Cleanup(func() { check(t, s.Shutdown(context.Background())) })
+	return listener.Addr().String()
 }
 
 func serveThrift(t *testing.T, listener net.Listener, db store.Store) string {
-	background(t, func(ctx context.Context) error { return thrift.Serve(ctx, listener, db, thrift.Options{}) })
-	return listener.Addr().String()
+	return serve(t, listener, thrift.New(db, slog.New(slog.DiscardHandler)))
 }
 
-func serveREST(t *testing.T, listener net.Listener, db store.Store) string {
-	background(t, func(ctx context.Context) error { return rest.Serve(ctx, listener, db, rest.Options{}) })
-	return listener.Addr().String()
+func serveREST(t *testing.T, db store.Store) string {
+	return serve(t, listen(t), rest.New(db, slog.New(slog.DiscardHandler)))
 }
 
 // dropNamespace removes a namespace of the shared server, with its tables, when the test ends.

@@ -41,11 +41,11 @@ func TestREST(t *testing.T) {
 	}
 	t.Run("widerow", func(t *testing.T) {
 		db := memoryStore(t)
-		run(t, db, serveREST(t, listen(t), db), script.checkWiderow)
+		run(t, db, serveREST(t, db), script.checkWiderow)
 	})
 	t.Run("widerow in front of HBase", func(t *testing.T) {
 		db := realHBase(t)
-		run(t, db, serveREST(t, listen(t), db), script.checkWiderow)
+		run(t, db, serveREST(t, db), script.checkWiderow)
 	})
 	t.Run("HBase", func(t *testing.T) {
 		run(t, realHBase(t), peers.HBaseREST(t, peers.HBase(t).Addr()), script.checkHBase)

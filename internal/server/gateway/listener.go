@@ -11,10 +11,8 @@ import (
 )
 
 const (
-	// MaxConnections is how many clients one gateway serves at once.
+	// MaxConnections is how many clients a gateway serves at once on one address.
 	MaxConnections = 4096
-	// ShutdownGrace is how long running requests get when a gateway stops.
-	ShutdownGrace = 5 * time.Second
 
 	acceptPause = 100 * time.Millisecond
 )

@@ -161,7 +161,7 @@ func (c *call) filterParam() (filter.Filter, error) {
 		text = string(decoded)
 	}
 	if text == "" {
-		return nil, nil //nolint:nilnil // no filter
+		return nil, nil
 	}
 	parsed, err := filter.Parse(text)
 	if err != nil {

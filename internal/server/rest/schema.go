@@ -1,7 +1,6 @@
 package rest
 
 import (
-	"cmp"
 	"encoding/json"
 	"encoding/xml"
 	"errors"
@@ -271,7 +270,7 @@ func (c *call) listRegions() error {
 	}
 	list := regionList{Table: c.subject, Regions: make([]regionModel, len(regions))}
 	for i, r := range regions {
-		list.Regions[i] = regionModel{ID: r.ID, Start: r.Start, End: r.End, Location: cmp.Or(r.Server, c.regionServer), Name: string(r.Name())}
+		list.Regions[i] = regionModel{ID: r.ID, Start: r.Start, End: r.End, Location: c.serverName(r.Server), Name: string(r.Name())}
 	}
 	return c.reply(list)
 }

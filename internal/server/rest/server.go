@@ -5,7 +5,6 @@ package rest
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
 	"maps"
 	"net"
@@ -23,69 +22,53 @@ import (
 
 const headerLimit = time.Minute
 
-// Options adjusts a gateway. The zero value is usable.
-type Options struct {
-	Log *slog.Logger
-	// RegionServer is the host:port reported for an embedded store and its
-	// regions. The default is the gateway's own address.
-	RegionServer string
-	// Hosts are the public DNS names to answer to, as for [webguard.Protect].
-	Hosts []string
+// Server is a REST gateway to one store.
+type Server struct {
+	db       store.Store
+	scanners *gateway.Scanners[scannerSettings]
+	log      *slog.Logger
+
+	http         http.Server
+	abandonCalls context.CancelFunc
+	// inUse is read-locked by each request, since closing an HTTP server does
+	// not wait for its handlers.
+	inUse  sync.RWMutex
+	closed bool
 }
 
-// Serve answers the listener's clients until ctx ends. It closes the listener,
-// and has stopped using the store when it returns.
-func Serve(ctx context.Context, listener net.Listener, db store.Store, opts Options) error {
-	log := cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
-	h := newHandler(db, cmp.Or(opts.RegionServer, listener.Addr().String()), log)
-	defer h.scanners.CloseAll()
-
-	calls, abandonCalls := context.WithCancel(context.WithoutCancel(ctx))
-	var connections sync.WaitGroup
-	server := &http.Server{
-		Handler:           webguard.Protect(h, opts.Hosts...),
-		ReadHeaderTimeout: headerLimit,
-		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-		BaseContext:       func(net.Listener) context.Context { return calls },
-		// Server.Close does not wait for handlers.
-		ConnState: func(_ net.Conn, state http.ConnState) {
-			if state == http.StateNew {
-				connections.Add(1)
-			} else if state == http.StateClosed {
-				connections.Done()
-			}
-		},
-	}
-	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
-	err := server.Serve(gateway.Limit(listener, gateway.MaxConnections, log))
-
-	grace, endGrace := context.WithTimeout(calls, gateway.ShutdownGrace)
-	defer endGrace()
-	_ = server.Shutdown(grace)
-	abandonCalls()
-	_ = server.Close()
-	connections.Wait()
-	if ctx.Err() != nil {
-		return nil
-	}
-	return fmt.Errorf("REST gateway: %w", err)
+// New returns a gateway to db, which answers to the public DNS names in hosts as
+// [webguard.Protect] does. Shut it down before closing db.
+func New(db store.Store, log *slog.Logger, hosts ...string) *Server {
+	calls, abandonCalls := context.WithCancel(context.Background())
+	s := &Server{db: db, scanners: gateway.NewScanners[scannerSettings](db), log: log, abandonCalls: abandonCalls}
+	s.http.Handler = webguard.Protect(http.HandlerFunc(s.handle), hosts...)
+	s.http.ReadHeaderTimeout = headerLimit
+	s.http.ErrorLog = slog.NewLogLogger(log.Handler(), slog.LevelWarn)
+	s.http.BaseContext = func(net.Listener) context.Context { return calls }
+	return s
 }
 
-// handler translates requests for the store.
-type handler struct {
-	db           store.Store
-	scanners     *gateway.Scanners[scannerSettings]
-	regionServer string
-	log          *slog.Logger
+// Serve answers the listener's clients until it is closed, as Shutdown does.
+func (s *Server) Serve(listener net.Listener) error {
+	return s.http.Serve(gateway.Limit(listener, gateway.MaxConnections, s.log))
 }
 
-func newHandler(db store.Store, regionServer string, log *slog.Logger) *handler {
-	return &handler{db: db, scanners: gateway.NewScanners[scannerSettings](db), regionServer: regionServer, log: log}
+// Shutdown lets running requests finish until ctx ends, and then cancels them.
+// The gateway has stopped using the store when it returns.
+func (s *Server) Shutdown(ctx context.Context) error {
+	err := s.http.Shutdown(ctx)
+	s.abandonCalls()
+	_ = s.http.Close()
+	s.inUse.Lock()
+	defer s.inUse.Unlock()
+	s.closed = true
+	s.scanners.CloseAll()
+	return err
 }
 
 // call is one request and its response.
 type call struct {
-	*handler
+	*Server
 	ctx   context.Context
 	w     http.ResponseWriter
 	r     *http.Request
@@ -99,12 +82,16 @@ type call struct {
 // resource maps the methods that a path allows to what they do.
 type resource map[string]func(*call) error
 
-func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
+	s.inUse.RLock()
+	defer s.inUse.RUnlock()
 	// Whatever a browser makes of stored bytes, they run nothing.
 	w.Header().Set("Content-Security-Policy", "default-src 'none'; sandbox")
 	w.Header().Set("Cache-Control", "no-cache")
-	c := &call{handler: h, ctx: r.Context(), w: w, r: r}
-	if err := c.serve(); err != nil {
+	c := &call{Server: s, ctx: r.Context(), w: w, r: r}
+	if s.closed {
+		c.fail(store.ErrClosed)
+	} else if err := c.serve(); err != nil {
 		c.fail(err)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/xml"
 	"fmt"
+	"net/http"
 	"runtime"
 	"strings"
 
@@ -113,7 +114,7 @@ func (c *call) clusterStatus() error {
 
 func (c *call) node(server store.Server) nodeModel {
 	node := nodeModel{
-		Name: cmp.Or(server.Address, c.regionServer), StartCode: server.Started.UnixMilli(), Requests: server.Requests,
+		Name: c.serverName(server.Address), StartCode: server.Started.UnixMilli(), Requests: server.Requests,
 		HeapMB: server.HeapUsed / mebibyte, MaxHeapMB: server.HeapMax / mebibyte,
 		Regions: make([]loadModel, len(server.Regions)),
 	}
@@ -121,4 +122,9 @@ func (c *call) node(server store.Server) nodeModel {
 		node.Regions[i] = loadModel{Name: r.Name, DiskMB: r.DiskSize / mebibyte, MemoryMB: r.MemorySize / mebibyte, Reads: r.Reads, Writes: r.Writes}
 	}
 	return node
+}
+
+// serverName stands the gateway's own address in for that of an embedded store.
+func (c *call) serverName(address string) string {
+	return cmp.Or(address, fmt.Sprint(c.ctx.Value(http.LocalAddrContextKey)))
 }

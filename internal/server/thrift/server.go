@@ -8,10 +8,8 @@ package thrift
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"net"
@@ -34,66 +32,86 @@ func init() {
 	apache.ServerConnectivityCheckInterval = 0
 }
 
-// Options adjusts a gateway. The zero value is usable.
-type Options struct {
-	Log *slog.Logger
-	// RegionServer is the host:port reported for the regions of an embedded
-	// store. The default is the gateway's own address.
-	RegionServer string
+// Server is a Thrift gateway to one store.
+type Server struct {
+	processor *idl.HbaseProcessor
+	scanners  *gateway.Scanners[rowLayout]
+	log       *slog.Logger
+
+	// stopping ends when Shutdown begins, and calls when its patience does.
+	stopping, calls    context.Context
+	stop, abandonCalls context.CancelFunc
+	mu                 sync.Mutex // orders a new Serve with Shutdown
+	running            sync.WaitGroup
 }
 
-// Serve answers the listener's clients until ctx ends. It closes the listener,
-// and has stopped using the store when it returns.
-func Serve(ctx context.Context, listener net.Listener, db store.Store, opts Options) error {
-	log := cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
-	h := &handler{db: db, scanners: gateway.NewScanners[rowLayout](db), regionServer: cmp.Or(opts.RegionServer, listener.Addr().String())}
-	defer h.scanners.CloseAll()
-	s := &server{processor: idl.NewHbaseProcessor(h), log: log}
+// localAddress is the context key of the address that a client reached.
+type localAddress struct{}
 
-	stopping, stop := context.WithCancel(ctx)
-	calls, abandonCalls := context.WithCancel(context.WithoutCancel(ctx))
-	defer abandonCalls()
-	context.AfterFunc(stopping, func() { _ = listener.Close() })
+// New returns a gateway to db. Shut it down before closing db.
+func New(db store.Store, log *slog.Logger) *Server {
+	s := &Server{scanners: gateway.NewScanners[rowLayout](db), log: log}
+	s.processor = idl.NewHbaseProcessor(&handler{db: db, scanners: s.scanners})
+	s.stopping, s.stop = context.WithCancel(context.Background())
+	s.calls, s.abandonCalls = context.WithCancel(context.Background())
+	return s
+}
 
-	var connections sync.WaitGroup
-	limited := gateway.Limit(listener, gateway.MaxConnections, log)
+// Serve answers the listener's clients until it is closed, as Shutdown does.
+func (s *Server) Serve(listener net.Listener) error {
+	defer listener.Close()
+	s.mu.Lock()
+	if s.stopping.Err() != nil {
+		s.mu.Unlock()
+		return net.ErrClosed
+	}
+	s.running.Add(1)
+	s.mu.Unlock()
+	defer s.running.Done()
+
+	defer context.AfterFunc(s.stopping, func() { _ = listener.Close() })()
+	limited := gateway.Limit(listener, gateway.MaxConnections, s.log)
 	for {
 		conn, err := limited.Accept()
 		if err != nil {
-			stop()
-			defer time.AfterFunc(gateway.ShutdownGrace, abandonCalls).Stop()
-			connections.Wait()
-			if ctx.Err() != nil {
-				return nil
-			}
-			return fmt.Errorf("thrift gateway: %w", err)
+			return err
 		}
-		connections.Go(func() {
-			defer conn.Close()
-			defer context.AfterFunc(stopping, func() {
-				_ = conn.SetReadDeadline(time.Now())
-				_ = conn.SetWriteDeadline(time.Now().Add(gateway.ShutdownGrace))
-			})()
-			if err := s.converse(calls, conn); err != nil && stopping.Err() == nil {
-				log.Warn("dropped a Thrift client", "client", conn.RemoteAddr(), "error", err)
-				defer time.AfterFunc(lingerLimit, func() { _ = conn.Close() }).Stop()
-				_, _ = io.Copy(io.Discard, conn)
-			}
-		})
+		s.running.Go(func() { s.serveConn(conn) })
 	}
 }
 
-type server struct {
-	processor *idl.HbaseProcessor
-	log       *slog.Logger
+// Shutdown lets running calls finish until ctx ends, and then cancels them. The
+// gateway has stopped using the store when it returns.
+func (s *Server) Shutdown(ctx context.Context) error {
+	s.mu.Lock()
+	s.stop()
+	s.mu.Unlock()
+	defer context.AfterFunc(ctx, s.abandonCalls)()
+	s.running.Wait()
+	s.scanners.CloseAll()
+	return ctx.Err()
+}
+
+func (s *Server) serveConn(conn net.Conn) {
+	hangUp := func() { _ = conn.Close() }
+	defer hangUp()
+	defer context.AfterFunc(s.calls, hangUp)()
+	defer context.AfterFunc(s.stopping, func() { _ = conn.SetReadDeadline(time.Now()) })()
+
+	err := s.converse(context.WithValue(s.calls, localAddress{}, conn.LocalAddr().String()), conn)
+	if err != nil && s.stopping.Err() == nil {
+		s.log.Warn("dropped a Thrift client", "client", conn.RemoteAddr(), "error", err)
+		defer time.AfterFunc(lingerLimit, hangUp).Stop()
+		_, _ = io.Copy(io.Discard, conn)
+	}
 }
 
 // converse answers calls until the client leaves, which is no error.
-func (s *server) converse(ctx context.Context, conn io.ReadWriter) error {
+func (s *Server) converse(ctx context.Context, conn io.ReadWriter) error {
 	in := bufio.NewReader(conn)
 	head, err := in.Peek(dialectBytes)
 	if err != nil {
-		return nil //nolint:nilerr // a port check connects and leaves
+		return nil // a port check connects and leaves
 	}
 	d, ok := detectDialect(head)
 	if !ok {
@@ -102,7 +120,7 @@ func (s *server) converse(ctx context.Context, conn io.ReadWriter) error {
 	w := newWire(in, conn, d)
 	for {
 		if _, err := in.Peek(1); err != nil {
-			return nil //nolint:nilerr // nothing was under way
+			return nil // nothing was under way
 		}
 		if err := s.answer(ctx, w); err != nil {
 			return err
@@ -111,7 +129,7 @@ func (s *server) converse(ctx context.Context, conn io.ReadWriter) error {
 }
 
 // answer serves one call. After an error, the next one's start is unknown.
-func (s *server) answer(ctx context.Context, w *wire) error {
+func (s *Server) answer(ctx context.Context, w *wire) error {
 	if err := w.beginRequest(); err != nil {
 		return err
 	}
@@ -129,7 +147,7 @@ func (s *server) answer(ctx context.Context, w *wire) error {
 	return nil
 }
 
-func (s *server) refuseMethod(ctx context.Context, w *wire, method string, sequence int32) error {
+func (s *Server) refuseMethod(ctx context.Context, w *wire, method string, sequence int32) error {
 	if err := w.Skip(ctx, apache.STRUCT); err != nil {
 		return err
 	}

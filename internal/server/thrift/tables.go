@@ -22,9 +22,8 @@ const (
 
 // handler translates the service's calls for the store.
 type handler struct {
-	db           store.Store
-	scanners     *gateway.Scanners[rowLayout]
-	regionServer string
+	db       store.Store
+	scanners *gateway.Scanners[rowLayout]
 }
 
 func (h *handler) GetTableNames(ctx context.Context) ([]string, error) {
@@ -138,9 +137,11 @@ func (h *handler) GetTableRegions(ctx context.Context, table string) ([]*idl.Reg
 	if errors.Is(err, store.ErrNoTable) {
 		err = nil // as in HBase, a missing table has no regions
 	}
+	// An embedded store names no server.
+	ownAddress, _ := ctx.Value(localAddress{}).(string)
 	list := make([]*idl.Region, len(regions))
 	for i, r := range regions {
-		host, portText, _ := net.SplitHostPort(cmp.Or(r.Server, h.regionServer))
+		host, portText, _ := net.SplitHostPort(cmp.Or(r.Server, ownAddress))
 		port, _ := strconv.ParseUint(portText, 10, 16)
 		list[i] = &idl.Region{StartKey: r.Start, EndKey: r.End, ID: r.ID, Name: r.Name(), Version: 1, Host: host, Port: int32(port)}
 	}
