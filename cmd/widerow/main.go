@@ -25,6 +25,7 @@ type commands struct {
 
 	Shell   shellCmd   `cmd:"" help:"Run HBase shell commands, from a script or at a prompt."`
 	Serve   serveCmd   `cmd:"" help:"Run a database that HBase clients can connect to."`
+	Gateway gatewayCmd `cmd:"" help:"Serve Thrift and REST in front of any store, such as an HBase cluster."`
 	Version versionCmd `cmd:"" help:"Print the version."`
 }
 

@@ -30,6 +30,7 @@ type serveCmd struct {
 	Insecure  bool           `help:"Allow --listen beyond loopback, although anyone who can connect can read and change everything."`
 	Advertise advertisedHost `help:"Address that HBase clients are sent to, if a port map or proxy hides the one they dialled." placeholder:"HOST[:PORT]"`
 	Port      port           `help:"Port for HBase clients, both ZooKeeper and RPC. 0 picks a free one; off disables it." default:"2181"`
+	gatewayFlags
 }
 
 // protocolServer is what serve needs of each protocol. An [*http.Server] is one.
@@ -49,11 +50,11 @@ type endpoint struct {
 
 // endpoints lists the protocols, in the order that their addresses are printed.
 func (c *serveCmd) endpoints(db store.Host, std *stdio) []endpoint {
-	return []endpoint{
+	return append([]endpoint{
 		{"hbase", "--port", c.Port, func() protocolServer {
 			return native.New(db, native.Options{Advertise: c.Advertise.or(c.Listen), Logger: std.Log})
 		}},
-	}
+	}, c.gateways(db, std)...)
 }
 
 func (c *serveCmd) Run(ctx context.Context, std *stdio) error {
@@ -65,7 +66,7 @@ func (c *serveCmd) Run(ctx context.Context, std *stdio) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(c.serve(ctx, c.endpoints(db, std), std), db.Close()); err != nil {
+	if err := errors.Join(c.Listen.serve(ctx, c.endpoints(db, std), std), db.Close()); err != nil {
 		return err
 	}
 	std.Log.Info("stopped")
@@ -103,8 +104,8 @@ func (c *serveCmd) tuneMemory() {
 }
 
 // serve runs the endpoints until ctx ends or one of them fails.
-func (c *serveCmd) serve(ctx context.Context, endpoints []endpoint, std *stdio) error {
-	listeners, err := c.Listen.bindAll(ctx, endpoints)
+func (h listenHost) serve(ctx context.Context, endpoints []endpoint, std *stdio) error {
+	listeners, err := h.bindAll(ctx, endpoints)
 	if err != nil {
 		return err
 	}

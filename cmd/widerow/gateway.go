@@ -1,0 +1,45 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/widerow/widerow/internal/server/rest"
+	"github.com/widerow/widerow/internal/server/thrift"
+	"github.com/widerow/widerow/store"
+)
+
+// gatewayFlags give the Thrift and REST ports to the command that embeds them.
+type gatewayFlags struct {
+	ThriftPort port     `help:"Port for Thrift1 clients, such as happybase. 0 picks a free one; off disables it." default:"9090"`
+	RestPort   port     `help:"Port for REST clients. 0 picks a free one; off disables it." default:"8080"`
+	AllowHost  []string `help:"Public DNS name that HTTP clients use for this server, or * for any. Addresses and local names always work." placeholder:"NAME"`
+}
+
+func (f gatewayFlags) gateways(db store.Store, std *stdio) []endpoint {
+	return []endpoint{
+		{"thrift", "--thrift-port", f.ThriftPort, func() protocolServer { return thrift.New(db, std.Log) }},
+		{"rest", "--rest-port", f.RestPort, func() protocolServer { return rest.New(db, std.Log, f.AllowHost...) }},
+	}
+}
+
+type gatewayCmd struct {
+	storeFlag
+	Listen   listenHost `help:"Address to listen on." default:"127.0.0.1"`
+	Insecure bool       `help:"Allow --listen beyond loopback, although anyone who can connect can read and change everything."`
+	gatewayFlags
+}
+
+func (c *gatewayCmd) Run(ctx context.Context, std *stdio) error {
+	if c.ThriftPort == portOff && c.RestPort == portOff {
+		return errors.New("--thrift-port and --rest-port are both off, so there is nothing to serve")
+	}
+	if err := c.Listen.check(ctx, c.Insecure, std.Log); err != nil {
+		return err
+	}
+	db, err := c.open(ctx, std)
+	if err != nil {
+		return err
+	}
+	return errors.Join(c.Listen.serve(ctx, c.gateways(db, std), std), db.Close())
+}
