@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/widerowtest"
 )
 
 func TestMain(m *testing.M) { peers.Main(m) }
@@ -16,6 +17,10 @@ func onBothServers(t *testing.T, test func(t *testing.T, addr string)) {
 	t.Run("hbase", func(t *testing.T) {
 		t.Parallel()
 		test(t, peers.HBase(t).Addr())
+	})
+	t.Run("widerow", func(t *testing.T) {
+		t.Parallel()
+		test(t, widerowtest.Start(t).Addr())
 	})
 }
 
