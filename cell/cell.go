@@ -59,7 +59,7 @@ type Cell struct {
 	Kind      Kind
 	Value     []byte
 	// TTL is how long after Timestamp this cell expires; zero leaves it to the
-	// family. Reads report it where the store can: HBase does not send it.
+	// family.
 	TTL time.Duration
 }
 

@@ -102,13 +102,18 @@ func (l *lane) add(table string, row cell.Row) error {
 	}
 	l.pending[table] = append(l.pending[table], ms...)
 	l.count += len(ms)
-	for i := range row.Cells {
-		l.size += row.Cells[i].Size(len(row.Key))
-	}
+	l.size += sizeOf(row)
 	if l.count >= batchMutations || l.size >= batchBytes {
 		l.send()
 	}
 	return l.err
+}
+
+func sizeOf(row cell.Row) (size int) {
+	for i := range row.Cells {
+		size += row.Cells[i].Size(len(row.Key))
+	}
+	return size
 }
 
 // mutationsOf splits a row where it must: a mutation is either puts or markers,

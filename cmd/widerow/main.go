@@ -23,8 +23,11 @@ type commands struct {
 	LogLevel  slog.Level `help:"Least severe log message to show: debug, info, warn or error." default:"info" env:"WIDEROW_LOG_LEVEL"`
 	LogFormat string     `help:"Log format: text or json." enum:"text,json" default:"text" env:"WIDEROW_LOG_FORMAT"`
 
-	Shell   shellCmd   `cmd:"" help:"Run HBase shell commands, from a script or at a prompt."`
 	Serve   serveCmd   `cmd:"" help:"Run a database that HBase clients can connect to."`
+	Shell   shellCmd   `cmd:"" help:"Run HBase shell commands, from a script or at a prompt."`
+	Copy    copyCmd    `cmd:"" help:"Copy tables between two stores, and check the result."`
+	Backup  backupCmd  `cmd:"" help:"Write tables to one portable file."`
+	Restore restoreCmd `cmd:"" help:"Create tables from a backup file."`
 	Gateway gatewayCmd `cmd:"" help:"Serve Thrift and REST in front of any store, such as an HBase cluster."`
 	Version versionCmd `cmd:"" help:"Print the version."`
 }

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"time"
+
+	"github.com/widerow/widerow/internal/progress"
+	"github.com/widerow/widerow/internal/value"
+	"github.com/widerow/widerow/store"
+	"github.com/widerow/widerow/transfer"
+)
+
+type copyCmd struct {
+	Tables    []string `arg:"" optional:"" name:"table" help:"Tables to copy; all if none is named."`
+	From      string   `required:"" placeholder:"STORE" help:"Source: a data folder or hbase://host."`
+	To        string   `required:"" placeholder:"STORE" help:"Target: a data folder or hbase://host."`
+	Into      string   `placeholder:"TABLE" help:"Add the rows of one table to this existing table, under its own settings."`
+	Since     moment   `placeholder:"TIME" help:"Only cells stamped at or after this time: a date or time in UTC, or milliseconds."`
+	Before    *moment  `placeholder:"TIME" help:"Only cells stamped before this time."`
+	Overwrite bool     `help:"Replace tables that exist in the target."`
+}
+
+func (c *copyCmd) Run(ctx context.Context, std *stdio) (err error) {
+	opts := transfer.CopyOptions{Tables: c.Tables, Into: c.Into, Overwrite: c.Overwrite, Time: store.TimeRange{From: int64(c.Since)}}
+	if c.Before != nil {
+		opts.Time = store.Between(int64(c.Since), int64(*c.Before))
+	}
+	from, err := openExistingStore(ctx, c.From, std)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, from.Close()) }()
+	to, err := openStore(ctx, c.To, std)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, to.Close()) }()
+
+	steps := showSteps(std, nil)
+	opts.Progress = steps.update
+	summaries, err := transfer.Copy(ctx, from, to, opts)
+	steps.Close()
+	if ctx.Err() != nil {
+		return errors.New("interrupted; run the same command again to resume")
+	}
+	if err != nil {
+		return err
+	}
+	return printSummaries(std.Out, "copied and checked", summaries)
+}
+
+// moment is a cell timestamp, as people type one.
+type moment int64
+
+func (m *moment) UnmarshalText(text []byte) error {
+	const dateDigits, secondsDigits = len("20060102"), len("1700000000")
+	if n, err := strconv.ParseUint(string(text), 10, 63); err == nil && len(text) != dateDigits {
+		if len(text) == secondsDigits {
+			return fmt.Errorf("%s looks like seconds; timestamps are milliseconds, as in %s000", text, text)
+		}
+		*m = moment(n)
+		return nil
+	}
+	canonical, err := value.Type{Kind: value.Timestamp, Scale: 3}.Parse(string(text))
+	if err != nil {
+		return err
+	}
+	t, err := time.Parse(time.DateTime, fmt.Sprint(canonical))
+	*m = moment(t.UnixMilli())
+	return err
+}
+
+// stepDisplay shows one step of one table at a time.
+type stepDisplay struct {
+	*progress.Display
+	totals  []transfer.Summary
+	current string
+}
+
+func showSteps(std *stdio, totals []transfer.Summary) *stepDisplay {
+	return &stepDisplay{Display: progress.New(std.Err, "rows"), totals: totals}
+}
+
+func (d *stepDisplay) update(step, table string, rows int64) {
+	if name := step + " " + table; name != d.current {
+		d.Finish(d.current)
+		d.current = name
+	}
+	var total int64
+	for _, s := range d.totals {
+		if s.Table == table {
+			total = s.Rows
+		}
+	}
+	d.Update(d.current, rows, total)
+}
+
+func printSummaries(w io.Writer, done string, summaries []transfer.Summary) (err error) {
+	if len(summaries) == 0 {
+		_, err = fmt.Fprintln(w, "no tables")
+	}
+	for _, s := range summaries {
+		_, err = fmt.Fprintf(w, "%s: %d rows, %d cells %s\n", s.Table, s.Rows, s.Cells, done)
+	}
+	return err
+}

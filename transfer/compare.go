@@ -1,0 +1,138 @@
+package transfer
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+	"time"
+
+	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/store"
+)
+
+// ErrDifferent reports a copy that does not match its source.
+var ErrDifferent = errors.New("the copy differs from its source")
+
+const namedDifferences = 5
+
+// check reads both tables side by side. A cell may be missing from the target only
+// where the target's own settings remove it.
+func (c *copier) check(ctx context.Context, source, target store.Table) error {
+	want := newCellStream(c.from.Scan(ctx, source.Name, visible(c.Time)))
+	defer want.stop()
+	got := newCellStream(c.to.Scan(ctx, target.Name, visible(store.TimeRange{})))
+	defer got.stop()
+	want.count = counter{Summary: Summary{Table: target.Name}, step: "checking", progress: c.Progress}
+
+	var found differences
+	want.advance()
+	for got.advance(); want.err == nil && got.err == nil; got.advance() {
+		// Everything before the target's cell, or after its last, is not there.
+		for ; want.cell != nil && want.compare(got) < 0; want.advance() {
+			f, _ := target.Family(want.cell.Family)
+			if !expired(want.cell, f) && got.passed(want) < f.Versions() {
+				found.add("missing", want)
+			}
+		}
+		switch {
+		case got.cell == nil || want.cell == nil && c.Into != "":
+			return cmp.Or(want.err, found.report(target.Name))
+		case want.compare(got) == 0:
+			if !bytes.Equal(want.cell.Value, got.cell.Value) || c.Into == "" && want.cell.TTL != got.cell.TTL {
+				found.add("different", got)
+			}
+			want.advance()
+		case c.Into == "":
+			if f, _ := source.Family(got.cell.Family); !expired(got.cell, f) {
+				found.add("extra", got)
+			}
+		}
+	}
+	return cmp.Or(want.err, got.err)
+}
+
+func expired(c *cell.Cell, f store.Family) bool {
+	age := time.Since(time.UnixMilli(c.Timestamp))
+	return c.TTL != 0 && age > c.TTL || f.TTL() != 0 && age > f.TTL()
+}
+
+type differences struct {
+	count int
+	first []string
+}
+
+func (d *differences) add(what string, at *cellStream) {
+	if d.count++; d.count <= namedDifferences {
+		d.first = append(d.first, fmt.Sprintf("%s: row %q, column %q at %d", what, at.row.Key, at.cell.Family+":"+string(at.cell.Qualifier), at.cell.Timestamp))
+	}
+}
+
+func (d *differences) report(table string) error {
+	if d.count == 0 {
+		return nil
+	}
+	return fmt.Errorf("table %q: %w in %d cells; if either side was being written, stop the writers and copy again with --overwrite or --into\n  %s",
+		table, ErrDifferent, d.count, strings.Join(d.first, "\n  "))
+}
+
+// cellStream hands out a scan's cells one by one.
+type cellStream struct {
+	next  func() (cell.Row, error, bool)
+	stop  func()
+	count counter
+	err   error
+
+	row  cell.Row
+	rest []cell.Cell
+	cell *cell.Cell // nil at the end
+
+	// The column of the cell before, and how many of its versions have gone by.
+	lastKey  []byte
+	last     *cell.Cell
+	versions int
+}
+
+func newCellStream(rows iter.Seq2[cell.Row, error]) *cellStream {
+	next, stop := iter.Pull2(rows)
+	return &cellStream{next: next, stop: stop}
+}
+
+func (s *cellStream) advance() {
+	if s.cell != nil {
+		s.versions = s.passed(s) + 1
+		s.lastKey, s.last = s.row.Key, s.cell
+	}
+	for s.cell = nil; len(s.rest) == 0; s.rest = s.row.Cells {
+		row, err, more := s.next()
+		if s.err = cmp.Or(s.err, err); !more || err != nil {
+			return
+		}
+		s.row = row
+		s.count.add(row)
+	}
+	s.cell, s.rest = &s.rest[0], s.rest[1:]
+}
+
+// passed returns how many versions of the other stream's current column this one
+// has left behind.
+func (s *cellStream) passed(other *cellStream) int {
+	if s.last == nil || s.last.Family != other.cell.Family || !bytes.Equal(s.last.Qualifier, other.cell.Qualifier) || !bytes.Equal(s.lastKey, other.row.Key) {
+		return 0
+	}
+	return s.versions
+}
+
+// compare orders two streams' cells, with the end after all of them.
+func (s *cellStream) compare(other *cellStream) int {
+	switch {
+	case s.cell == nil:
+		return 1
+	case other.cell == nil:
+		return -1
+	}
+	return cmp.Or(bytes.Compare(s.row.Key, other.row.Key), cell.Compare(*s.cell, *other.cell))
+}
