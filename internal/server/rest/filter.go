@@ -60,6 +60,7 @@ var (
 	bitOps = map[string]filter.BitOp{"AND": filter.BitAnd, "OR": filter.BitOr, "XOR": filter.BitXor}
 )
 
+// parseJSONFilter leaves the limit on nesting to the scanner, which checks every filter.
 func parseJSONFilter(text string) (filter.Filter, error) {
 	if !strings.HasPrefix(strings.TrimSpace(text), "{") {
 		return nil, store.Invalidf(`a scanner's filter is JSON, such as {"type":"KeyOnlyFilter"}; the filter language goes in /TABLE/*?filter=`)
@@ -68,17 +69,17 @@ func parseJSONFilter(text string) (filter.Filter, error) {
 	if err := decodeJSON([]byte(text), &model); err != nil {
 		return nil, store.Invalidf("filter: %w", err)
 	}
-	built, err := model.build(1)
+	built, err := model.build()
 	if err != nil {
 		return nil, store.Invalidf("filter: %w", err)
 	}
 	return built, nil
 }
 
-func (m *filterModel) build(depth int) (filter.Filter, error) {
+func (m *filterModel) build() (filter.Filter, error) {
 	switch m.Type {
 	case "FilterList", "SkipFilter", "WhileMatchFilter":
-		return m.buildWrapper(depth)
+		return m.buildWrapper()
 	case "RowFilter", "FamilyFilter", "QualifierFilter", "ValueFilter",
 		"SingleColumnValueFilter", "SingleColumnValueExcludeFilter", "DependentColumnFilter":
 		return m.buildComparison()
@@ -103,13 +104,10 @@ func (m *filterModel) build(depth int) (filter.Filter, error) {
 	return m.buildListed()
 }
 
-func (m *filterModel) buildWrapper(depth int) (_ filter.Filter, err error) {
-	if depth > filter.MaxDepth {
-		return nil, fmt.Errorf("filters nest at most %d deep", filter.MaxDepth)
-	}
+func (m *filterModel) buildWrapper() (_ filter.Filter, err error) {
 	members := make([]filter.Filter, len(m.Filters))
 	for i := range m.Filters {
-		if members[i], err = m.Filters[i].build(depth + 1); err != nil {
+		if members[i], err = m.Filters[i].build(); err != nil {
 			return nil, err
 		}
 	}
