@@ -156,7 +156,9 @@ func TestAPipeBetweenOwnerAndGuestEnds(t *testing.T) {
 
 func TestServeSharesItsFolderButDoesNotAttach(t *testing.T) {
 	dir, owner, guest := shareFolder(t)
-	serve := func() *exec.Cmd { return exec.Command("widerow", "serve", "--data", dir, "--port", "0") }
+	serve := func() *exec.Cmd {
+		return exec.Command("widerow", "serve", "--data", dir, "--port", "0", "--thrift-port", "off", "--rest-port", "off")
+	}
 	output, err := serve().CombinedOutput()
 	if want := fmt.Sprintf("held by widerow shell (process %d); stop that", owner.cmd.Process.Pid); err == nil || !strings.Contains(string(output), want) {
 		t.Errorf("serve ended with %v:\n%s", err, output)
