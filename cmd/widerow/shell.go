@@ -29,7 +29,7 @@ func (shellCmd) ownsInterrupt() {}
 func (c shellCmd) Run(ctx context.Context, std *stdio) error {
 	err := c.run(ctx, std)
 	if exit, ok := errors.AsType[*shell.ExitError](err); ok {
-		os.Exit(exit.Status)
+		return exitStatus(exit.Status)
 	}
 	return err
 }

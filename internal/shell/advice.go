@@ -142,7 +142,7 @@ func (a *advice) selects(test filter.SingleColumnValue) bool {
 }
 
 func (a *advice) nameOf(test filter.SingleColumnValue) string {
-	return a.out.Bytes([]byte(test.Family)) + ":" + a.out.Bytes(test.Qualifier)
+	return a.columnName(store.Column{Family: test.Family, Qualifier: test.Qualifier})
 }
 
 // dropsCells reports whether a row that f returns may lack columns that it has.

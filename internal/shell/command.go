@@ -62,6 +62,12 @@ func init() {
 	}
 }
 
+// isDataCommand reports whether a command leaves all descriptors as they are.
+func isDataCommand(name string) bool {
+	named := func(c command) bool { return c.name == name }
+	return slices.ContainsFunc(writeCommands, named) || slices.ContainsFunc(readCommands, named)
+}
+
 // untimed commands print no "Took" line.
 var untimed = []string{"help", "table_help", "exit", "quit", "display"}
 
@@ -80,7 +86,13 @@ func (h host) Call(ctx context.Context, call ruby.Call) (ruby.Value, error) {
 	}
 	c, ok := commands[call.Name]
 	if !ok {
+		if v, ok := typedLiteral(call); ok {
+			return v, nil
+		}
 		return nil, unknownCommand(call.Name)
+	}
+	if !isDataCommand(c.name) {
+		defer clear(h.schemas)
 	}
 	if ref, ok := call.Args.At(0).(tableRef); ok {
 		call.Args = append(ruby.Args{ref.name}, call.Args[1:]...)
@@ -147,11 +159,18 @@ func onName(run func(s *Session, ctx context.Context, name string) (ruby.Value, 
 	}
 }
 
+// action does something to what a name stands for, and has no result.
+type action func(s *Session, ctx context.Context, name string) error
+
+func (act action) command() runFunc {
+	return onName(func(s *Session, ctx context.Context, name string) (ruby.Value, error) {
+		return nil, act(s, ctx, name)
+	})
+}
+
 // storeCall makes a command of a store's method that takes one name.
 func storeCall(method func(store.Store, context.Context, string) error) runFunc {
-	return onName(func(s *Session, ctx context.Context, name string) (ruby.Value, error) {
-		return nil, method(s.store, ctx, name)
-	})
+	return action(func(s *Session, ctx context.Context, name string) error { return method(s.store, ctx, name) }).command()
 }
 
 // options maps the names that a command accepts to targets for [ruby.Convert].

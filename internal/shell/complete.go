@@ -93,18 +93,20 @@ func (s *Session) optionsOf(c command) options {
 	return nil
 }
 
-// namesFor lists what can follow an opening quote. A store's failure only means
+// namesFor lists what can follow an opening quote, each with its ending: the
+// closing quote, or the colon after a family. A store's failure only means
 // that there is nothing to offer.
-func (s *Session) namesFor(ctx context.Context, c command, first, quote string) (names []string) {
+func (s *Session) namesFor(ctx context.Context, c command, first, ending string) (names []string) {
 	switch {
 	case c.name == "help":
 		names = slices.AppendSeq(slices.Collect(maps.Keys(commands)), maps.Keys(helpTopics))
 	case c.subject == ofTable && first != "":
 		table, _ := s.store.Table(ctx, first)
 		for _, f := range table.Families {
-			if names = append(names, f.Name); !slices.Contains([]string{"alter", "compact", "major_compact", "flush"}, c.name) {
-				names[len(names)-1], quote = f.Name+":", ""
-			}
+			names = append(names, f.Name)
+		}
+		if isDataCommand(c.name) {
+			ending = ":"
 		}
 	case first != "":
 	case c.subject == ofTable:
@@ -121,7 +123,7 @@ func (s *Session) namesFor(ctx context.Context, c command, first, quote string) 
 		}
 	}
 	for i := range names {
-		names[i] += quote
+		names[i] += ending
 	}
 	return names
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/widerow/widerow/internal/layout"
 	"github.com/widerow/widerow/internal/shell/ruby"
 	"github.com/widerow/widerow/store"
 )
@@ -114,6 +115,7 @@ func (s *Session) alter(ctx context.Context, args ruby.Args) (ruby.Value, error)
 	if err != nil {
 		return nil, err
 	}
+	before := table.Clone()
 	for _, spec := range specs {
 		if method := spec.Get("METHOD"); spec.Get("delete") != nil || method != nil && method != "table_att" {
 			err = removeFrom(&table, spec)
@@ -121,6 +123,12 @@ func (s *Session) alter(ctx context.Context, args ruby.Args) (ruby.Value, error)
 			err = s.applySpec(&table, spec, tableOptions(&table))
 		}
 		if err != nil {
+			return nil, err
+		}
+	}
+	// Unsetting a schema is also the way to be rid of one that cannot be read.
+	if _, unreadable := s.schemaOf(ctx, name); unreadable == nil && changesRecords(before, table) {
+		if err := s.bypassSchema(ctx, name); err != nil {
 			return nil, err
 		}
 	}
@@ -132,6 +140,15 @@ func (s *Session) alter(ctx context.Context, args ruby.Args) (ruby.Value, error)
 		s.out.Linef("Updating all regions with the new schema...\n%[1]d/%[1]d regions updated.\nDone.", len(regions))
 	}
 	return nil, err
+}
+
+// changesRecords reports whether an alter can change what a schema reads.
+func changesRecords(before, after store.Table) bool {
+	return before.Attributes[layout.Attribute] != after.Attributes[layout.Attribute] ||
+		slices.ContainsFunc(before.Families, func(old store.Family) bool {
+			f, kept := after.Family(old.Name)
+			return !kept || f.TTL() != old.TTL() || f.MinVersions() != old.MinVersions()
+		})
 }
 
 // removeFrom deletes the families or the settings that spec names.

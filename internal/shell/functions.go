@@ -15,6 +15,7 @@ var functions = map[string]runFunc{
 	"puts":        (*Session).puts,
 	"print":       (*Session).print,
 	"p":           (*Session).inspect,
+	"key":         (*Session).key,
 	"sleep":       sleep,
 	"import":      importClass,
 	"java_import": importClass,

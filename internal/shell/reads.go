@@ -37,6 +37,9 @@ Options: STARTROW, STOPROW (exclusive), ROWPREFIXFILTER, LIMIT, REVERSED, RAW, B
   get_counter 'users', 'user1', 'info:logins'`},
 }
 
+// keysOnly reads as little of each row as can be.
+var keysOnly = filter.And{filter.FirstKeyOnly{}, filter.KeyOnly{}}
+
 // read is what get, scan and count were asked for.
 type read struct {
 	store.Scan
@@ -145,6 +148,11 @@ func (s *Session) get(ctx context.Context, args ruby.Args) (ruby.Value, error) {
 	}
 	view := s.newView(ctx, r.table, r.format)
 	s.out.Header("COLUMN", "CELL")
+	if !row.Empty() {
+		if decoded, ok := view.decodedKey(key); ok {
+			s.out.Row("(row)", decoded)
+		}
+	}
 	for _, c := range row.Cells {
 		s.out.Row(view.column(c), view.cell(c))
 	}
@@ -169,7 +177,10 @@ func (s *Session) scan(ctx context.Context, args ruby.Args) (ruby.Value, error) 
 	s.out.Header("ROW", "COLUMN+CELL")
 	rows, err := s.eachRow(ctx, r, func(row cell.Row, _ int) {
 		advice.see(row)
-		key := view.key(row.Key)
+		key := view.text(row.Key)
+		if decoded, ok := view.decodedKey(row.Key); ok {
+			s.out.Row(key, decoded)
+		}
 		for _, c := range row.Cells {
 			s.out.Row(key, "column="+view.column(c)+", "+view.cell(c))
 		}
@@ -206,7 +217,7 @@ func (s *Session) count(ctx context.Context, args ruby.Args) (ruby.Value, error)
 	s.settleBounds(&r)
 	advice := s.newAdvice(r)
 	if r.Filter == nil {
-		r.Filter = filter.And{filter.FirstKeyOnly{}, filter.KeyOnly{}}
+		r.Filter = keysOnly
 	} else {
 		r.Filter = filter.And{r.Filter, filter.FirstKeyOnly{}}
 	}

@@ -14,6 +14,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/widerow/widerow/internal/layout"
 	"github.com/widerow/widerow/internal/shell/display"
 	"github.com/widerow/widerow/internal/shell/ruby"
 	"github.com/widerow/widerow/store"
@@ -52,13 +53,21 @@ type Session struct {
 	// unasked is set when the last command had no need to ask its question, so
 	// that a script's answer is left over.
 	unasked bool
-	// warned holds the warnings of the current statement, which a loop would repeat.
-	warned map[string]bool
+	// keptFor holds the tables of which the user knows that their indexes are kept.
+	keptFor map[string]bool
+
+	// These last for one statement.
+	warned   map[string]bool          // warnings, which a loop would repeat
+	schemas  map[string]*layout.Table // by table; nil for none
+	bypassed map[string]bool          // tables written without their indexes
 }
 
 // New returns a session on a store, which stays the caller's to close.
 func New(st store.Store, opts Options) *Session {
-	s := &Session{store: st, out: display.New(opts.Out, opts.Err), in: opts.In}
+	s := &Session{
+		store: st, out: display.New(opts.Out, opts.Err), in: opts.In,
+		keptFor: map[string]bool{}, warned: map[string]bool{}, schemas: map[string]*layout.Table{}, bypassed: map[string]bool{},
+	}
 	s.out.Exact, s.plain = opts.Exact, opts.Exact
 	s.ruby = ruby.New(host{s})
 	return s
@@ -99,12 +108,11 @@ func (s *Session) runAll(ctx context.Context, parser *ruby.Parser) error {
 		} else if err != nil {
 			return err
 		}
-		s.warned = nil
 		result, err := s.ruby.Run(ctx, statement)
 		if err == nil && result != nil && !statement.Quiet() {
 			s.out.Linef("=> %s", ruby.Inspect(result, s.out.Escape))
 		}
-		if err := errors.Join(err, s.out.Flush()); err != nil {
+		if err := errors.Join(err, s.endStatement(ctx), s.out.Flush()); err != nil {
 			return err
 		}
 	}
@@ -116,9 +124,6 @@ func (s *Session) warnf(format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	if s.warned[text] || len(s.warned) == mostInStatement {
 		return
-	}
-	if s.warned == nil {
-		s.warned = map[string]bool{}
 	}
 	s.warned[text] = true
 	s.out.Notef("WARNING: %s", text)

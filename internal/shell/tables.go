@@ -24,17 +24,17 @@ var tableCommands = []command{
   is_enabled 'users'`},
 	{"is_disabled", ofTable, isInState(false), `Say whether a table is disabled.
   is_disabled 'users'`},
-	{"disable", ofTable, onName(disableTable), `Take a table offline, as drop and restore_snapshot need.
+	{"disable", ofTable, action((*Session).disableTable).command(), `Take a table offline, as drop and restore_snapshot need.
   disable 'users'`},
-	{"enable", ofTable, onName(enableTable), `Bring a table back online.
+	{"enable", ofTable, action((*Session).enableTable).command(), `Bring a table back online.
   enable 'users'`},
-	{"drop", ofTable, onName((*Session).dropTable), `Remove a disabled table and its data.
+	{"drop", ofTable, action((*Session).dropTable).command(), `Remove a disabled table and its data.
   disable 'users'
   drop 'users'`},
-	{"disable_all", ofNothing, onMatchingTables("Disable", "disabled", disableTable), `Disable the tables that match a pattern, after asking.
+	{"disable_all", ofNothing, onMatchingTables("Disable", "disabled", (*Session).disableTable), `Disable the tables that match a pattern, after asking.
 In a script, the answer y is the next line.
   disable_all 'tmp_.*'`},
-	{"enable_all", ofNothing, onMatchingTables("Enable", "enabled", enableTable), `Enable the tables that match a pattern, after asking.
+	{"enable_all", ofNothing, onMatchingTables("Enable", "enabled", (*Session).enableTable), `Enable the tables that match a pattern, after asking.
   enable_all 'tmp_.*'`},
 	{"drop_all", ofNothing, onMatchingTables("Drop", "dropped", (*Session).dropTable), `Drop the disabled tables that match a pattern, after asking.
 In a script, the answer y is the next line.
@@ -133,25 +133,21 @@ func isInState(wantEnabled bool) runFunc {
 }
 
 // disableTable, as in HBase's shell, does nothing to a table that is disabled.
-func disableTable(s *Session, ctx context.Context, name string) (ruby.Value, error) {
+func (s *Session) disableTable(ctx context.Context, name string) error {
 	if enabled, err := s.store.TableEnabled(ctx, name); err != nil || !enabled {
-		return nil, err
+		return err
 	}
-	return nil, s.store.DisableTable(ctx, name)
+	return s.store.DisableTable(ctx, name)
 }
 
-func enableTable(s *Session, ctx context.Context, name string) (ruby.Value, error) {
+func (s *Session) enableTable(ctx context.Context, name string) error {
 	if enabled, err := s.store.TableEnabled(ctx, name); err != nil || enabled {
-		return nil, err
+		return err
 	}
-	return nil, s.store.EnableTable(ctx, name)
+	return s.store.EnableTable(ctx, name)
 }
 
-func (s *Session) dropTable(ctx context.Context, name string) (ruby.Value, error) {
-	return nil, s.store.DropTable(ctx, name)
-}
-
-func onMatchingTables(verb, done string, act func(*Session, context.Context, string) (ruby.Value, error)) runFunc {
+func onMatchingTables(verb, done string, act action) runFunc {
 	return func(s *Session, ctx context.Context, args ruby.Args) (ruby.Value, error) {
 		var matches matcher
 		if err := scanArgs(args, 1, tablePattern(&matches)); err != nil {
@@ -172,7 +168,8 @@ func onMatchingTables(verb, done string, act func(*Session, context.Context, str
 		}
 		var failures []error
 		for _, name := range names {
-			if _, err := act(s, ctx, name); err != nil {
+			// Dropping a table drops that of its indexes, which may be listed too.
+			if err := act(s, ctx, name); err != nil && !errors.Is(err, store.ErrNoTable) {
 				failures = append(failures, err)
 			}
 		}
@@ -185,6 +182,9 @@ func truncate(splits store.Splits) runFunc {
 	return onName(func(s *Session, ctx context.Context, name string) (ruby.Value, error) {
 		enabled, err := s.store.TableEnabled(ctx, name)
 		if err != nil {
+			return nil, err
+		}
+		if err := s.bypassSchema(ctx, name); err != nil {
 			return nil, err
 		}
 		s.out.Linef("Truncating '%s' table (it may take a while):", name)

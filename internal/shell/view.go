@@ -4,15 +4,19 @@ import (
 	"bytes"
 	"context"
 	"encoding/hex"
+	"errors"
 	"maps"
 	"slices"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/internal/escape"
+	"github.com/widerow/widerow/internal/layout"
 	"github.com/widerow/widerow/internal/shell/display"
 	"github.com/widerow/widerow/internal/shell/java"
 	"github.com/widerow/widerow/internal/shell/ruby"
+	"github.com/widerow/widerow/store"
 )
 
 // textFormatters suit any bytes, so FORMATTER applies them to keys as well.
@@ -46,10 +50,20 @@ func (f cellFormat) formatterOf(c cell.Cell) string {
 type view struct {
 	*Session
 	cellFormat
+	schema *layout.Table // nil shows only bytes
 }
 
-func (s *Session) newView(_ context.Context, _ string, format cellFormat) view {
-	return view{s, format}
+func (s *Session) newView(ctx context.Context, table string, format cellFormat) view {
+	v := view{Session: s, cellFormat: format}
+	if s.plain || format.formatter != "" {
+		return v
+	}
+	var err error
+	// The read itself reports a table that is missing.
+	if v.schema, err = s.schemaOf(ctx, table); err != nil && !errors.Is(err, store.ErrNoTable) && ctx.Err() == nil {
+		s.warnf("the cells are shown as they are stored: %v", err)
+	}
+	return v
 }
 
 func (v view) text(b []byte) string {
@@ -59,8 +73,6 @@ func (v view) text(b []byte) string {
 	return v.out.Bytes(b)
 }
 
-func (v view) key(key []byte) string { return v.text(key) }
-
 func (v view) column(c cell.Cell) string { return v.text([]byte(c.Family)) + ":" + v.text(c.Qualifier) }
 
 func (v view) cell(c cell.Cell) string {
@@ -68,9 +80,10 @@ func (v view) cell(c cell.Cell) string {
 	if v.epoch {
 		text = "timestamp=" + strconv.FormatInt(c.Timestamp, 10)
 	}
-	if v.maxLength > 0 && java.Decoders[v.formatterOf(c)] == nil {
-		// No character takes more than four bytes, so the rest would be cut anyway.
-		c.Value = c.Value[:min(len(c.Value), 4*min(v.maxLength, len(c.Value)))]
+	// What MAXLENGTH cuts from a large value is not worth escaping first.
+	const small = 1 << 10
+	if v.maxLength > 0 && len(c.Value) > small && v.maxLength < len(c.Value)/utf8.UTFMax {
+		c.Value = c.Value[:max(small, utf8.UTFMax*v.maxLength)]
 	}
 	if c.Kind.IsMarker() {
 		text += ", type=" + c.Kind.String()
@@ -95,6 +108,9 @@ func (v view) value(c cell.Cell) string {
 			return ruby.Text(decoded)
 		}
 		v.warnf("a value of %s is shown as it is stored: %s %v", v.column(c), name, err)
+	}
+	if text, ok := v.typedText(c); ok && name == "" {
+		return text
 	}
 	return v.out.Bytes(c.Value)
 }

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/filter"
 	"github.com/widerow/widerow/internal/shell/java"
 	"github.com/widerow/widerow/internal/shell/ruby"
 	"github.com/widerow/widerow/store"
@@ -21,6 +20,7 @@ import (
 var writeCommands = []command{
 	{"put", ofTable, (*Session).put, `Store a value in a column, with a timestamp or a TTL (milliseconds) if wanted.
 A number is stored as decimal text; Bytes.toBytes(7) gives Java's 8 bytes.
+If the table has a schema, int32(7) and the like are encoded as the column says, and key('table', id: 7) makes a row key.
   put 'users', 'user1', 'info:name', '李雷'
   put 'users', "\x00\x01", 'info:age', 30, 1700000000000
   put 'users', 'user1', 'info:code', '4711', TTL => 60000`},
@@ -85,7 +85,7 @@ func (c *column) target() ruby.Target {
 func cellValue(p *[]byte) ruby.Target {
 	return func(v ruby.Value) error {
 		switch v.(type) {
-		case *ruby.Hash, *ruby.Array:
+		case *ruby.Hash, *ruby.Array, typedValue:
 			return fmt.Errorf("expected a string or a number, not %s", ruby.Describe(v))
 		}
 		*p = []byte(ruby.Text(v))
@@ -119,8 +119,11 @@ func (s *Session) parseWrite(args ruby.Args, required int, own ...any) (w write,
 
 func (s *Session) mutate(ctx context.Context, w write, m store.Mutation) (cell.Row, error) {
 	m.TTL = w.ttl
-	row, err := s.store.Mutate(ctx, w.table, m)
-	return row, explainFamily(err, w.column)
+	rows, err := s.apply(ctx, w.table, m)
+	if len(rows) == 0 {
+		return cell.Row{}, explainFamily(err, w.column)
+	}
+	return rows[0], explainFamily(err, w.column)
 }
 
 func explainFamily(err error, c column) error {
@@ -134,9 +137,13 @@ func explainFamily(err error, c column) error {
 }
 
 func (s *Session) put(ctx context.Context, args ruby.Args) (ruby.Value, error) {
-	var value []byte
+	var given ruby.Value
 	timestamp := cell.Latest
-	w, err := s.parseWrite(args, 1, cellValue(&value), &timestamp)
+	w, err := s.parseWrite(args, 1, &given, &timestamp)
+	if err != nil {
+		return nil, err
+	}
+	value, err := s.storedBytes(ctx, w, given)
 	if err == nil {
 		_, err = s.mutate(ctx, w, store.Put(w.row).SetAt(w.column.Family, w.column.Qualifier, timestamp, value))
 	}
@@ -262,12 +269,12 @@ func (s *Session) deleteRows(ctx context.Context, d deletion, mutation func(row 
 	}
 	var batch []store.Mutation
 	send := func() error {
-		_, err := s.store.Batch(ctx, d.table, batch)
+		_, err := s.apply(ctx, d.table, batch...)
 		batch = batch[:0]
 		return explainFamily(err, d.column)
 	}
 	scan := store.Prefix(d.row)
-	scan.Filter = filter.And{filter.FirstKeyOnly{}, filter.KeyOnly{}}
+	scan.Filter = keysOnly
 	for row, err := range s.store.Scan(ctx, d.table, scan) {
 		if err != nil {
 			return err
