@@ -9,8 +9,11 @@ import (
 	"github.com/widerow/widerow/store"
 )
 
-// maxFilterDepth bounds the recursion, and the copying that each level costs.
-const maxFilterDepth = 100
+const (
+	maxFilterDepth = 100
+	// maxFilterBytes bounds a filter's size times its depth, since each level copies it.
+	maxFilterBytes = 32 << 20
+)
 
 var errFilterDepth = store.Invalidf("filters nest more than %d deep; put the members of one operator in one list", maxFilterDepth)
 
@@ -29,6 +32,9 @@ func DecodeFilter(m *pb.Filter) (filter.Filter, error) {
 func decodeFilter(m *pb.Filter, depth int) (filter.Filter, error) {
 	if depth > maxFilterDepth {
 		return nil, errFilterDepth
+	}
+	if size := len(m.GetSerialized()); size > maxFilterBytes/depth {
+		return nil, store.Invalidf("a filter of %d bytes exceeds the limit of %d at its depth; divide the read", size, maxFilterBytes/depth)
 	}
 	switch class, data := strings.TrimPrefix(m.GetName(), filterPackage), m.GetSerialized(); class {
 	case "RowFilter", "FamilyFilter", "QualifierFilter", "ValueFilter", "DependentColumnFilter":

@@ -19,6 +19,8 @@ import (
 	"io"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/widerow/widerow/internal/hbaserpc/pb"
 )
 
@@ -57,6 +59,7 @@ func malformed(format string, args ...any) error {
 
 // Message is any message of package pb.
 type Message interface {
+	proto.Message
 	SizeVT() int
 	MarshalToSizedBufferVT([]byte) (int, error)
 	UnmarshalVT([]byte) error
@@ -79,6 +82,9 @@ func appendSized(dst []byte, m Message, size int) []byte {
 
 // Unmarshal fills an empty message, which will share no memory with data.
 func Unmarshal(data []byte, m Message) error {
+	if err := checkParts(data, m); err != nil {
+		return err
+	}
 	if err := m.UnmarshalVT(data); err != nil {
 		return malformed("%T: %w", m, err)
 	}

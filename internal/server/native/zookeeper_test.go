@@ -1,0 +1,61 @@
+package native
+
+import (
+	"bytes"
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+
+	"github.com/widerow/widerow/internal/hbaserpc"
+	"github.com/widerow/widerow/internal/hbaserpc/pb"
+)
+
+func TestAZooKeeperClientFindsTheServer(t *testing.T) {
+	f := start(t, Options{})
+	session, _, err := zk.Connect([]string{f.addr.String()}, time.Minute, zk.WithLogger(slog.NewLogLogger(slog.DiscardHandler, slog.LevelInfo)))
+	must(t, err)
+	defer session.Close()
+
+	children, _, err := session.Children("/hbase")
+	expect(t, "children", []any{children, err}, "[[hbaseid master meta-region-server] <nil>]")
+	for _, path := range []string{"/hbase/master", "/hbase/meta-region-server"} {
+		value, stat, err := session.Get(path)
+		must(t, err)
+		var node pb.ServerZnode
+		must(t, hbaserpc.DecodeZnode(value, &node))
+		expect(t, path, []any{hbaserpc.ServerAddress(node.Server), stat.DataLength}, []any{f.addr, len(value)})
+	}
+	_, _, err = session.Get("/hbase/rs")
+	expect(t, "a missing node", err, zk.ErrNoNode)
+	_, err = session.Create("/lock", nil, 0, zk.WorldACL(zk.PermAll))
+	expect(t, "a write fails", err != nil, true)
+	exists, _, err := session.Exists("/hbase/hbaseid")
+	expect(t, "exists, after the refusal", []any{exists, err}, "[true <nil>]")
+}
+
+func TestTheReadOnlyByteIsEchoed(t *testing.T) {
+	for requestBytes, want := range map[int]int{44: 36, 45: 37} {
+		request := make([]byte, requestBytes)
+		request[27] = 16 // the password's length
+		reply, _, err := zkConnect(request)
+		expect(t, "reply's length", []any{len(reply), err}, []any{want, nil})
+	}
+}
+
+func FuzzZooKeeper(f *testing.F) {
+	f.Add(make([]byte, 45))
+	f.Add([]byte("\x00\x00\x00\x01\x00\x00\x00\x04\x00\x00\x00\x06/hbase\x00"))
+	f.Add([]byte("\x00\x00\x00\x01\x00\x00\x00\x0c\xff\xff\xff\xff"))
+	f.Add([]byte("\xff\xff\xff\xfe\x00\x00\x00\x0b"))
+	znodes := (&conn{server: new(Server)}).znodes()
+	f.Fuzz(func(t *testing.T, request []byte) {
+		if _, timeout, err := zkConnect(request); err == nil && (timeout < 4*time.Second || timeout > 2*time.Minute) {
+			t.Errorf("a session timeout of %v", timeout)
+		}
+		if reply, _, err := zkAnswer(request, znodes); err == nil && (len(reply) < 16 || !bytes.HasPrefix(reply, request[:4])) {
+			t.Errorf("the reply % x does not answer % x", reply, request)
+		}
+	})
+}
