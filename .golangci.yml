@@ -38,9 +38,9 @@ linters:
     #   internal/server, internal/shell
     #   migrate
     #   transfer
-    #   schema
+    #   schema, and its parts under internal
     #   the root package
-    #   embedded, cluster, internal/hbaserpc
+    #   embedded, cluster, internal/hbaserpc, and the parts of storage under internal
     #   store
     #   filter
     #   cell
@@ -62,6 +62,8 @@ linters:
           files:
             - "!$test"
             - "${config-path}/{cell,filter,store,embedded,schema,transfer,migrate,internal/shell}/**"
+            - &storage-parts "${config-path}/internal/{cellkey,cellscan,disk,extsort,location,rowfilter}/**"
+            - &schema-parts "${config-path}/internal/{layout,rowkey,typed,value,where}/**"
           deny:
             - pkg: github.com/widerow/widerow/internal/hbaserpc
               desc: the wire format is for cluster and the protocol servers
@@ -70,6 +72,8 @@ linters:
             - "!$test"
             - "${config-path}/{cell,filter,store,internal/hbaserpc,cluster}/**"
             - "${config-path}/{schema,transfer,migrate,internal/server,internal/shell}/**"
+            - *storage-parts
+            - *schema-parts
           deny:
             - pkg: github.com/widerow/widerow/embedded
               desc: other layers see a back end only as a store.Store
@@ -78,11 +82,16 @@ linters:
             - "!$test"
             - "${config-path}/{cell,filter,store,internal/hbaserpc,embedded}/**"
             - "${config-path}/{schema,transfer,migrate,internal/server,internal/shell}/**"
+            - *storage-parts
+            - *schema-parts
           deny:
             - pkg: github.com/widerow/widerow/cluster
               desc: other layers see a back end only as a store.Store
         root:
-          files: ["!$test", "${config-path}/{cell,filter,store,internal/hbaserpc,embedded,cluster}/**"]
+          files:
+            - "!$test"
+            - "${config-path}/{cell,filter,store,internal/hbaserpc,embedded,cluster}/**"
+            - *storage-parts
           deny:
             - pkg: github.com/widerow/widerow$
               desc: the root package is above the back ends
@@ -91,14 +100,21 @@ linters:
             - "!$test"
             - "${config-path}/*.go"
             - "${config-path}/{cell,filter,store,internal/hbaserpc,embedded,cluster}/**"
+            - *storage-parts
           deny:
             - pkg: github.com/widerow/widerow/schema
               desc: schema is above the root package
+            - pkg: github.com/widerow/widerow/internal/layout
+              desc: this is a part of schema, which is above the root package
+            - pkg: github.com/widerow/widerow/internal/typed
+              desc: this is a part of schema, which is above the root package
         transfer:
           files:
             - "!$test"
             - "${config-path}/*.go"
             - "${config-path}/{cell,filter,store,internal/hbaserpc,embedded,cluster,schema}/**"
+            - *storage-parts
+            - *schema-parts
           deny:
             - pkg: github.com/widerow/widerow/transfer
               desc: transfer is above schema
@@ -107,6 +123,8 @@ linters:
             - "!$test"
             - "${config-path}/*.go"
             - "${config-path}/{cell,filter,store,internal/hbaserpc,embedded,cluster,schema,transfer}/**"
+            - *storage-parts
+            - *schema-parts
           deny:
             - pkg: github.com/widerow/widerow/migrate
               desc: migrate is above transfer
@@ -115,6 +133,8 @@ linters:
             - "!$test"
             - "${config-path}/*.go"
             - "${config-path}/{cell,filter,store,internal/hbaserpc,embedded,cluster,schema,transfer,migrate}/**"
+            - *storage-parts
+            - *schema-parts
           deny:
             - pkg: github.com/widerow/widerow/internal/server
               desc: the servers are above the library
@@ -136,6 +156,8 @@ linters:
             - "${config-path}/*.go"
             - "${config-path}/{cell,filter,store,internal/hbaserpc,embedded,cluster,schema,transfer,migrate}/**"
             - "${config-path}/{internal/server,internal/shell,cmd}/**"
+            - *storage-parts
+            - *schema-parts
           deny:
             - pkg: github.com/widerow/widerow/widerowtest
               desc: the product does not depend on test support
