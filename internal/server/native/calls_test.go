@@ -86,6 +86,17 @@ func TestConditionalActionsReportTheirVerdicts(t *testing.T) {
 	expect(t, "outcomes", b.send(f.dial(hbaserpc.ClientService)), []any{"older", true, "", false, true})
 }
 
+func TestAtomicResultsAreNumberedByPosition(t *testing.T) {
+	f := start(t, Options{})
+	var b batch
+	atomic := b.add(f.region(0), set("a", "f", "1"), set("a", "f", "2"))
+	atomic.Atomic, atomic.Actions[0].Index, atomic.Actions[1].Index = new(true), nil, nil
+	var response pb.MultiResponse
+	f.dial(hbaserpc.ClientService).call("Multi", &b.MultiRequest, b.block, &response)
+	results := response.RegionResults[0].Results
+	expect(t, "indexes and verdict", []any{results[0].GetIndex(), results[1].GetIndex(), response.GetProcessed()}, "[0 1 true]")
+}
+
 func TestGetsPastTheResponseLimitAreLeftToRepeat(t *testing.T) {
 	f := start(t, Options{Limits: Limits{ResponseBytes: 1}})
 	f.put([]byte("v"), "a", "b")

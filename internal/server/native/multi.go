@@ -163,6 +163,8 @@ func (m *multiCall) gatherChange(region store.Region, action *pb.RegionAction, r
 		}
 		returnsCells := change.Mutations[i].Action == store.ActionIncrement || change.Mutations[i].Action == store.ActionAppend
 		wantsRow = wantsRow || returnsCells && hbaserpc.WantsResult(a.Mutation)
+		// Java sends these without an index, and expects the results numbered by position.
+		result.Results[i].Index = new(uint32(i))
 		// Under a condition, clients before 2.4 take a missing result as the sign to read the verdict.
 		if action.Condition == nil {
 			result.Results[i].Result = noCells
