@@ -174,7 +174,7 @@ func (c *cursor) load(found bool) {
 	}
 	c.onMarker = false
 	if len(c.markers) > 0 && c.err == nil {
-		if marker := c.markers[0]; !c.inRow || len(column) > len(emptyColumn) || marker.Timestamp >= c.cell.Timestamp {
+		if marker := c.markers[0]; !c.inRow || len(column) > len(emptyColumn) || precedes(&marker, &c.cell) {
 			c.cell, c.header, c.inRow, c.onMarker, column = marker, cellkey.Header{}, true, true, emptyColumn
 		}
 	}
@@ -183,6 +183,11 @@ func (c *cursor) load(found bool) {
 		c.qualifier = cellkey.AppendDecoded(c.qualifier[:0], column)
 	}
 	c.cell.Qualifier = c.qualifier
+}
+
+// precedes reports whether a family marker sorts before a cell of the empty qualifier.
+func precedes(marker, c *cell.Cell) bool {
+	return marker.Timestamp > c.Timestamp || marker.Timestamp == c.Timestamp && marker.Kind > c.Kind
 }
 
 var emptyColumn = cellkey.AppendQualifier(nil, nil)

@@ -242,7 +242,8 @@ func (s *Scanner) keep(stored *cell.Cell) {
 		memory = &s.scratch
 	}
 	c.Qualifier, c.Value = memory.Keep(c.Qualifier), memory.Keep(c.Value)
-	if s.size += c.Size(len(s.row)); int64(s.size) > s.maxRowSize {
+	// A cell beyond a full batch is held only as proof that the row goes on.
+	if s.size += c.Size(len(s.row)); int64(s.size) > s.maxRowSize && (s.batch == 0 || len(s.cells) <= s.batch) {
 		s.err = store.Invalidf("row %q is larger than %d bytes; read it in pieces, or raise the table's %s",
 			s.row, s.maxRowSize, store.AttrMaxRowSize)
 	}

@@ -42,9 +42,9 @@ func (b builder) machine(f filter.Filter, depth int) Machine {
 	case filter.Or:
 		return newOr(b.list(f, depth))
 	case filter.Skip:
-		return &skip{wrapper: wrapper{inner: b.machine(f.Filter, depth+1)}}
+		return &skip{wrapper: b.wrapper(f.Filter, depth)}
 	case filter.WhileMatch:
-		return &whileMatch{wrapper: wrapper{inner: b.machine(f.Filter, depth+1)}}
+		return &whileMatch{wrapper: b.wrapper(f.Filter, depth)}
 	}
 	return b.leaf(f)
 }

@@ -1,12 +1,21 @@
 package rowfilter
 
-import "github.com/widerow/widerow/cell"
+import (
+	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/filter"
+)
 
 // wrapper is what SKIP and WHILE share. Neither passes on its filter's hints or
 // its edits of the row.
 type wrapper struct {
 	passAll
 	inner Machine
+}
+
+// wrapper does not tell its filter that the scan is reversed, since HBase's do not.
+func (b builder) wrapper(f filter.Filter, depth int) wrapper {
+	b.reversed = false
+	return wrapper{inner: b.machine(f, depth+1)}
 }
 
 func (w *wrapper) Reset()                       { w.inner.Reset() }
