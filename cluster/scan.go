@@ -86,8 +86,6 @@ func (c *client) newScanner(table string, scan store.Scan) (*scanner, error) {
 		return nil, err
 	}
 	own.MaxResultSize = new(uint64(pageBytes))
-	// Loading on demand would show a filter the families in another order.
-	own.LoadFamiliesOnDemand = new(false)
 	return &scanner{
 		client: c, table: table, scan: own, caching: uint32(min(cmp.Or(scan.Caching, math.MaxInt32), math.MaxInt32)),
 		rows: assembler{

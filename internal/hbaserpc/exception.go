@@ -237,6 +237,8 @@ func javaCause(class, message string) error {
 		return store.ErrNamespaceNotEmpty
 	case class == InvalidFamilyOperation && strings.Contains(message, "does not exist"):
 		return store.ErrNoFamily
+	case strings.Contains(message, "Cannot set batch on a scan"):
+		return store.ErrInvalid
 	case reactions[class] == Wait:
 		return store.ErrBusy
 	case reactions[class] != Fail:
