@@ -144,8 +144,9 @@ func substringOrder(c filter.Substring) func([]byte) int {
 
 // appendLower is bytes.ToLower without an allocation for each cell.
 func appendLower(dst, text []byte) []byte {
-	for _, r := range string(text) {
-		dst = utf8.AppendRune(dst, unicode.ToLower(r))
+	for len(text) > 0 {
+		r, size := utf8.DecodeRune(text)
+		dst, text = utf8.AppendRune(dst, unicode.ToLower(r)), text[size:]
 	}
 	return dst
 }

@@ -3,6 +3,7 @@ package rowfilter
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/ianaindex"
 
@@ -22,8 +23,9 @@ func (b builder) regexOrder(c filter.Regex) func([]byte) int {
 			return 0 // one match has used up the time limit; do not spend it on every cell
 		}
 		text = text[:0]
-		for _, r := range string(decode(stored)) {
-			text = append(text, r)
+		for rest := decode(stored); len(rest) > 0; {
+			r, size := utf8.DecodeRune(rest)
+			text, rest = append(text, r), rest[size:]
 		}
 		found, err := re.Find(text)
 		if err != nil {
