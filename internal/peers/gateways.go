@@ -31,7 +31,7 @@ func startGateway(t testing.TB, set, zookeeper string, args ...string) string {
 		"hbase.rest.host":                     "127.0.0.1",
 		"hbase.thrift.info.port":              "-1",
 		"hbase.rest.info.port":                "-1",
-		// Some bad requests are retried, by default for minutes.
+		// Some bad requests are retried, with growing pauses.
 		"hbase.client.retries.number": "3",
 		// The Thrift gateway hangs up on a client that is quiet for a minute.
 		"hbase.thrift.server.socket.read.timeout": "0",
