@@ -2,7 +2,6 @@ package schema
 
 import (
 	"context"
-	"fmt"
 	"iter"
 
 	"github.com/widerow/widerow/internal/typed"
@@ -81,10 +80,7 @@ func (t *Table[T]) Explain(ctx context.Context, q Query) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if _, err := result.Count(); err != nil {
-		return "", err
-	}
-	return fmt.Sprintf("%s\nrows read: %d, returned: %d", result.Plan(), result.Read, result.Returned), nil
+	return result.Explain()
 }
 
 func (t *Table[T]) plan(ctx context.Context, q Query) (*typed.Result, error) {

@@ -192,7 +192,7 @@ func (t *Table[T]) FinishMirrors(ctx context.Context) error { return t.table.Fin
 // Rebuild mends the table's indexes after writes that bypassed this package, and
 // lets queries use them again. Reads and writes can go on meanwhile.
 func (t *Table[T]) Rebuild(ctx context.Context) error {
-	_, err := t.table.Rebuild(ctx, nil)
+	_, err := t.table.Rebuild(ctx, typed.Observer{})
 	return err
 }
 

@@ -29,6 +29,9 @@ type commands struct {
 	Backup  backupCmd  `cmd:"" help:"Write tables to one portable file."`
 	Restore restoreCmd `cmd:"" help:"Create tables from a backup file."`
 	Gateway gatewayCmd `cmd:"" help:"Serve Thrift and REST in front of any store, such as an HBase cluster."`
+	Schema  schemaCmd  `cmd:"" help:"Apply, show or check the schemas of typed tables."`
+	Index   indexCmd   `cmd:"" help:"Verify or rebuild a table's secondary indexes."`
+	Query   queryCmd   `cmd:"" help:"Read a typed table by a condition on its fields."`
 	Version versionCmd `cmd:"" help:"Print the version."`
 }
 

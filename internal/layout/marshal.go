@@ -108,16 +108,12 @@ func wordOrList(words []string) *yaml.Node {
 }
 
 func (f *File) node() *yaml.Node {
-	root, tables, keys := block(), block(), &yaml.Node{Kind: yaml.SequenceNode}
+	root, tables := block(), block()
 	for _, t := range f.Tables {
 		tables.entry(t.Name, t.Note, t.node())
 	}
-	for _, k := range f.ForeignKeys {
-		keys.Content = append(keys.Content, k.node())
-	}
 	root.number("version", Version)
 	root.set("tables", tables.Node)
-	root.set("foreign_keys", keys)
 	return root.Node
 }
 
@@ -190,19 +186,5 @@ func (x *Index) node() *yaml.Node {
 	m.set("fields", list(x.On))
 	m.literal("unique", "true", true)
 	m.literal("ignore_case", "true", x.IgnoreCase)
-	return m.Node
-}
-
-func (k *ForeignKey) node() *yaml.Node {
-	m := inline()
-	m.HeadComment = k.Comment
-	m.text("table", k.Table)
-	m.set("columns", list(k.Columns))
-	m.text("parent", k.Parent)
-	if !slices.Equal(k.Columns, k.ParentColumns) {
-		m.set("parent_columns", list(k.ParentColumns))
-	}
-	m.text("on_delete", k.OnDelete)
-	m.text("on_update", k.OnUpdate)
 	return m.Node
 }

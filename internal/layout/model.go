@@ -24,8 +24,7 @@ type Note struct {
 // File is a schema file.
 type File struct {
 	Note
-	Tables      []*Table
-	ForeignKeys []*ForeignKey
+	Tables []*Table
 }
 
 // Table describes one wide table.
@@ -123,17 +122,6 @@ type Index struct {
 	Fields []*Field
 	ID     []byte         // begins each of its entries; changes with the definition
 	Recipe *rowkey.Recipe // of an entry, up to the row key
-}
-
-// ForeignKey is a constraint between source tables, whose cascades a migration
-// has to carry out itself.
-type ForeignKey struct {
-	Note
-	Table              string
-	Columns            []string
-	Parent             string
-	ParentColumns      []string
-	OnDelete, OnUpdate string // "cascade", "set null", "restrict", "no action", or empty
 }
 
 // Field is one value of a record.

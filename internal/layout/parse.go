@@ -1,7 +1,6 @@
 package layout
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -53,11 +52,6 @@ func parse(text []byte) (*File, error) {
 		"version": func(*yaml.Node) {},
 		"tables": func(n *yaml.Node) {
 			p.each(n, func(name, n *yaml.Node) { f.Tables = append(f.Tables, p.table(name, n)) })
-		},
-		"foreign_keys": func(n *yaml.Node) {
-			for _, item := range p.items(n) {
-				f.ForeignKeys = append(f.ForeignKeys, p.foreignKey(item))
-			}
 		},
 	})
 	return f, p.err
@@ -177,24 +171,4 @@ func (p *parser) index(name, n *yaml.Node) *Index {
 	}
 	p.settings(n, "an index", settings{"fields": p.list(&x.On), "unique": p.flag(&x.Unique), "ignore_case": p.flag(&x.IgnoreCase)})
 	return x
-}
-
-func (p *parser) foreignKey(n *yaml.Node) *ForeignKey {
-	k := &ForeignKey{Note: Note{Line: n.Line}}
-	actions := []string{"cascade", "set null", "restrict", "no action"}
-	p.settings(n, "a foreign key", settings{
-		"table":          p.text(&k.Table),
-		"columns":        p.list(&k.Columns),
-		"parent":         p.text(&k.Parent),
-		"parent_columns": p.list(&k.ParentColumns),
-		"on_delete":      func(n *yaml.Node) { k.OnDelete = p.choice(n, actions...) },
-		"on_update":      func(n *yaml.Node) { k.OnUpdate = p.choice(n, actions...) },
-	})
-	if k.Table == "" || k.Parent == "" || len(k.Columns) == 0 || cmp.Or(len(k.ParentColumns), len(k.Columns)) != len(k.Columns) {
-		p.fail(n, "a foreign key needs table, columns and parent, and as many parent_columns as columns")
-	}
-	if k.ParentColumns == nil {
-		k.ParentColumns = k.Columns
-	}
-	return k
 }

@@ -11,8 +11,23 @@ import (
 // defaultRegions is how many regions a hashed or reversed key starts with.
 const defaultRegions = 4
 
-// Spreads reports whether neighbouring values land far apart in the table.
-func (r *Recipe) Spreads() bool { return r.parts[0].derived() || r.parts[0].reversed }
+// Chronological reports whether the key begins with a time, so that new rows
+// all arrive at one end of the table.
+func (r *Recipe) Chronological() bool { return r.parts[0].typ.Dated() && r.parts[0].sorts() }
+
+// Unsorted returns the numeric fields that are written as plain text, where 10
+// sorts before 9, in a key that could otherwise be read by range.
+func (r *Recipe) Unsorted() (names []string) {
+	for _, p := range r.parts {
+		if p.form == hashed && len(p.fields) == len(r.Fields) {
+			break
+		}
+		if p.form == plain && p.typ.Numeric() && !p.descending && !p.reversed {
+			names = append(names, p.names[0])
+		}
+	}
+	return names
+}
 
 // Splits returns the boundaries of that many even regions. For zero it chooses:
 // a region for each bucket, four for a hash or a reversed number, else one.

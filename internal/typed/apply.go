@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/widerow/widerow/filter"
 	"github.com/widerow/widerow/internal/layout"
@@ -204,11 +205,19 @@ func hasIndex(t *layout.Table, x *layout.Index) bool {
 	return t != nil && slices.ContainsFunc(t.Indexes, func(y *layout.Index) bool { return slices.Equal(x.ID, y.ID) })
 }
 
+// Check refuses the changes if they have losses.
+func (c *Changes) Check() error {
+	if len(c.Losses) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%w: it would lose stored data (%s); widerow schema apply --allow-loss accepts that", ErrRefused, strings.Join(c.Losses, "; "))
+}
+
 // Apply makes the changes. After a failure, planning and applying again goes on
 // from where it stopped.
 func (c *Changes) Apply(ctx context.Context) error {
-	if len(c.Losses) > 0 {
-		return fmt.Errorf("%w: %s, which would lose stored data; widerow schema apply --allow-loss accepts that", ErrRefused, c.Losses[0])
+	if err := c.Check(); err != nil {
+		return err
 	}
 	for _, t := range c.tables {
 		apply := t.create
@@ -267,7 +276,7 @@ func (t *tableChange) alter(ctx context.Context, st store.Store) error {
 	if err := table.dropIndexes(ctx, t.dropped()); err != nil || !t.build {
 		return err
 	}
-	_, err = table.Rebuild(ctx, nil)
+	_, err = table.Rebuild(ctx, Observer{})
 	return err
 }
 

@@ -133,6 +133,14 @@ func (r *Result) Plan() string {
 	return strings.Join(lines, "\n")
 }
 
+// Explain reads the result to its end, and adds what that took to the plan.
+func (r *Result) Explain() (string, error) {
+	if _, err := r.Count(); err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%s\nrows read: %d, returned: %d", r.Plan(), r.Read, r.Returned), nil
+}
+
 // selection says what to read of a data row, and which fields the store tests.
 // The store may let more through: the whole condition is checked afterwards.
 func (r *Result) selection() (s store.Select, tested []string) {

@@ -20,7 +20,7 @@ const grace = 24 * time.Hour
 // use them. It reports what it found; duplicates and unreadable rows it cannot
 // mend, so they leave an index stale. It also finishes mirrors, and sweeps out
 // bookkeeping that has served its time.
-func (t *Table) Rebuild(ctx context.Context, report func(Fault)) (Tally, error) {
+func (t *Table) Rebuild(ctx context.Context, o Observer) (Tally, error) {
 	v, err := t.reload(ctx, nil)
 	if err != nil {
 		return Tally{}, err
@@ -32,7 +32,8 @@ func (t *Table) Rebuild(ctx context.Context, report func(Fault)) (Tally, error) 
 	}
 	var broken []*layout.Index
 	var first Fault
-	in := &inspection{Table: t, v: v, repair: t.repair, report: func(f Fault) {
+	in := &inspection{Table: t, v: v, repair: t.repair, Observer: o}
+	in.Fault = func(f Fault) {
 		if f.Problem == Duplicate || f.Problem == Unreadable {
 			if broken == nil {
 				first = f
@@ -41,10 +42,10 @@ func (t *Table) Rebuild(ctx context.Context, report func(Fault)) (Tally, error) 
 				return f.Problem == Duplicate && !x.Unique && !slices.Contains(broken, x)
 			})
 		}
-		if report != nil {
-			report(f)
+		if o.Fault != nil {
+			o.Fault(f)
 		}
-	}}
+	}
 	if err := in.run(ctx); err != nil {
 		return in.tally, err
 	}
@@ -85,10 +86,13 @@ func (t *Table) endBuild(ctx context.Context, v *view, x *layout.Index, state st
 		If:        &store.Condition{Family: layout.IndexFamily, Qualifier: x.ID, Value: []byte(state)},
 		Mutations: []store.Mutation{store.Put(stateRow).Set(layout.IndexFamily, x.ID, []byte(readyState(v)))},
 	})
-	if err == nil && !outcomes[0].Applied {
-		return fmt.Errorf("table %q was written around its indexes, or rebuilt by someone else, while %q was being built: %w", t.name, x.Name, ErrStale)
+	if err != nil || outcomes[0].Applied {
+		return err
 	}
-	return err
+	if ready, err := t.ready(ctx, v); err != nil || ready[x.Name] {
+		return err
+	}
+	return fmt.Errorf("table %q was written around its indexes, or is being rebuilt by someone else, while %q was built: %w", t.name, x.Name, ErrStale)
 }
 
 // repair mends each fault as its row's writer.

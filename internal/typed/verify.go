@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 	"time"
 
@@ -42,24 +43,39 @@ type Tally struct {
 	Faults        map[Problem]int64
 }
 
+// String lists the counts, faults included.
+func (t Tally) String() string {
+	text := fmt.Sprintf("%d rows, %d index entries", t.Rows, t.Entries)
+	for _, problem := range slices.Sorted(maps.Keys(t.Faults)) {
+		text += fmt.Sprintf(", %d %s", t.Faults[problem], problem)
+	}
+	return text
+}
+
+// Observer follows a pass. Either function may be nil.
+type Observer struct {
+	Fault    func(Fault)
+	Progress func(Tally)
+}
+
 // inspection is one pass over a table and then over its indexes.
 type inspection struct {
 	*Table
-	v      *view
-	tally  Tally
-	report func(Fault)
+	v     *view
+	tally Tally
+	Observer
 	// repair mends the faults of one batch, and returns them as they turned out.
 	repair func(context.Context, []Fault) ([]Fault, error)
 }
 
 // Verify compares the table with its indexes, both ways, and reports each fault.
 // It changes nothing, and looks twice at what a write in flight could explain.
-func (t *Table) Verify(ctx context.Context, report func(Fault)) (Tally, error) {
+func (t *Table) Verify(ctx context.Context, o Observer) (Tally, error) {
 	v, err := t.reload(ctx, nil)
 	if err != nil {
 		return Tally{}, err
 	}
-	in := &inspection{Table: t, v: v, report: report}
+	in := &inspection{Table: t, v: v, Observer: o}
 	err = in.run(ctx)
 	return in.tally, err
 }
@@ -111,9 +127,12 @@ func (in *inspection) inspect(ctx context.Context, table string, rows []cell.Row
 		return err
 	}
 	for _, f := range faults {
-		if in.tally.Faults[f.Problem]++; in.report != nil {
-			in.report(f)
+		if in.tally.Faults[f.Problem]++; in.Fault != nil {
+			in.Fault(f)
 		}
+	}
+	if in.Progress != nil {
+		in.Progress(in.tally)
 	}
 	return nil
 }
