@@ -1,0 +1,205 @@
+package schema_test
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/widerow/widerow/internal/testsize"
+	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/schema"
+	"github.com/widerow/widerow/store"
+)
+
+const accounts = `
+tables:
+  accounts:
+    key: "{id}"
+    families:
+      d: {columns: {name: string, visits: int64}}
+`
+
+const uniqueName = "    indexes: {by_name: {fields: [name], unique: true}}\n"
+
+type account struct{ ID, Name string }
+
+// arena is two rows, 1 and 2, and three names, A to C, of one case.
+type arena struct {
+	*env
+	tag string
+}
+
+// play makes writes such as "1A", which names row 1 A, and "1-", which deletes it.
+func (a arena) play(table *schema.Table[account], writes string) (err error) {
+	for write := range strings.FieldsSeq(writes) {
+		if write[1] == '-' {
+			err = table.Delete(a.ctx, a.tag+write[:1])
+		} else {
+			err = table.Put(a.ctx, account{a.tag + write[:1], a.tag + write[1:]})
+		}
+		if err != nil && !errors.Is(err, schema.ErrDuplicate) {
+			return err
+		}
+	}
+	return nil
+}
+
+// check compares the index's answer with the rows themselves.
+func (a arena) check(table *schema.Table[account], story string) {
+	a.Helper()
+	rows := find(a.env, table, schema.Where("id starts with ?", a.tag))
+	slices.SortFunc(rows, func(x, y account) int { return strings.Compare(x.Name, y.Name) })
+	a.equal(story+": by index", find(a.env, table, schema.Query{Index: "by_name", Where: "name starts with ?", Args: []any{a.tag}}), rows)
+	if len(rows) == 2 && rows[0].Name == rows[1].Name {
+		a.Errorf("%s: two rows share a unique name: %v", story, rows)
+	}
+}
+
+func TestIndexSurvivesFaults(t *testing.T) {
+	onBothBackEnds(t, func(e *env) {
+		e.apply(accounts + uniqueName)
+		table := open[account](e, "accounts")
+		firsts := [][2]string{{"1A", "1B"}, {"1A", "1-"}, {"2B 2C", "1B"}, {"1B 1A", "1B"}}
+		seconds := []string{"1A", "2B", "1- 1A", "1B 1A", "1C", "1B", "1-", "2A", "2B 2C 1B"}
+		if e.real && !testsize.Full() {
+			firsts, seconds = firsts[:3], seconds[:3]
+		}
+		for i, first := range firsts {
+			for j, second := range seconds {
+				for _, fault := range []string{"kill", "stall", "lost reply"} {
+					for step, struck := 0, true; struck; step++ {
+						a := arena{e, fmt.Sprintf("%d.%d.%s.%d/", i, j, fault, step)}
+						struck = a.interrupt(table, first, second, fault, step)
+					}
+				}
+			}
+		}
+		lostRepliesCountOnce(e, table)
+		writersRaceOnFewRows(e, table)
+		e.ok(table.Rebuild(e.ctx))
+		e.equal("faults after a rebuild", verify(e), map[typed.Problem]int64{})
+	})
+}
+
+// interrupt plays second at one step of the write first[1], and reports whether
+// the write has that many steps.
+func (a arena) interrupt(table *schema.Table[account], first [2]string, second, fault string, step int) bool {
+	story := fmt.Sprintf("after %s, %s with a %s at step %d, meanwhile %s", first[0], first[1], fault, step, second)
+	a.ok(a.play(table, first[0]))
+	victim := &faulty{Store: a.db, steps: step, fault: func(send func() error) (err error) {
+		if fault == "lost reply" {
+			a.ok(send())
+		}
+		a.check(table, story)
+		a.ok(a.play(table, second))
+		switch fault {
+		case "stall":
+			return send()
+		case "kill":
+			return errKilled
+		}
+		return store.ErrOutcomeUnknown
+	}}
+	if err := a.play(open[account](a.with(victim), "accounts"), first[1]); fault == "stall" {
+		a.ok(err)
+	}
+	a.check(table, story)
+	return victim.struck()
+}
+
+func lostRepliesCountOnce(e *env, table *schema.Table[account]) {
+	e.ok(table.Insert(e.ctx, account{"counter", "counter"}))
+	for i, arrives := range []bool{true, false} {
+		lossy := &faulty{Store: e.db, steps: 1, fault: func(send func() error) error {
+			if arrives {
+				e.ok(send())
+			}
+			_, err := table.Add(e.ctx, "visits", 10, "counter")
+			e.ok(err)
+			return store.ErrOutcomeUnknown
+		}}
+		_, err := open[account](e.with(lossy), "accounts").Add(e.ctx, "visits", 1, "counter")
+		e.ok(err)
+		e.equal("visits", get(e, open[schema.Record](e, "accounts"), "counter")["visits"], int64(11*(i+1)))
+	}
+}
+
+func writersRaceOnFewRows(e *env, table *schema.Table[account]) {
+	for round := range 15 {
+		a := arena{e, fmt.Sprintf("race%d/", round)}
+		var writers sync.WaitGroup
+		for seed := range 4 {
+			own, random := open[account](e, "accounts"), rand.New(rand.NewPCG(uint64(round), uint64(seed)))
+			writers.Go(func() {
+				for range 5 {
+					if err := a.play(own, fmt.Sprintf("%d%c", 1+random.IntN(2), "AAB-"[random.IntN(4)])); err != nil {
+						e.Error(err)
+					}
+				}
+			})
+		}
+		writers.Wait()
+		a.check(table, "four writers")
+	}
+}
+
+func verify(e *env) map[typed.Problem]int64 {
+	table, err := typed.Open(e.ctx, e.db, e.prefix+"accounts")
+	e.ok(err)
+	tally, err := table.Verify(e.ctx, typed.Observer{})
+	e.ok(err)
+	return tally.Faults
+}
+
+func TestIndexLifeCycle(t *testing.T) {
+	onBothBackEnds(t, func(e *env) {
+		e.apply(accounts)
+		table := open[account](e, "accounts") // opened before there is an index, and kept
+		e.ok(table.Put(e.ctx, account{"1", "ann"}, account{"2", "bob"}, account{"3", "bob"}))
+		e.fails(e.tryApply(accounts+uniqueName), schema.ErrStale, "name=bob")
+		explains(e, table, schema.Where("name = 'bob'"), "full scan", "by_name is stale", "returned: 2\n")
+		e.ok(table.Set(e.ctx, schema.Record{"name": "cai"}, "3"))
+		e.apply(accounts + uniqueName)
+		e.ok(table.Insert(e.ctx, account{"4", "dan"}))
+		e.fails(table.Insert(e.ctx, account{"5", "cai"}), schema.ErrDuplicate)
+		explains(e, table, schema.Where("name >= 'b'"), "index by_name", "returned: 3\n")
+		e.equal("faults", verify(e), map[typed.Problem]int64{})
+
+		page, err := table.Find(e.ctx, schema.Query{Where: "name >= 'b'", Limit: 1})
+		e.ok(err)
+		e.putCell("accounts", "2", "d", "name", "eve")
+		e.equal("faults after an outside write", verify(e), map[typed.Problem]int64{typed.Missing: 1, typed.Stray: 1})
+		e.equal("by the old name", len(find(e, table, schema.Where("name = 'bob'"))), 0)
+		e.ok(schema.MarkStale(e.ctx, e.db, e.prefix+"accounts"))
+		explains(e, table, schema.Where("name = 'eve'"), "full scan", "returned: 1\n")
+		_, err = table.Find(e.ctx, schema.Query{Where: "name >= 'b'", After: page.Next})
+		e.fails(err, schema.ErrStale)
+
+		marked := &faulty{Store: e.db, steps: 2, fault: func(send func() error) error {
+			e.ok(schema.MarkStale(e.ctx, e.db, e.prefix+"accounts"))
+			return send()
+		}}
+		e.fails(open[account](e.with(marked), "accounts").Rebuild(e.ctx), schema.ErrStale, "written around")
+		e.ok(table.Rebuild(e.ctx))
+		explains(e, table, schema.Where("name = 'eve'"), "index by_name", "returned: 1\n")
+		e.equal("faults after a rebuild", verify(e), map[typed.Problem]int64{})
+	})
+}
+
+func TestWriteThatStallsAcrossAnIndexBuildIsIndexed(t *testing.T) {
+	t.Parallel()
+	for step := range 2 {
+		e := inMemory(t)
+		e.apply(accounts)
+		stalled := &faulty{Store: e.db, steps: step, fault: func(send func() error) error {
+			e.apply(accounts + uniqueName)
+			return send()
+		}}
+		e.ok(open[account](e.with(stalled), "accounts").Insert(e.ctx, account{"1", "ann"}))
+		explains(e, open[account](e, "accounts"), schema.Where("name = 'ann'"), "index by_name", "returned: 1\n")
+	}
+}
