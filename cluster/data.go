@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/internal/hbaserpc"
@@ -69,7 +70,7 @@ func (c *client) Batch(ctx context.Context, table string, ms []store.Mutation) (
 	for i := range ms {
 		it := &items[i]
 		it.err = c.prepareChange(it, table, store.Change{Mutations: ms[i : i+1]})
-		it.joins = !accumulates(ms[i])
+		it.joins = !accumulates(ms[i]) && !it.atomic()
 	}
 	return c.runForRows(ctx, table, items)
 }
@@ -95,15 +96,15 @@ func (c *client) prepareChange(it *item, table string, change store.Change) (err
 	if err := change.Check(); err != nil {
 		return err
 	}
-	it.row, it.mutations = change.Mutations[0].Row, change.Mutations
+	it.row, it.mutations = change.Mutations[0].Row, separateRowMarkers(change.Mutations)
 	if it.condition, err = hbaserpc.EncodeCondition(it.row, change.If); err != nil {
 		return err
 	}
-	for _, m := range change.Mutations {
+	for _, m := range it.mutations {
 		it.size += len(m.Row)
 		for i := range m.Cells {
 			written := &m.Cells[i]
-			if !fitsCellBlock(m, written.Family) {
+			if !fitsCellBlock(written) {
 				return fmt.Errorf("table %q, family %q: %w", table, written.Family, store.ErrNoFamily)
 			}
 			it.size += written.Size(len(m.Row))
@@ -120,12 +121,30 @@ func (c *client) prepareChange(it *item, table string, change store.Change) (err
 	return nil
 }
 
-// fitsCellBlock reports whether a family's name can be sent. HBase answers one
-// that cannot by failing the whole call, not just the mutation.
-func fitsCellBlock(m store.Mutation, family string) bool {
-	const maxFamily = 127
-	if family == "" {
-		return len(m.Cells) == 1 && m.Cells[0].Kind == cell.DeleteFamily
+func isRowMarker(c cell.Cell) bool { return c.Kind == cell.DeleteFamily && c.Family == "" }
+
+// separateRowMarkers gives each marker of [store.DeleteUpTo] a mutation of its
+// own, since on the wire it is a delete without cells.
+func separateRowMarkers(ms []store.Mutation) []store.Mutation {
+	mixed := func(m store.Mutation) bool { return len(m.Cells) > 1 && slices.ContainsFunc(m.Cells, isRowMarker) }
+	if !slices.ContainsFunc(ms, mixed) {
+		return ms
 	}
-	return len(family) <= maxFamily
+	var separated []store.Mutation
+	for _, m := range ms {
+		for mixed(m) {
+			i, whole := slices.IndexFunc(m.Cells, isRowMarker), m
+			whole.Cells, m.Cells = m.Cells[i:i+1], slices.Concat(m.Cells[:i], m.Cells[i+1:])
+			separated = append(separated, whole)
+		}
+		separated = append(separated, m)
+	}
+	return separated
+}
+
+// fitsCellBlock reports whether a cell's family can be sent. HBase answers one
+// that cannot by failing the whole call, not just the mutation.
+func fitsCellBlock(c *cell.Cell) bool {
+	const maxFamily = 127
+	return len(c.Family) <= maxFamily && (c.Family != "" || isRowMarker(*c))
 }

@@ -54,6 +54,8 @@ type page struct {
 	rows []cell.Row
 	err  error
 	last bool
+	// advanced is false for a piece of a row that a failure would make us read again.
+	advanced bool
 }
 
 // scanner walks a table's regions. After any failure it opens a new server-side
@@ -97,13 +99,15 @@ func (c *client) newScanner(table string, scan store.Scan) (*scanner, error) {
 
 func (s *scanner) fetch(ctx context.Context, pages chan<- page) {
 	defer s.close(ctx)
+	pace := s.client.newBackoff()
 	for p := (page{}); !p.last; {
-		p = page{}
-		p.err = s.client.retry(ctx, func() (err error) {
-			p.rows, p.last, err = s.next(ctx)
-			return err
-		})
-		if p.last = p.last || p.err != nil; !p.last && len(p.rows) == 0 {
+		if p = s.next(ctx); p.err != nil {
+			p.err = pace.wait(ctx, p.err)
+			p.last = p.err != nil
+		} else if p.advanced {
+			pace.progressed()
+		}
+		if !p.last && len(p.rows) == 0 {
 			continue
 		}
 		select {
@@ -115,10 +119,10 @@ func (s *scanner) fetch(ctx context.Context, pages chan<- page) {
 }
 
 // next makes one attempt to read a page.
-func (s *scanner) next(ctx context.Context) (rows []cell.Row, last bool, err error) {
+func (s *scanner) next(ctx context.Context) page {
 	param, err := s.nextRequest(ctx)
 	if err != nil {
-		return nil, false, err
+		return page{err: err}
 	}
 	// The call is seen through even if the caller leaves, since its reply says
 	// which scanner to close.
@@ -133,19 +137,19 @@ func (s *scanner) next(ctx context.Context) (rows []cell.Row, last bool, err err
 		s.client.heed(s.region, err)
 		s.close(ctx)
 		s.rows.rewind()
-		return nil, false, err
+		return page{err: err}
 	}
 	scanOver := reply.MoreResults != nil && !reply.GetMoreResults()
 	regionOver := !reply.GetMoreResultsInRegion() && !reply.GetHeartbeatMessage()
 	if reply.MoreResultsInRegion == nil {
 		regionOver = regionOver && len(pieces) == 0
 	}
-	rows = s.rows.add(pieces, scanOver || regionOver)
+	rows := s.rows.add(pieces, scanOver || regionOver)
 	if scanOver || regionOver {
 		scanOver = scanOver || !s.leaveRegion()
 		s.region, s.id = nil, nil // the server has closed it
 	}
-	return rows, scanOver || s.rows.remaining() == 0, nil
+	return page{rows: rows, last: scanOver || s.rows.remaining() == 0, advanced: len(rows) > 0 || regionOver || reply.GetHeartbeatMessage()}
 }
 
 func (s *scanner) endpoint() endpoint { return endpoint{s.region.Server, hbaserpc.ClientService} }

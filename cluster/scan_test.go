@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -146,6 +147,25 @@ func testScansSurviveCutsInsideRows(t *testing.T, url string) {
 			break
 		}
 		<-closed
+	})
+	t.Run("a row that always breaks off ends the scan", func(t *testing.T) {
+		tap := &wiretap{onRequest: func(method string, param *[]byte) (f fault) {
+			if method == "Scan" {
+				rewrite(param, func(m *pb.ScanRequest) {
+					if m.Scan == nil {
+						f = loseRequest
+					} else if !m.GetCloseScanner() {
+						m.Scan.MaxResultSize = new(uint64(1))
+					}
+				})
+			}
+			return f
+		}}
+		impatient := newClient(direct.quorum, Options{Dialer: tap.dial, ConnectTimeout: time.Hour, RetryTimeout: 50 * time.Millisecond})
+		defer impatient.Close()
+		for _, err := range impatient.Scan(t.Context(), table, store.Scan{Start: rowKey(1)}) {
+			wantError(t, err, store.ErrUnreachable, "gave up")
+		}
 	})
 	t.Run("a cancelled scan ends with the context's error", func(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())

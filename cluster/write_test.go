@@ -205,6 +205,17 @@ func TestBatches(t *testing.T) {
 			t.Errorf("stored %q, want second", got)
 		}
 	})
+	t.Run("a delete of the row up to a time takes other markers too", func(t *testing.T) {
+		row := []byte("mixed")
+		_, err := db.Batch(ctx, table, []store.Mutation{
+			store.Put(row).SetAt("d", nil, 1, nil).SetAt("d", nil, 2, nil).SetAt("d", nil, 3, nil),
+			store.DeleteUpTo(row, 1).DeleteVersion("d", nil, 3),
+		})
+		check(t, err)
+		if left := get(t, db, table, "mixed").Cells; len(left) != 1 || left[0].Timestamp != 2 {
+			t.Errorf("left %v, want the version at 2", left)
+		}
+	})
 	t.Run("the longest row key finds its region", func(t *testing.T) {
 		row := strings.Repeat("z", store.MaxRowKey)
 		fresh := open(t, url, Options{})
@@ -272,7 +283,9 @@ func TestConditionsHoldOnServersBefore24(t *testing.T) {
 	}
 }
 
-func TestAnotherClientsChangesAreNoticed(t *testing.T) { onBothServers(t, testAnotherClientsChangesAreNoticed) }
+func TestAnotherClientsChangesAreNoticed(t *testing.T) {
+	onBothServers(t, testAnotherClientsChangesAreNoticed)
+}
 
 func testAnotherClientsChangesAreNoticed(t *testing.T, url string) {
 	ctx := t.Context()
