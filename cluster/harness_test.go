@@ -13,6 +13,7 @@ import (
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/internal/hbaserpc"
+	"github.com/widerow/widerow/internal/hbaserpc/pb"
 	"github.com/widerow/widerow/internal/peers"
 	"github.com/widerow/widerow/store"
 	"github.com/widerow/widerow/widerowtest"
@@ -164,12 +165,12 @@ func (w *wiretap) relayReplies(client, server net.Conn, calls *sync.Map) {
 	}
 }
 
-// encoded is a message that is already bytes.
-type encoded []byte
-
-func (e encoded) SizeVT() int                                  { return len(e) }
-func (e encoded) MarshalToSizedBufferVT(b []byte) (int, error) { return copy(b, e), nil }
-func (e encoded) UnmarshalVT([]byte) error                     { return errors.ErrUnsupported }
+// encoded returns a message that marshals to these bytes.
+func encoded(data []byte) hbaserpc.Message {
+	m := new(pb.Empty)
+	m.ProtoReflect().SetUnknown(data)
+	return m
+}
 
 // rewrite edits an encoded message in place.
 func rewrite[T any, M interface {

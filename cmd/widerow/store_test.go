@@ -157,7 +157,9 @@ func TestAPipeBetweenOwnerAndGuestEnds(t *testing.T) {
 func TestServeSharesItsFolderButDoesNotAttach(t *testing.T) {
 	dir, owner, guest := shareFolder(t)
 	serve := func() *exec.Cmd {
-		return exec.Command("widerow", "serve", "--data", dir, "--port", "0", "--thrift-port", "off", "--rest-port", "off")
+		cmd := exec.Command("widerow", "serve", "--data", dir, "--port", "0")
+		cmd.Env = append(os.Environ(), "WIDEROW_THRIFT_PORT=off", "WIDEROW_REST_PORT=off", "WIDEROW_WEB_PORT=off")
+		return cmd
 	}
 	output, err := serve().CombinedOutput()
 	if want := fmt.Sprintf("held by widerow shell (process %d); stop that", owner.cmd.Process.Pid); err == nil || !strings.Contains(string(output), want) {
