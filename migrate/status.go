@@ -72,14 +72,16 @@ func statusOf(s state.State) Status {
 		Position: s.Applied.String(), Changes: s.Changes, Lag: time.Duration(s.Lag) * time.Millisecond, Updated: s.Saved, Error: s.Error,
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Copies)) {
-		c := s.Copies[name]
-		table := TableProgress{Name: name, Rows: c.Read, Total: max(c.Estimate, c.Read), Done: c.Done}
-		if c.Done {
-			table.Total = c.Read
-		}
-		status.Tables = append(status.Tables, table)
+		status.Tables = append(status.Tables, progressOf(name, s.Copies[name]))
 	}
 	return status
+}
+
+func progressOf(table string, c state.Copy) TableProgress {
+	if c.Done {
+		c.Estimate = 0
+	}
+	return TableProgress{Name: table, Rows: c.Read, Total: max(c.Estimate, c.Read), Done: c.Done}
 }
 
 func phaseOf(s state.State) Phase {

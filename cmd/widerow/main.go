@@ -25,6 +25,7 @@ type commands struct {
 
 	Serve   serveCmd   `cmd:"" help:"Run a database that HBase clients can connect to."`
 	Shell   shellCmd   `cmd:"" help:"Run HBase shell commands, from a script or at a prompt."`
+	Migrate migrateCmd `cmd:"" help:"Move a live MySQL database into wide tables, and prove the result."`
 	Copy    copyCmd    `cmd:"" help:"Copy tables between two stores, and check the result."`
 	Backup  backupCmd  `cmd:"" help:"Write tables to one portable file."`
 	Restore restoreCmd `cmd:"" help:"Create tables from a backup file."`

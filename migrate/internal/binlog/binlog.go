@@ -39,8 +39,6 @@ const (
 	Commit
 	// Stale says that tables changed in ways that the log does not spell out.
 	Stale
-	// Idle says that the server has nothing more to send for now.
-	Idle
 )
 
 // Change is a row before and after. An insert has no Before, a delete no After.
@@ -156,8 +154,6 @@ func (c *cursor) handle(e *replication.BinlogEvent) error {
 		}
 		c.mark.Created = e.Header.Timestamp
 		return c.pass(e.Header)
-	case *replication.HeartbeatEvent:
-		return c.emit(Event{Kind: Idle})
 	default:
 		return c.other(e)
 	}

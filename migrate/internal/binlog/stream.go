@@ -142,7 +142,7 @@ func (s *stream) next(handle func(*replication.BinlogEvent) error) error {
 	case replication.TRANSACTION_PAYLOAD_EVENT:
 		return s.unpack(raw, header.LogPos, handle)
 	case replication.HEARTBEAT_EVENT, replication.HEARTBEAT_LOG_EVENT_V2:
-		return handle(&replication.BinlogEvent{Header: &header, Event: &replication.HeartbeatEvent{}})
+		return nil
 	}
 	event, err := s.outer.Parse(raw)
 	if err != nil {

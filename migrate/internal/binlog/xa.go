@@ -107,7 +107,7 @@ func (c *cursor) settle(id string, committed bool) error {
 // release emits a committed XA transaction's events, with the time of the commit.
 func (c *cursor) release(xa *heldRows) error {
 	emit := func(e Event) error {
-		if e.Kind != Rows && e.Kind != Stale {
+		if e.Kind == Commit {
 			return nil
 		}
 		e.Time = c.time

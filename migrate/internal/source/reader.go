@@ -168,14 +168,30 @@ func quoteAll(names []string) []string {
 	return names
 }
 
-// Repeats returns up to limit of the values that several rows have in the columns.
-func (s *Server) Repeats(ctx context.Context, t *Table, columns []int, limit int) ([][]string, error) {
-	list := strings.Join(quoteAll(t.Names(columns)), ", ")
-	return queryText(ctx, s.db, fmt.Sprintf("SELECT %s FROM %s GROUP BY %[1]s HAVING COUNT(*) > 1 LIMIT %[3]d", list, sqltext.Quote(t.Name), limit))
+// Repeats describes some of the values that several rows have in the columns, byte for byte.
+func (r *Reader) Repeats(ctx context.Context, t *Table, columns []int) ([]string, error) {
+	const limit = 10
+	names := t.Names(columns)
+	parts := quoteAll(names)
+	for i, c := range columns {
+		if t.Columns[c].Kind() == Text {
+			parts[i] = "CAST(CONVERT(" + parts[i] + " USING utf8mb4) AS BINARY)"
+		}
+	}
+	rows, err := queryText(ctx, r.conn, fmt.Sprintf("SELECT %s, COUNT(*) FROM %s GROUP BY %[1]s HAVING COUNT(*) > 1 LIMIT %[3]d",
+		strings.Join(parts, ", "), sqltext.Quote(t.Name), limit))
+	var repeats []string
+	for _, row := range rows {
+		for i, name := range names {
+			row[i] = name + "=" + row[i]
+		}
+		repeats = append(repeats, fmt.Sprintf("%s rows have (%s)", row[len(names)], strings.Join(row[:len(names)], ", ")))
+	}
+	return repeats, err
 }
 
 // Any reports whether a row of the table meets a condition, which is SQL.
-func (s *Server) Any(ctx context.Context, t *Table, condition string) (bool, error) {
-	rows, err := queryText(ctx, s.db, "SELECT 1 FROM "+sqltext.Quote(t.Name)+" WHERE "+condition+" LIMIT 1")
+func (r *Reader) Any(ctx context.Context, t *Table, condition string) (bool, error) {
+	rows, err := queryText(ctx, r.conn, "SELECT 1 FROM "+sqltext.Quote(t.Name)+" WHERE "+condition+" LIMIT 1")
 	return len(rows) > 0, err
 }

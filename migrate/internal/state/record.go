@@ -142,7 +142,7 @@ func (r *Record) save(ctx context.Context, put store.Mutation, change func(*Stat
 	if err != nil {
 		return err
 	}
-	put.Durability = store.FsyncWAL
+	put.Durability = store.SyncWAL
 	// A save that was abandoned could land after a later one, so none is cancelled.
 	outcomes, err := r.store.Apply(context.WithoutCancel(ctx), Table, store.Change{
 		If:        &store.Condition{Family: stateFamily, Qualifier: ownerColumn, Op: filter.Equal, Value: r.token},

@@ -44,7 +44,9 @@ type State struct {
 	// ID is random. It names the migration's locks on the source.
 	ID     string `json:"id"`
 	Source string `json:"source"`
-	Server string `json:"server,omitempty"`
+	// Server and Database identify the source, whatever address it is reached by.
+	Server   string `json:"server,omitempty"`
+	Database string `json:"database,omitempty"`
 	// Layout is a digest of the mapping. It is empty until the copy begins.
 	Layout  string   `json:"layout,omitempty"`
 	Targets []string `json:"targets,omitempty"`
@@ -55,8 +57,6 @@ type State struct {
 	CopyStamp int64           `json:"copy_stamp,omitempty"`
 	Copies    map[string]Copy `json:"copies,omitempty"`
 	Copied    bool            `json:"copied,omitempty"`
-	// Resumed says that the copy was interrupted and its indexes are yet to be mended.
-	Resumed bool `json:"resumed,omitempty"`
 	// ExactFrom is the position of the copy's last snapshot. Before it, the target
 	// may already hold the effects of a logged change.
 	ExactFrom source.Position `json:"exact_from,omitzero"`
@@ -77,9 +77,11 @@ type State struct {
 	Running  bool            `json:"running,omitempty"`
 	CaughtUp bool            `json:"caught_up,omitempty"`
 	Applied  source.Position `json:"applied,omitzero"`
-	Changes  int64           `json:"changes,omitempty"`
-	Lag      int64           `json:"lag_ms,omitempty"`
-	Error    string          `json:"error,omitempty"`
+	// Committed is the source's time of the last applied transaction.
+	Committed int64  `json:"committed,omitempty"`
+	Changes   int64  `json:"changes,omitempty"`
+	Lag       int64  `json:"lag_ms,omitempty"`
+	Error     string `json:"error,omitempty"`
 	// Saved is the target's time of the last save.
 	Saved time.Time `json:"-"`
 }

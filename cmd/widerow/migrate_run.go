@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/widerow/widerow/migrate"
+)
+
+const lagLogInterval = 10 * time.Second
+
+type migrateRunCmd struct {
+	migrationFlags
+	Follow  bool   `help:"Keep applying the binary log until stopped."`
+	Resync  bool   `help:"Give up the stored position: compare every row, mend the target, and go on from the present."`
+	Metrics string `placeholder:"[HOST]:PORT" help:"Serve Prometheus metrics at /metrics. The default host is 127.0.0.1."`
+}
+
+func (c *migrateRunCmd) Run(ctx context.Context, std *stdio) error {
+	metrics, logLag := &migrate.Metrics{}, lagLogger(std.Log)
+	if c.Metrics != "" {
+		stop, err := serveMigrationMetrics(c.Metrics, metrics, std.Log)
+		if err != nil {
+			return fmt.Errorf("--metrics: %w", err)
+		}
+		defer stop()
+	}
+	options := migrate.RunOptions{Follow: c.Follow, Resync: c.Resync, Watch: func(s migrate.Status) {
+		metrics.Update(s)
+		logLag(s)
+	}}
+	return c.withMigration(ctx, std, func(m migrate.Migration) (err error) {
+		if m.Target, err = c.open(ctx, std); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, m.Target.Close()) }()
+		status, err := m.Run(ctx, options)
+		if err != nil && ctx.Err() != nil {
+			return errors.New("interrupted; the same command resumes")
+		} else if err != nil {
+			return err
+		}
+		_, err = fmt.Fprintln(std.Out, describeMigration(status))
+		return err
+	})
+}
+
+// lagLogger returns a function that logs the lag now and then, and when the
+// target first catches up.
+func lagLogger(log *slog.Logger) func(migrate.Status) {
+	logged, caughtUp := time.Now(), false
+	return func(s migrate.Status) {
+		following := s.Phase == migrate.CatchingUp || s.Phase == migrate.CaughtUp
+		if following && (time.Since(logged) >= lagLogInterval || s.Phase == migrate.CaughtUp && !caughtUp) {
+			log.Info(string(s.Phase), "lag", s.Lag, "position", s.Position, "changes", s.Changes)
+			logged, caughtUp = time.Now(), caughtUp || s.Phase == migrate.CaughtUp
+		}
+	}
+}
+
+func serveMigrationMetrics(address string, metrics http.Handler, log *slog.Logger) (stop func(), err error) {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		host, port = "", address
+	}
+	if host == "" {
+		host = "127.0.0.1"
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, port))
+	if err != nil {
+		return nil, err
+	}
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", metrics)
+	server := &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
+	go func() { _ = server.Serve(listener) }()
+	log.Info("serving metrics", "url", "http://"+listener.Addr().String()+"/metrics")
+	return func() { _ = server.Close() }, nil
+}

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/widerow/widerow/migrate"
+)
+
+type migrateStatusCmd struct {
+	storeFlag
+	Format string `enum:"text,jsonl" default:"text" help:"text or jsonl."`
+}
+
+func (c *migrateStatusCmd) Run(ctx context.Context, std *stdio) (err error) {
+	target, err := c.openExisting(ctx, std)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, target.Close()) }()
+	statuses, err := migrate.Statuses(ctx, target)
+	if err == nil && len(statuses) == 0 {
+		fmt.Fprintln(std.Err, "nothing has been migrated into this store")
+	}
+	for i := 0; i < len(statuses) && err == nil; i++ {
+		if c.Format == "jsonl" {
+			err = json.NewEncoder(std.Out).Encode(statuses[i])
+		} else {
+			_, err = fmt.Fprintln(std.Out, describeMigration(statuses[i]))
+		}
+	}
+	return err
+}
+
+func describeMigration(s migrate.Status) string {
+	var rows int64
+	for _, t := range s.Tables {
+		rows += t.Rows
+	}
+	text := fmt.Sprintf("%s: %s; %d rows copied from %d tables", s.Name, s.Phase, rows, len(s.Tables))
+	if s.Position != "" {
+		text += fmt.Sprintf(", %d changes applied up to %s", s.Changes, s.Position)
+	}
+	if s.Running {
+		text += fmt.Sprintf("; running, lag %v", s.Lag)
+	}
+	if s.Error != "" {
+		text += "; stopped: " + s.Error
+	}
+	return text
+}

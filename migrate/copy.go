@@ -1,0 +1,162 @@
+package migrate
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/widerow/widerow/migrate/internal/mapping"
+	"github.com/widerow/widerow/migrate/internal/source"
+	"github.com/widerow/widerow/migrate/internal/state"
+	"github.com/widerow/widerow/store"
+	"github.com/widerow/widerow/transfer"
+)
+
+// The copy commits in rounds that double in length. Short ones soon give an
+// interrupted run something to resume from; long ones give the bulk loader few,
+// large files.
+const (
+	firstRound   = 250 * time.Millisecond
+	longestRound = 30 * time.Second
+	reportRows   = 1000
+)
+
+func (s *session) beginCopy(ctx context.Context) error {
+	stamp := s.record.Now() + 1 // before the snapshot, so that no later commit has an earlier time
+	snap, mark, err := s.snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	defer snap.Close()
+	if err := checkCollisions(ctx, snap.Readers[0], s.model); err != nil {
+		return err
+	}
+	if err := s.createTables(ctx); err != nil {
+		return err
+	}
+	err = s.adopt(ctx, mark, func(st *state.State) {
+		st.CopyStamp, st.Stamp, st.Copies = stamp, stamp, map[string]state.Copy{}
+		for name, table := range s.model.Sources {
+			if len(table.Feeds) > 0 || table.Links != nil {
+				st.Copies[name] = state.Copy{Estimate: table.EstimatedRows}
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	s.Logger.Info("copying", "from", s.server.Address.String(), "position", mark.Position.String())
+	return s.copyFrom(ctx, snap)
+}
+
+// resumeCopy reads the rest from a new snapshot. The log still applies from the
+// first one, which brings the earlier rows up to date.
+func (s *session) resumeCopy(ctx context.Context) error {
+	if s.server.Logs() {
+		if err := s.checkMark(ctx); err != nil {
+			return explainStop(err)
+		}
+	}
+	snap, _, err := s.snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	defer snap.Close()
+	if err := checkCollisions(ctx, snap.Readers[0], s.model); err != nil {
+		return err
+	}
+	if err := s.record.Save(ctx, func(st *state.State) { st.ExactFrom = snap.Position }); err != nil {
+		return err
+	}
+	s.Logger.Info("resuming the copy", "from", s.server.Address.String())
+	return s.copyFrom(ctx, snap)
+}
+
+func (s *session) copyFrom(ctx context.Context, snap *source.Snapshot) error {
+	load, err := transfer.NewLoader(ctx, s.Target, transfer.LoaderOptions{Created: s.record.State().Created})
+	if err != nil {
+		return err
+	}
+	defer load.Close()
+	for length := firstRound; !s.record.State().Copied; length = min(2*length, longestRound) {
+		if err := s.copyRound(ctx, snap, load, time.Now().Add(length)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// copyRound copies until the deadline, and saves how far it came once that is durable.
+func (s *session) copyRound(ctx context.Context, snap *source.Snapshot, load store.Load, deadline time.Time) (err error) {
+	enough := func() bool { return time.Now().After(deadline) }
+	copies, finished := maps.Clone(s.record.State().Copies), true
+	for _, name := range slices.Sorted(maps.Keys(copies)) {
+		if finished && !copies[name].Done {
+			if copies[name], err = s.copyTable(ctx, snap, load, s.model.Sources[name], enough); err != nil {
+				return err
+			}
+			finished = copies[name].Done && !enough()
+		}
+	}
+	if err := load.Commit(); err != nil {
+		return err
+	}
+	return s.record.Save(ctx, func(st *state.State) {
+		if st.Copies, st.Copied = copies, finished; finished {
+			st.Stale = s.model.WithDescendants(s.mixedSources())
+		}
+	})
+}
+
+// mixedSources lists the tables that feed an index which the copy cannot write.
+func (s *session) mixedSources() []string {
+	var names []string
+	for _, w := range s.model.Wides {
+		if w.Mixed() {
+			names = append(names, w.Feeds[0].Source.Name)
+		}
+	}
+	return names
+}
+
+func (s *session) copyTable(ctx context.Context, snap *source.Snapshot, load store.Load, table *mapping.Source, enough func() bool) (state.Copy, error) {
+	stored := s.record.State()
+	progress := stored.Copies[table.Name]
+	var rows atomic.Int64
+	rows.Store(progress.Durable)
+	cursor, err := snap.Scan(ctx, table.Projection, s.pace, source.Cursor{After: progress.After}, enough, func() func(source.Row) error {
+		mapper := mapping.Mapper{Stamp: stored.CopyStamp, Loading: true}
+		var pieces []mapping.Piece
+		return func(row source.Row) (err error) {
+			mapper.Reset()
+			if pieces, err = mapper.Pieces(pieces[:0], table, row); err == nil {
+				pieces, err = mapper.Links(ctx, pieces, table, row)
+			}
+			for i := 0; i < len(pieces) && err == nil; i++ {
+				err = load.Add(pieces[i].Target.Table, pieces[i].Row)
+			}
+			if n := rows.Add(1); n%reportRows == 0 {
+				s.noteRead(table.Table, n, false)
+			}
+			return err
+		}
+	})
+	if err != nil {
+		return progress, err
+	}
+	progress.After, progress.Done, progress.Durable, progress.Read = cursor.After, cursor.Done, rows.Load(), rows.Load()
+	s.noteRead(table.Table, progress.Read, cursor.Done)
+	return progress, nil
+}
+
+// noteRead shows rows that are read but not yet durable.
+func (s *session) noteRead(table *source.Table, rows int64, done bool) {
+	s.record.Note(func(st *state.State) {
+		progress := st.Copies[table.Name]
+		progress.Read, st.Copies = rows, maps.Clone(st.Copies)
+		st.Copies[table.Name] = progress
+	})
+	s.report(table, rows, done)
+}

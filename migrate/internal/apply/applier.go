@@ -1,0 +1,314 @@
+// Package apply writes the changes of the binary log to the target, each exactly
+// once, whenever the process dies.
+//
+// Changes are reduced to a batch of cells with fixed timestamps. The batch is stored
+// as a journal, atomically with the position that it reaches, and only then written.
+// A run begins by writing the stored journal again, which changes nothing if it was
+// written before. So whatever is read from the target, such as a parent's children,
+// is as of an exact position, and a replay adds no version. Replaying from an
+// earlier position instead would not do: a cascade is not idempotent.
+//
+// Each batch is stamped above all earlier ones, so no delete hides a later put, and
+// the late writes of a superseded run hide nothing.
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/migrate/internal/binlog"
+	"github.com/widerow/widerow/migrate/internal/mapping"
+	"github.com/widerow/widerow/migrate/internal/source"
+	"github.com/widerow/widerow/migrate/internal/state"
+	"github.com/widerow/widerow/store"
+)
+
+const (
+	// A batch ends with the transaction that fills it. Only a transaction that
+	// overfills it several times is split.
+	batchChanges = 2000
+	batchBytes   = 2 << 20
+	overfill     = 8
+	// linger lets changes gather, so that a trickle does not cost a journal each.
+	linger      = 20 * time.Millisecond
+	queueLength = 16
+)
+
+// Config is what applying takes.
+type Config struct {
+	Server *source.Server
+	Store  store.Store
+	Model  *mapping.Model
+	Record *state.Record
+	// Limiter, unless nil, throttles the changes.
+	Limiter *rate.Limiter
+	Log     *slog.Logger
+}
+
+// Goal says when to stop: at the position, unless that is zero, or as soon as
+// Interrupt, unless nil, returns true.
+type Goal struct {
+	Position  source.Position
+	Interrupt func() bool
+}
+
+type applier struct {
+	Config
+	families map[*mapping.Target]map[string]retention
+	expires  map[*mapping.Wide]bool
+	start    state.State
+
+	// What has been taken in: all up to mark, and skip changes of the next transaction.
+	mark binlog.Mark
+	skip int
+	// seen counts the changes of that transaction read so far.
+	seen      int
+	committed int64
+	stale     []string
+
+	transaction transaction
+	batch       *batch
+	mapper      mapping.Mapper
+	cascade     cascade
+}
+
+// retention is how a family keeps its cells.
+type retention struct {
+	versions int
+	renews   bool
+}
+
+// Recover finishes the batch that an earlier run may have left half written.
+func Recover(ctx context.Context, st store.Store, record *state.Record) error {
+	journal, err := record.Journal(ctx)
+	if err != nil || journal == nil {
+		return err
+	}
+	writes, err := decodeJournal(journal)
+	if err == nil {
+		err = writes.run(ctx, st)
+	}
+	if err != nil {
+		return err
+	}
+	return record.SaveWithJournal(ctx, nil, func(s *state.State) { s.Applied = s.Mark.Position })
+}
+
+// Run applies the log from the stored position to the goal. The journal must have
+// been recovered.
+func Run(ctx context.Context, config Config, goal Goal) error {
+	s := config.Record.State()
+	a := &applier{Config: config, start: s, mark: s.Mark, skip: s.Skip, committed: s.Committed, stale: s.Stale}
+	if a.reached(goal) {
+		return nil
+	}
+	if err := a.describeTargets(ctx); err != nil {
+		return err
+	}
+	a.reset()
+	events, stop := a.read(ctx)
+	err := a.consume(ctx, events, goal)
+	if readErr := stop(); errors.Is(err, errEnded) {
+		err = readErr
+	} else if err != nil {
+		return err
+	}
+	// What was read before the log failed is good, and the run stops right behind it.
+	if ctx.Err() == nil {
+		if err := a.finish(ctx); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+var errEnded = errors.New("the log's reader has ended")
+
+func (a *applier) describeTargets(ctx context.Context) error {
+	a.families, a.expires = map[*mapping.Target]map[string]retention{}, map[*mapping.Wide]bool{}
+	for _, w := range a.Model.Wides {
+		descriptor, err := a.Store.Table(ctx, w.Name)
+		if err != nil {
+			return err
+		}
+		a.families[w.Data], a.expires[w] = map[string]retention{}, layout.Lifetime(descriptor) > 0
+		for _, f := range descriptor.Families {
+			a.families[w.Data][f.Name] = retention{versions: f.Versions(), renews: f.TTL() > 0 && f.Versions() == 1}
+		}
+	}
+	return nil
+}
+
+// read decodes the log ahead of the writes. Stop ends that, and returns its error.
+func (a *applier) read(ctx context.Context) (_ <-chan binlog.Event, stop func() error) {
+	ctx, cancel := context.WithCancel(ctx)
+	reader := binlog.Reader{Server: a.Server, Log: a.Log, Tables: map[string]*source.Projection{}}
+	for name, s := range a.Model.Sources {
+		reader.Tables[name] = s.Projection
+	}
+	events, failure, from := make(chan binlog.Event, queueLength), make(chan error, 1), a.mark
+	go func() {
+		defer close(events)
+		failure <- reader.Read(ctx, from, func(e binlog.Event) error {
+			select {
+			case events <- e:
+				return nil
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		})
+	}()
+	return events, func() error {
+		cancel()
+		return <-failure
+	}
+}
+
+func (a *applier) reached(goal Goal) bool {
+	return !goal.Position.IsZero() && !a.mark.Before(goal.Position)
+}
+
+func (a *applier) consume(ctx context.Context, events <-chan binlog.Event, goal Goal) error {
+	timer := time.NewTimer(linger)
+	defer timer.Stop()
+	for due := false; !a.reached(goal); {
+		select {
+		case e, ok := <-events:
+			if !ok {
+				return errEnded
+			}
+			if err := a.handle(ctx, e); err != nil {
+				return err
+			}
+		case <-timer.C:
+			due = true
+		}
+		if a.seen > 0 || !a.full(1) && (!due || len(events) > 0 && time.Since(a.batch.begun) < 10*linger) {
+			continue
+		}
+		if err := a.flush(ctx); err != nil || goal.Interrupt != nil && goal.Interrupt() {
+			return err
+		}
+		due = false
+		timer.Reset(linger)
+	}
+	return nil
+}
+
+func (a *applier) handle(ctx context.Context, e binlog.Event) error {
+	switch e.Kind {
+	case binlog.Stale:
+		a.markStale(e.Tables)
+	case binlog.Commit:
+		if err := a.settle(); err != nil {
+			return err
+		}
+		a.mark, a.skip, a.seen, a.committed = e.Mark, 0, 0, max(a.committed, e.Time)
+	case binlog.Rows:
+		a.transaction.time = e.Time
+		for _, change := range e.Changes {
+			if a.seen++; a.seen <= a.skip {
+				continue
+			}
+			if err := a.take(ctx, a.Model.Sources[e.Table], change, e.Cascades); err != nil {
+				return err
+			}
+			a.skip = a.seen
+			if err := a.grow(ctx, e.Size/len(e.Changes)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// grow counts a change into the batch, which it writes if that is overfull.
+func (a *applier) grow(ctx context.Context, bytes int) error {
+	a.batch.changes, a.batch.bytes = a.batch.changes+1, a.batch.bytes+bytes
+	if a.Limiter != nil {
+		if err := a.Limiter.Wait(ctx); err != nil {
+			return err
+		}
+	}
+	if a.full(overfill) {
+		return a.flush(ctx)
+	}
+	return nil
+}
+
+func (a *applier) full(times int) bool {
+	return a.batch.changes >= times*batchChanges || a.batch.bytes >= times*batchBytes
+}
+
+func (a *applier) markStale(tables []string) {
+	a.stale = a.Model.WithDescendants(slices.Concat(a.stale, tables))
+}
+
+// exact reports whether the target is known to lack the current change. After an
+// interrupted copy, parts of it are ahead of the log for a while.
+func (a *applier) exact() bool { return !a.mark.Before(a.start.ExactFrom) }
+
+func (a *applier) reset() {
+	a.batch = newBatch()
+	a.mapper.Reset()
+	a.cascade.reset()
+}
+
+func (a *applier) advance(s *state.State) {
+	s.Mark, s.Skip, s.Stale = a.mark, a.skip, a.stale
+}
+
+func (a *applier) flush(ctx context.Context) error {
+	if a.batch.changes > 0 {
+		if err := a.write(ctx); err != nil {
+			return err
+		}
+	}
+	a.batch.begun = time.Now()
+	a.Record.Note(func(s *state.State) {
+		a.advance(s)
+		s.Applied, s.Committed = a.mark.Position, a.committed
+	})
+	return nil
+}
+
+func (a *applier) write(ctx context.Context) error {
+	if err := a.settle(); err != nil {
+		return err
+	}
+	if err := a.complete(ctx); err != nil {
+		return err
+	}
+	clock := stamper{floor: a.Record.State().Stamp + 1, now: a.Record.Now()}
+	writes := a.batch.writes(&clock, a.start.CopyStamp)
+	err := a.Record.SaveWithJournal(ctx, writes.encode(), func(s *state.State) {
+		a.advance(s)
+		s.Stamp, s.Changes = max(s.Stamp, clock.highest), s.Changes+int64(a.batch.changes)
+	})
+	if err != nil {
+		return err
+	}
+	if err := writes.run(ctx, a.Store); err != nil {
+		return fmt.Errorf("write the changes up to %s: %w", a.mark.Position, err)
+	}
+	a.reset()
+	return nil
+}
+
+// finish leaves no journal behind. It drops a batch that ends inside a transaction,
+// which the next run reads again.
+func (a *applier) finish(ctx context.Context) error {
+	if a.seen == 0 {
+		if err := a.flush(ctx); err != nil {
+			return err
+		}
+	}
+	return a.Record.SaveWithJournal(ctx, nil, func(*state.State) {})
+}

@@ -1,0 +1,131 @@
+package apply
+
+import (
+	"bytes"
+	"context"
+	"slices"
+
+	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/migrate/internal/mapping"
+	"github.com/widerow/widerow/store"
+)
+
+// readRows is how many stored rows are held at a time.
+const readRows = 500
+
+// complete makes the decisions that take the stored rows.
+func (a *applier) complete(ctx context.Context) error {
+	for _, w := range a.Model.Wides {
+		if err := a.checkArrivals(ctx, w); err != nil {
+			return err
+		}
+		var changes []*rowChange
+		for _, r := range a.batch.rows {
+			if r.reread && r.target == w.Data {
+				changes = append(changes, r)
+			}
+		}
+		var entries entryChanges
+		for changes := range slices.Chunk(changes, readRows) {
+			if err := a.completeRows(ctx, w, changes, &entries); err != nil {
+				return err
+			}
+		}
+		// A unique value may pass from one row to another, so the puts come last.
+		for _, row := range entries.removed {
+			a.set(w.Index, row.Key, &row.Cells[0], nil)
+		}
+		for _, row := range entries.added {
+			a.set(w.Index, row.Key, nil, &row.Cells[0])
+		}
+	}
+	return nil
+}
+
+func (a *applier) checkArrivals(ctx context.Context, w *mapping.Wide) error {
+	var arrivals []arrival
+	var gets []store.Get
+	for _, arrival := range a.batch.arrivals {
+		if p := &arrival.piece; p.Target == w.Data {
+			arrivals, gets = append(arrivals, arrival), append(gets, store.Get{Row: p.Key, Select: store.Select{Columns: p.Witnesses()}})
+		}
+	}
+	if len(gets) == 0 {
+		return nil
+	}
+	rows, err := a.Store.GetMany(ctx, w.Name, gets)
+	if err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(rows, func(row cell.Row) bool { return !row.Empty() }); i >= 0 {
+		return arrivals[i].collision()
+	}
+	return nil
+}
+
+type entryChanges struct{ removed, added []cell.Row }
+
+func (a *applier) completeRows(ctx context.Context, w *mapping.Wide, changes []*rowChange, entries *entryChanges) error {
+	gets := make([]store.Get, len(changes))
+	for i, r := range changes {
+		gets[i].Row = r.key
+	}
+	rows, err := a.Store.GetMany(ctx, w.Name, gets)
+	if err != nil {
+		return err
+	}
+	for i, r := range changes {
+		stored := cell.Row{Key: r.key, Cells: rows[i].Cells}
+		a.checkBaselines(r, stored)
+		if len(w.Shared) > 0 && !slices.ContainsFunc(r.after(stored).Cells, mapping.IsContributor) {
+			for _, c := range w.SharedCells() {
+				a.set(w.Data, r.key, &c, nil)
+			}
+		}
+		if len(w.Derived) > 0 {
+			if err := entries.diff(w, stored, r.after(stored)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkBaselines keeps only the baselines of columns that no change has reached before.
+func (a *applier) checkBaselines(r *rowChange, stored cell.Row) {
+	for _, c := range stored.Cells {
+		if i := r.find(c.Family, c.Qualifier); i >= 0 && c.Timestamp > a.start.CopyStamp {
+			r.columns[i].baseline = nil
+		}
+	}
+}
+
+// diff notes how a row's change moves it in the derived indexes.
+func (e *entryChanges) diff(w *mapping.Wide, before, after cell.Row) error {
+	if !layout.Exists(before.Cells) && !layout.Exists(after.Cells) {
+		// An interrupted copy may have written a row's entries and not the row.
+		before.Cells = []cell.Cell{{Family: layout.Reserved, Qualifier: []byte(layout.PresenceQualifier)}}
+	}
+	old, err := derivedEntries(w, before)
+	if err != nil {
+		return err
+	}
+	fresh, err := derivedEntries(w, after)
+	e.removed, e.added = append(e.removed, without(old, fresh)...), append(e.added, without(fresh, old)...)
+	return err
+}
+
+func derivedEntries(w *mapping.Wide, row cell.Row) ([]cell.Row, error) {
+	record, err := w.Decode(row)
+	if err != nil {
+		return nil, err
+	}
+	return mapping.IndexRows(nil, w.Derived, row.Key, record, 0)
+}
+
+func without(rows, others []cell.Row) []cell.Row {
+	return slices.DeleteFunc(slices.Clone(rows), func(row cell.Row) bool {
+		return slices.ContainsFunc(others, func(other cell.Row) bool { return bytes.Equal(row.Key, other.Key) })
+	})
+}

@@ -1,0 +1,209 @@
+package apply
+
+import (
+	"bytes"
+	"context"
+	"slices"
+
+	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/migrate/internal/binlog"
+	"github.com/widerow/widerow/migrate/internal/mapping"
+	"github.com/widerow/widerow/migrate/internal/source"
+)
+
+// transaction holds the net change of each source row. What a row was between two
+// statements was never committed: it is no version, and it may collide with another.
+type transaction struct {
+	time  int64
+	rows  []netChange
+	byKey map[sourceKey]int
+
+	pieces []mapping.Piece
+}
+
+type sourceKey struct {
+	table *mapping.Source
+	key   string
+}
+
+type netChange struct {
+	table *mapping.Source
+	binlog.Change
+	old, fresh []mapping.Piece
+}
+
+// note records that the row with a key went from before to after.
+func (t *transaction) note(table *mapping.Source, key []byte, before, after source.Row) {
+	if i, ok := t.byKey[sourceKey{table, string(key)}]; ok {
+		t.rows[i].After = after
+		return
+	}
+	if t.byKey == nil {
+		t.byKey = map[sourceKey]int{}
+	}
+	t.byKey[sourceKey{table, string(key)}] = len(t.rows)
+	t.rows = append(t.rows, netChange{table: table, Change: binlog.Change{Before: before, After: after}})
+}
+
+// take adds a change, and all that cascades from it, to the transaction.
+func (a *applier) take(ctx context.Context, table *mapping.Source, change binlog.Change, cascades bool) error {
+	var oldKey, newKey []byte
+	if change.Before != nil {
+		oldKey = table.PackKey(change.Before)
+		if cascades && len(table.Children) > 0 {
+			if err := a.cascadeFrom(ctx, table, oldKey, change); err != nil {
+				return err
+			}
+		}
+	}
+	if change.After != nil {
+		newKey = table.PackKey(change.After)
+	}
+	if bytes.Equal(oldKey, newKey) {
+		a.transaction.note(table, oldKey, change.Before, change.After)
+	} else {
+		if oldKey != nil {
+			a.transaction.note(table, oldKey, change.Before, nil)
+		}
+		if newKey != nil {
+			a.transaction.note(table, newKey, nil, change.After)
+		}
+	}
+	return a.relink(ctx, table, change)
+}
+
+// settle turns the transaction into cells of the batch. All that rows give up goes
+// first, because another row may take it over.
+func (a *applier) settle() (err error) {
+	t := &a.transaction
+	t.pieces = t.pieces[:0]
+	for i := range t.rows {
+		r := &t.rows[i]
+		if r.old, err = a.pieces(r.table, r.Before); err != nil {
+			return err
+		}
+		if r.fresh, err = a.pieces(r.table, r.After); err != nil {
+			return err
+		}
+		a.remove(r.old, r.fresh)
+	}
+	for i := range t.rows {
+		if err := a.add(&t.rows[i]); err != nil {
+			return err
+		}
+	}
+	if len(t.rows) > 64 {
+		t.byKey = nil // clearing a large map would slow every small transaction after it
+	}
+	clear(t.byKey)
+	clear(t.rows)
+	t.rows = t.rows[:0]
+	a.batch.transaction++
+	return nil
+}
+
+func (a *applier) pieces(table *mapping.Source, row source.Row) (_ []mapping.Piece, err error) {
+	t := &a.transaction
+	first := len(t.pieces)
+	if t.pieces, err = a.mapper.Pieces(t.pieces, table, row); err != nil {
+		return nil, err
+	}
+	return t.pieces[first:], nil
+}
+
+// counterpart returns the piece among others that has p's place, or nil.
+func counterpart(p *mapping.Piece, others []mapping.Piece) *mapping.Piece {
+	for i := range others {
+		if o := &others[i]; o.Target == p.Target && bytes.Equal(o.Key, p.Key) && bytes.Equal(o.Qualifier, p.Qualifier) {
+			return o
+		}
+	}
+	return nil
+}
+
+// cellIn returns the cell of p, which may be nil, in c's column. It is usually at hint.
+func cellIn(p *mapping.Piece, c *cell.Cell, hint int) *cell.Cell {
+	if p == nil {
+		return nil
+	}
+	for n := range p.Cells {
+		if o := &p.Cells[(hint+n)%len(p.Cells)]; o.Family == c.Family && bytes.Equal(o.Qualifier, c.Qualifier) {
+			return o
+		}
+	}
+	return nil
+}
+
+// remove deletes the cells that a row had and no longer has.
+func (a *applier) remove(old, fresh []mapping.Piece) {
+	for i := range old {
+		p := &old[i]
+		kept := counterpart(p, fresh)
+		for j := range p.Cells {
+			if c := &p.Cells[j]; cellIn(kept, c, j) == nil && (p.Feed == nil || !p.Feed.Wide.IsShared(c)) {
+				a.set(p.Target, p.Key, c, nil)
+			}
+		}
+		if kept == nil && p.Feed != nil {
+			a.batch.vacate(p)
+		}
+	}
+}
+
+// add puts the cells that are new or have changed.
+func (a *applier) add(r *netChange) error {
+	for i := range r.fresh {
+		p := &r.fresh[i]
+		was := counterpart(p, r.old)
+		a.put(p, was)
+		if was != nil || p.Feed == nil {
+			continue
+		}
+		trusted := a.exact() && !slices.Contains(a.stale, r.table.Name)
+		if err := a.batch.occupy(p, r.After, trusted); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *applier) put(p, was *mapping.Piece) {
+	for j := range p.Cells {
+		c := &p.Cells[j]
+		old := cellIn(was, c, j)
+		if old == nil || !bytes.Equal(old.Value, c.Value) || a.renews(p.Target, c.Family) {
+			a.set(p.Target, p.Key, old, c)
+		}
+	}
+}
+
+// renews reports whether an update writes a family's unchanged cells too, so that
+// a row's cells expire together.
+func (a *applier) renews(target *mapping.Target, family string) bool {
+	if target.Role == mapping.Index {
+		return a.expires[target.Wide]
+	}
+	return a.families[target][family].renews
+}
+
+// set changes a column from old to fresh, either of which may be nil.
+func (a *applier) set(target *mapping.Target, key []byte, old, fresh *cell.Cell) {
+	c, s := fresh, step{time: a.transaction.time, transaction: a.batch.transaction}
+	if fresh == nil {
+		c, s.deleted = old, true
+	} else {
+		s.value = fresh.Value
+	}
+	row := a.batch.row(target, key)
+	column, first := row.column(c.Family, c.Qualifier)
+	if first {
+		column.versions = max(1, a.families[target][c.Family].versions)
+		if column.versions > 1 && !a.exact() {
+			column.baseline, row.reread = &step{deleted: old == nil}, true
+			if old != nil {
+				column.baseline.value = old.Value
+			}
+		}
+	}
+	column.push(s, first)
+}

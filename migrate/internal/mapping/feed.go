@@ -1,0 +1,301 @@
+package mapping
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/internal/value"
+	"github.com/widerow/widerow/migrate/internal/source"
+)
+
+// Feed is what one source table gives to one wide table: named columns of a row,
+// or, folded, one dynamic column in each of some families.
+type Feed struct {
+	Source *Source
+	Wide   *Wide
+	// Guarded says that nothing in the source keeps two rows from taking one place.
+	Guarded bool
+
+	from        string // the source as the file spells it
+	key         []input
+	columns     []namedColumn
+	folds       []fold
+	indexes     []*layout.Index // whose entries its rows alone decide
+	contributor []byte          // the qualifier that marks its part in a shared row
+}
+
+// input takes one value from a source row.
+type input struct {
+	column int
+	name   string
+	to     value.Type
+	// converts is false if the source's values are already canonical for the type.
+	converts bool
+	// lossy says that different source values may convert to the same one.
+	lossy bool
+}
+
+type namedColumn struct {
+	*layout.Column
+	family string
+	input  input
+}
+
+type fold struct {
+	*layout.Family
+	qualifier []input
+	value     *input
+	childKey  []int
+}
+
+// bindWide returns nil for a table that the source does not feed.
+func (m *Model) bindWide(t *layout.Table) (*Wide, error) {
+	w := &Wide{Table: t, fed: map[string]bool{}}
+	w.Data = &Target{Role: Data, Table: t.Name, Wide: w}
+	if len(t.Indexes) > 0 {
+		w.Index = &Target{Role: Index, Table: layout.IndexTable(t.Name), Wide: w}
+	}
+	for _, f := range t.Families {
+		if err := m.bindFamily(w, f); err != nil {
+			return nil, fmt.Errorf("family %s: %w", f.Name, err)
+		}
+	}
+	if len(w.Feeds) == 0 {
+		return nil, nil
+	}
+	if err := w.settleFeeds(); err != nil {
+		return nil, err
+	}
+	return w, w.assignIndexes()
+}
+
+func (m *Model) bindFamily(w *Wide, f *layout.Family) error {
+	var feeds []*Feed
+	for _, name := range w.Sources(f) {
+		feed, err := m.feed(w, name)
+		if err != nil {
+			return err
+		}
+		feeds, w.fed[f.Name] = append(feeds, feed), true
+	}
+	switch {
+	case len(feeds) == 0:
+		return nil
+	case f.Recipe != nil && len(feeds) > 1:
+		return errors.New("dynamic columns take one source table; give each its own family")
+	case f.Recipe != nil:
+		if err := feeds[0].bindFold(f); err != nil {
+			return err
+		}
+	}
+	for _, c := range f.Columns {
+		if err := w.bindColumn(feeds, f, c); err != nil {
+			return fmt.Errorf("column %s: %w", c.Name, err)
+		}
+	}
+	return nil
+}
+
+func (m *Model) feed(w *Wide, name string) (*Feed, error) {
+	s, err := m.source(name)
+	if err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(w.Feeds, func(f *Feed) bool { return f.Source == s }); i >= 0 {
+		return w.Feeds[i], nil
+	}
+	f := &Feed{Source: s, Wide: w, from: name}
+	if f.key, err = f.inputs(w.KeyFields); err != nil {
+		return nil, fmt.Errorf("the key: %w", err)
+	}
+	w.Feeds, s.Feeds = append(w.Feeds, f), append(s.Feeds, f)
+	return f, nil
+}
+
+func (f *Feed) inputs(columns []*layout.Column) ([]input, error) {
+	inputs := make([]input, len(columns))
+	for i, c := range columns {
+		name, _ := c.SourceColumn(f.from)
+		position := f.Source.Column(name)
+		if position < 0 {
+			return nil, fmt.Errorf(`table %s has no column %q; name the right one with "from:"`, f.Source.Name, name)
+		}
+		f.Source.use(position)
+		natural := NaturalType(&f.Source.Columns[position])
+		inputs[i] = input{column: position, name: name, to: c.Type, converts: !holds(c.Type, natural)}
+		inputs[i].lossy = inputs[i].converts && !natural.Integer() && !c.Type.Verbatim()
+	}
+	return inputs, nil
+}
+
+func (w *Wide) bindColumn(feeds []*Feed, family *layout.Family, c *layout.Column) error {
+	var givers []string
+	ofKey := true
+	for _, f := range feeds {
+		var in input
+		if name, fed := c.SourceColumn(f.from); c.Repeats != "" {
+			in = f.key[c.Field.Position]
+		} else if !fed || len(feeds) > 1 && f.Source.Column(name) < 0 {
+			continue
+		} else if inputs, err := f.inputs([]*layout.Column{c}); err != nil {
+			return err
+		} else {
+			in = inputs[0]
+		}
+		f.columns, givers = append(f.columns, namedColumn{c, family.Name, in}), append(givers, f.from)
+		ofKey = ofKey && slices.ContainsFunc(f.key, func(k input) bool { return k.column == in.column })
+	}
+	switch {
+	case len(givers) == 0:
+		return errors.New(`none of the family's source tables has it; name its column with "from:"`)
+	case len(givers) > 1 && !ofKey:
+		return fmt.Errorf("%s would overwrite each other; choose one, as in from: {%s: %s}", strings.Join(givers, " and "), givers[0], c.Name)
+	case len(givers) > 1 && len(givers) < w.namedSources():
+		return errors.New("a column that several sources share must be in a family that all of them feed")
+	case len(givers) > 1:
+		w.Shared = append(w.Shared, c)
+	}
+	return nil
+}
+
+// namedSources counts the source tables that are not folded.
+func (w *Wide) namedSources() int {
+	names := map[string]bool{}
+	for _, f := range w.Families {
+		for _, name := range w.Sources(f) {
+			if f.Recipe == nil {
+				names[strings.ToLower(name)] = true
+			}
+		}
+	}
+	return len(names)
+}
+
+func (f *Feed) bindFold(family *layout.Family) (err error) {
+	d := fold{Family: family, childKey: f.Source.Positions(family.ChildKey)}
+	if slices.Contains(d.childKey, -1) {
+		return fmt.Errorf("child_key: table %s lacks one of %s", f.Source.Name, strings.Join(family.ChildKey, ", "))
+	}
+	f.Source.use(d.childKey...)
+	if d.qualifier, err = f.inputs(family.QualifierFields); err != nil {
+		return err
+	}
+	if family.Value != nil {
+		inputs, err := f.inputs([]*layout.Column{family.Value})
+		if err != nil {
+			return err
+		}
+		d.value = &inputs[0]
+	}
+	if f.folds = append(f.folds, d); !slices.Equal(positions(d.qualifier), positions(f.folds[0].qualifier)) {
+		return fmt.Errorf("every family that folds %s needs the same columns in its qualifier", f.Source.Name)
+	}
+	return nil
+}
+
+func (w *Wide) settleFeeds() error {
+	if w.Plain && len(w.Shared) > 0 {
+		return errors.New(`shared columns need a record of their sources; remove "bookkeeping: false"`)
+	}
+	for _, f := range w.Feeds {
+		if len(f.folds) > 0 && len(f.columns) > 0 {
+			return fmt.Errorf("many rows of %s fold into one, so it cannot feed the named column %s too", f.Source.Name, f.columns[0].Name)
+		}
+		if len(f.folds) == 0 && w.namedSources() > 1 && !w.Plain {
+			f.contributor = []byte(layout.ContributorPrefix + f.Source.Name)
+		}
+		f.Guarded = !f.Source.UniqueOn(f.Identity()) || slices.ContainsFunc(f.identity(), func(in input) bool { return in.lossy })
+	}
+	return nil
+}
+
+func (f *Feed) identity() []input {
+	if len(f.folds) == 0 {
+		return f.key
+	}
+	return slices.Concat(f.key, f.folds[0].qualifier)
+}
+
+// Identity lists the source columns that decide a row's place in the wide table.
+func (f *Feed) Identity() []int { return positions(f.identity()) }
+
+func positions(inputs []input) []int {
+	columns := make([]int, len(inputs))
+	for i, in := range inputs {
+		columns[i] = in.column
+	}
+	return columns
+}
+
+func (w *Wide) assignIndexes() error {
+	for _, x := range w.Indexes {
+		owner, unique := (*Feed)(nil), false
+		for _, f := range w.Feeds {
+			columns := f.indexed(x)
+			// An entry exists while its first field is not NULL; a key field never is.
+			if len(columns) == len(x.Fields) && len(f.folds) == 0 && (x.Fields[0].Family != nil || len(w.Feeds) == 1) {
+				owner = f
+			}
+			unique = unique || f.Source.UniqueOn(columns)
+		}
+		switch {
+		case x.Unique && !unique:
+			return fmt.Errorf("index %s is unique, but no unique key of the source ensures that; add one there, or drop \"unique\"", x.Name)
+		case owner != nil:
+			owner.indexes = append(owner.indexes, x)
+		default:
+			w.Derived = append(w.Derived, x)
+		}
+	}
+	return nil
+}
+
+// indexed returns the source columns of those fields of the index that f gives.
+func (f *Feed) indexed(x *layout.Index) []int {
+	var columns []int
+	for _, field := range x.Fields {
+		if field.Family == nil {
+			columns = append(columns, f.key[field.Position].column)
+		} else if i := slices.IndexFunc(f.columns, func(c namedColumn) bool { return c.Field == field }); i >= 0 && !slices.Contains(f.Wide.Shared, field.Column) {
+			columns = append(columns, f.columns[i].input.column)
+		}
+	}
+	return columns
+}
+
+var (
+	signedKinds   = map[int]value.Kind{0: value.Year, 8: value.Int8, 16: value.Int16, 24: value.Int32, 32: value.Int32, 64: value.Int64}
+	unsignedKinds = map[int]value.Kind{8: value.Uint8, 16: value.Uint16, 24: value.Uint32, 32: value.Uint32, 64: value.Uint64}
+	otherKinds    = map[source.Kind]value.Kind{
+		source.Bit: value.Uint64, source.Float: value.Float, source.Double: value.Double, source.Binary: value.Bytes, source.JSON: value.JSON, source.Date: value.Date,
+	}
+	scaledKinds = map[source.Kind]value.Kind{source.DateTime: value.DateTime, source.Timestamp: value.Timestamp, source.Time: value.Time}
+)
+
+// NaturalType returns the type that holds a column's values as they are.
+func NaturalType(c *source.Column) value.Type {
+	switch kind := c.Kind(); {
+	case kind == source.Int:
+		return value.Type{Kind: signedKinds[c.Bits()]}
+	case kind == source.Uint:
+		return value.Type{Kind: unsignedKinds[c.Bits()]}
+	case kind == source.Decimal:
+		t := value.Type{Kind: value.Decimal, Scale: c.Scale}
+		_, _ = fmt.Sscanf(c.Type, "decimal(%d", &t.Precision) // without one, the type holds any decimal
+		return t
+	case scaledKinds[kind] != 0:
+		return value.Type{Kind: scaledKinds[kind], Scale: c.Scale}
+	case otherKinds[kind] != 0:
+		return value.Type{Kind: otherKinds[kind]}
+	}
+	return value.Type{Kind: value.String}
+}
+
+// holds reports whether every canonical value of one type is one of another.
+func holds(to, from value.Type) bool {
+	widens := to.Kind != value.Year && to.Width() > from.Width() && (to.Signed() && from.Signed() || to.Unsigned() && from.Unsigned())
+	return to == from || widens
+}

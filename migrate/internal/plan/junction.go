@@ -1,0 +1,171 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/migrate/internal/mapping"
+	"github.com/widerow/widerow/migrate/internal/source"
+	"github.com/widerow/widerow/migrate/internal/sqltext"
+)
+
+const (
+	// maxValues is how many columns a junction may have beside its keys. Each costs a family.
+	maxValues = 2
+	// maxPairsPerRow keeps a parent's row small enough to read whole.
+	maxPairsPerRow = 50_000
+)
+
+// junction is a table whose rows pair the rows of two others.
+type junction struct {
+	*source.Table
+	sides  [2]side
+	values []int
+}
+
+type side struct {
+	parent *source.Table
+	// columns are the junction's, in the order of the parent's key.
+	columns []int
+}
+
+func (j junction) pair() []int { return slices.Concat(j.sides[0].columns, j.sides[1].columns) }
+
+// findJunctions returns the tables to fold, and why others of that shape are not folded.
+func (p *Planner) findJunctions(ctx context.Context) (junctions []junction, reasons map[*source.Table]string, err error) {
+	reasons = map[*source.Table]string{}
+	for _, t := range p.chosen {
+		j, ok := p.asJunction(t)
+		if !ok || p.OneToOne {
+			continue
+		}
+		obstacle, err := p.obstacle(ctx, j)
+		switch {
+		case err != nil:
+			return nil, nil, fmt.Errorf("table %s: %w", t.Name, err)
+		case obstacle == "":
+			junctions = append(junctions, j)
+		default:
+			reasons[t] = fmt.Sprintf("It pairs %s with %s, but is not folded into them: %s.", j.sides[0].parent.Name, j.sides[1].parent.Name, obstacle)
+		}
+	}
+	return junctions, reasons, nil
+}
+
+func (p *Planner) asJunction(t *source.Table) (j junction, ok bool) {
+	if len(t.ForeignKeys) != 2 {
+		return j, false
+	}
+	j.Table = t
+	for n, k := range t.ForeignKeys {
+		i := slices.IndexFunc(p.chosen, func(parent *source.Table) bool { return k.Database == "" && parent.Name == k.Parent })
+		if i < 0 || p.chosen[i] == t || !slices.Equal(p.chosen[i].Positions(k.ParentColumns), p.chosen[i].Key) {
+			return j, false
+		}
+		j.sides[n] = side{p.chosen[i], t.Positions(k.Columns)}
+	}
+	pair := j.pair()
+	for i := range t.Columns {
+		if t.Columns[i].Check() != nil {
+			return j, false
+		}
+		if !slices.Contains(pair, i) && !slices.Contains(t.Key, i) {
+			j.values = append(j.values, i)
+		}
+	}
+	distinct := len(slices.Compact(slices.Sorted(slices.Values(pair)))) == len(pair)
+	// With a key of its own and several values, a row is a thing in itself, such as an order.
+	return j, distinct && (t.UniqueOn(pair) || len(t.Key) == 1 && len(j.values) <= 1)
+}
+
+func (p *Planner) obstacle(ctx context.Context, j junction) (string, error) {
+	a, b := j.sides[0].parent, j.sides[1].parent
+	for _, t := range p.all {
+		if slices.ContainsFunc(t.ForeignKeys, func(k sqltext.ForeignKey) bool { return k.Database == "" && k.Parent == j.Name }) {
+			return t.Name + " refers to its rows", nil
+		}
+	}
+	switch {
+	case a == b || shareKey(a, b):
+		return "both sides would be the same wide table", nil
+	case len(j.values) > maxValues:
+		return fmt.Sprintf("its %d values would each need a family", len(j.values)), nil
+	case j.EstimatedRows/max(1, min(a.EstimatedRows, b.EstimatedRows)) > maxPairsPerRow:
+		return "one side's rows would grow too wide", nil
+	case slices.ContainsFunc(j.ForeignKeys, func(k sqltext.ForeignKey) bool { return k.OnDelete == sqltext.SetNull || k.OnUpdate == sqltext.SetNull }):
+		return "a foreign key can set one side to NULL", nil
+	}
+	return p.obstacleInRows(ctx, j)
+}
+
+func (p *Planner) obstacleInRows(ctx context.Context, j junction) (string, error) {
+	for _, i := range j.pair() {
+		c := &j.Columns[i]
+		if c.Kind() == source.Text && !strings.HasSuffix(c.Collation, "_bin") {
+			return fmt.Sprintf("%s may spell its parent's key in another letter case, which would be another row", c.Name), nil
+		}
+		if null, err := p.Reader.Any(ctx, j.Table, sqltext.Quote(c.Name)+" IS NULL"); null || err != nil {
+			return fmt.Sprintf("%s is NULL in some rows", c.Name), err
+		}
+	}
+	if j.UniqueOn(j.pair()) {
+		return "", nil
+	}
+	repeats, err := p.Reader.Repeats(ctx, j.Table, j.pair())
+	if len(repeats) == 0 {
+		return "", err
+	}
+	p.Warnings = append(p.Warnings, fmt.Sprintf("table %s is not folded, because its rows would collide: %s; to fold it, remove the duplicates and plan again", j.Name, strings.Join(repeats, ", ")))
+	return "some pairs have several rows, which would collide", nil
+}
+
+// foldInto adds the junction's families to a group that holds one of its parents.
+func (j junction) foldInto(g *group) {
+	for n, near := range j.sides {
+		if !slices.Contains(g.members, near.parent) {
+			continue
+		}
+		far := j.sides[1-n]
+		for i, f := range g.wide.KeyFields {
+			feed(f, j.Table, near.columns[i])
+		}
+		for v := range max(1, len(j.values)) {
+			family := j.family(far, v)
+			family.Name = g.familyName(family.Name)
+			g.wide.Families = append(g.wide.Families, family)
+		}
+	}
+}
+
+// family returns the dynamic columns that hold the junction's value number v, if it has one.
+func (j junction) family(far side, v int) *layout.Family {
+	family := &layout.Family{Name: j.Name, From: []string{j.Name}}
+	var parts []string
+	for _, i := range far.columns {
+		f := field(&j.Columns[i], family.QualifierFields)
+		feed(f, j.Table, i)
+		family.QualifierFields, parts = append(family.QualifierFields, f), append(parts, "{"+f.Name+"}")
+	}
+	family.Qualifier = strings.Join(parts, ":")
+	if len(j.values) > 0 {
+		c := &j.Columns[j.values[v]]
+		family.Value = &layout.Column{Type: mapping.NaturalType(c), From: layout.Source{Column: c.Name}}
+	}
+	if v > 0 {
+		family.Name += "_" + family.Value.From.Column
+		family.Comment = "A column holds one value, so this one gets a family of its own."
+		return family
+	}
+	family.Comment = fmt.Sprintf("%s pairs %s with %s. It is folded into both: a column for each %s, so one read needs no join.",
+		j.Name, j.sides[0].parent.Name, j.sides[1].parent.Name, far.parent.Name)
+	if !j.UniqueOn(j.pair()) {
+		family.Comment += fmt.Sprintf("\nNo unique key keeps a pair from repeating. None does now; if one ever does, the run stops. Add UNIQUE (%s) to rule it out.", strings.Join(j.Names(j.pair()), ", "))
+	}
+	if slices.ContainsFunc(j.Key, func(c int) bool { return !slices.Contains(j.pair(), c) }) {
+		family.ChildKey = j.Names(j.Key)
+	}
+	return family
+}

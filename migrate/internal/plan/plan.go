@@ -1,0 +1,265 @@
+// Package plan proposes wide tables for the tables of a relational database.
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/widerow/widerow/internal/escape"
+	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/internal/value"
+	"github.com/widerow/widerow/migrate/internal/mapping"
+	"github.com/widerow/widerow/migrate/internal/source"
+	"github.com/widerow/widerow/store"
+)
+
+const (
+	// mainFamily is short because HBase stores a family's name with every cell.
+	mainFamily     = "d"
+	largeCellBytes = 64 << 20
+)
+
+// Planner makes one plan.
+type Planner struct {
+	Reader          *source.Reader
+	Tables, Exclude []string
+	OneToOne        bool
+	Encoding        value.Encoding
+
+	// Plan fills these in.
+	Problems []error
+	Warnings []string
+
+	all, chosen []*source.Table
+}
+
+// group is the source tables that share the rows of one wide table.
+type group struct {
+	members []*source.Table
+	wide    *layout.Table
+	// notes give the reasons for the table's shape.
+	notes []string
+}
+
+// Plan returns a compiled schema for the tables.
+func (p *Planner) Plan(ctx context.Context, tables []*source.Table) (*layout.File, error) {
+	if err := p.choose(tables); err != nil {
+		return nil, err
+	}
+	junctions, reasons, err := p.findJunctions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	file := &layout.File{}
+	for _, g := range p.group(junctions) {
+		if reason := reasons[g.members[0]]; reason != "" {
+			g.notes = append(g.notes, reason)
+		}
+		if err := p.shape(ctx, g, junctions); err != nil {
+			return nil, fmt.Errorf("table %s: %w", g.members[0].Name, err)
+		}
+		g.wide.Name = unused(g.wide.Name, func(name string) bool { return file.Table(name) != nil || name == "zookeeper" })
+		g.wide.Comment = strings.Join(g.notes, "\n")
+		file.Tables = append(file.Tables, g.wide)
+	}
+	return file, file.Compile()
+}
+
+func (p *Planner) choose(tables []*source.Table) error {
+	p.all = tables
+	for _, name := range slices.Concat(p.Tables, p.Exclude) {
+		if !slices.ContainsFunc(tables, func(t *source.Table) bool { return strings.EqualFold(t.Name, name) }) {
+			return fmt.Errorf("there is no table %s, or the user may not SELECT from it", name)
+		}
+	}
+	for _, t := range tables {
+		listed := func(name string) bool { return strings.EqualFold(name, t.Name) }
+		if slices.ContainsFunc(p.Exclude, listed) || len(p.Tables) > 0 && !slices.ContainsFunc(p.Tables, listed) {
+			continue
+		}
+		err := mapping.CheckTable(t)
+		for _, c := range t.Key {
+			if failure := t.Columns[c].Check(); failure != nil {
+				err = fmt.Errorf("the key of table %s: %w", t.Name, failure)
+			}
+		}
+		if err != nil {
+			p.Problems = append(p.Problems, fmt.Errorf("%w, or pass --exclude %s; it is left out", err, t.Name))
+		} else {
+			p.chosen = append(p.chosen, t)
+		}
+	}
+	if len(p.chosen) == 0 {
+		return errors.New("there is no table to migrate; if there should be, GRANT SELECT on the database")
+	}
+	return nil
+}
+
+// group puts together the tables that share a key, and leaves out the folded ones.
+func (p *Planner) group(junctions []junction) []*group {
+	var groups []*group
+	for _, t := range p.chosen {
+		if slices.ContainsFunc(junctions, func(j junction) bool { return j.Table == t }) {
+			continue
+		}
+		joined := &group{members: []*source.Table{t}}
+		groups = slices.DeleteFunc(groups, func(g *group) bool {
+			shares := !p.OneToOne && slices.ContainsFunc(g.members, func(member *source.Table) bool { return shareKey(member, t) })
+			if shares {
+				joined.members = slices.Concat(g.members, joined.members)
+			}
+			return shares
+		})
+		groups = append(groups, joined)
+	}
+	for _, g := range groups {
+		// A table that others extend gives the wide table its name and its key's.
+		if i := slices.IndexFunc(g.members, func(t *source.Table) bool { return g.extended(t) && !g.extends(t) }); i > 0 {
+			g.members[0], g.members[i] = g.members[i], g.members[0]
+		}
+	}
+	return groups
+}
+
+func (g *group) extended(t *source.Table) bool {
+	return slices.ContainsFunc(g.members, func(other *source.Table) bool { return extends(other, t) })
+}
+
+func (g *group) extends(t *source.Table) bool {
+	return slices.ContainsFunc(g.members, func(other *source.Table) bool { return extends(t, other) })
+}
+
+// shareKey reports whether two tables are about the same things. Equal keys of one
+// column, such as id, are no sign of that; a foreign key between them is.
+func shareKey(a, b *source.Table) bool {
+	alike := slices.EqualFunc(a.Key, b.Key, func(i, j int) bool { return mapping.NaturalType(&a.Columns[i]) == mapping.NaturalType(&b.Columns[j]) })
+	return alike && (extends(a, b) || extends(b, a) || len(a.Key) > 1 && slices.EqualFunc(a.Names(a.Key), b.Names(b.Key), strings.EqualFold))
+}
+
+// extends reports whether the child's key is a foreign key to the parent's.
+func extends(child, parent *source.Table) bool {
+	for _, k := range child.ForeignKeys {
+		if child != parent && k.Database == "" && k.Parent == parent.Name &&
+			slices.Equal(child.Positions(k.Columns), child.Key) && slices.Equal(parent.Positions(k.ParentColumns), parent.Key) {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *Planner) shape(ctx context.Context, g *group, junctions []junction) error {
+	first := g.members[0]
+	g.wide = &layout.Table{Name: SafeName(first.Name), Encoding: p.Encoding}
+	prefix := ""
+	if len(g.members) > 1 {
+		var names []string
+		for _, t := range g.members {
+			names = append(names, t.Name)
+		}
+		if prefix = commonPrefix(names); prefix != "" && !g.extended(first) && !p.exists(strings.TrimSuffix(prefix, "_")) {
+			g.wide.Name = SafeName(strings.TrimSuffix(prefix, "_"))
+		}
+		g.note("%s share the key (%s), so they share a row, with a family each: one read gets them all.", strings.Join(names, ", "), strings.Join(first.Names(first.Key), ", "))
+	}
+	if err := p.chooseKey(ctx, g); err != nil {
+		return err
+	}
+	for _, t := range g.members {
+		family := &layout.Family{Name: mainFamily, From: []string{t.Name}}
+		if len(g.members) > 1 {
+			family.Name = g.familyName(strings.TrimPrefix(t.Name, prefix))
+		}
+		g.wide.Families = append(g.wide.Families, family)
+		p.addColumns(g, t, family)
+	}
+	for _, j := range junctions {
+		j.foldInto(g)
+	}
+	for i, t := range g.members {
+		g.addIndexes(t, g.wide.Families[i])
+	}
+	return p.presplit(ctx, g)
+}
+
+func (p *Planner) exists(name string) bool {
+	return slices.ContainsFunc(p.all, func(t *source.Table) bool { return t.Name == name })
+}
+
+func (g *group) note(format string, args ...any) {
+	g.notes = append(g.notes, fmt.Sprintf(format, args...))
+}
+
+// familyName returns a free name that no column has either, since a family of
+// dynamic columns is a field too.
+func (g *group) familyName(wish string) string {
+	return unused(SafeName(wish), func(name string) bool {
+		return name == layout.Reserved || g.wide.Family(name) != nil ||
+			slices.ContainsFunc(g.members, func(t *source.Table) bool { return t.Column(name) >= 0 })
+	})
+}
+
+func (p *Planner) addColumns(g *group, t *source.Table, family *layout.Family) {
+	for i := range t.Columns {
+		c := &t.Columns[i]
+		if slices.Contains(t.Key, i) {
+			continue
+		}
+		if err := c.Check(); err != nil {
+			p.Problems = append(p.Problems, fmt.Errorf("table %s: %w; it is left out", t.Name, err))
+			continue
+		}
+		column := &layout.Column{Name: c.Name, Type: mapping.NaturalType(c)}
+		if strings.Contains(c.Name, `\`) {
+			column.Qualifier = escape.Text([]byte(c.Name))
+		}
+		family.Columns = append(family.Columns, column)
+		large := c.Bits() == 0 && (strings.HasPrefix(c.Base, "medium") || strings.HasPrefix(c.Base, "long") || c.Base == "json")
+		if large && g.wide.Attributes == nil {
+			g.wide.Attributes = map[string]string{store.AttrMaxCellSize: strconv.Itoa(largeCellBytes)}
+			g.note("%s can outgrow HBase's usual 10 MiB for a cell, so the limit is raised to 64 MiB.", c.Name)
+		}
+	}
+}
+
+// commonPrefix returns the words, each ending in an underscore, that all the names begin with.
+func commonPrefix(names []string) string {
+	prefix := names[0]
+	for {
+		prefix = prefix[:strings.LastIndex(strings.TrimSuffix(prefix, "_"), "_")+1]
+		if len(prefix) <= 1 {
+			return ""
+		}
+		if !slices.ContainsFunc(names, func(name string) bool { return !strings.HasPrefix(name, prefix) || name == prefix }) {
+			return prefix
+		}
+	}
+}
+
+// SafeName returns a name that HBase allows for a table or a family, and a recipe for a field.
+func SafeName(name string) string {
+	const maxRunes = 40
+	runes := []rune(name)
+	for i, r := range runes {
+		if !unicode.IsLetter(r) && !unicode.IsDigit(r) && (i == 0 || r != '-' && r != '.') {
+			runes[i] = '_'
+		}
+	}
+	if len(name) > 3*maxRunes {
+		runes = runes[:min(len(runes), maxRunes)]
+	}
+	return string(runes)
+}
+
+// unused numbers a name if it is taken.
+func unused(wish string, taken func(string) bool) string {
+	name := wish
+	for n := 2; taken(name); n++ {
+		name = wish + "_" + strconv.Itoa(n)
+	}
+	return name
+}

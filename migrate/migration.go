@@ -1,0 +1,193 @@
+package migrate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"golang.org/x/time/rate"
+
+	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/migrate/internal/binlog"
+	"github.com/widerow/widerow/migrate/internal/mapping"
+	"github.com/widerow/widerow/migrate/internal/plan"
+	"github.com/widerow/widerow/migrate/internal/source"
+	"github.com/widerow/widerow/migrate/internal/state"
+	"github.com/widerow/widerow/store"
+)
+
+const (
+	defaultWorkers   = 4
+	maxWorkers       = 64
+	defaultChunkRows = 20_000
+)
+
+var (
+	// ErrLogin reports that the source refused the user or the password.
+	ErrLogin = source.ErrLogin
+	// ErrRunning reports that another run holds the migration.
+	ErrRunning = errors.New("another run holds this migration")
+	// ErrNeedsResync reports that the migration cannot go on from its position.
+	// See [RunOptions.Resync].
+	ErrNeedsResync = errors.New("put that right, in the schema file too if need be, then run with --resync, which compares every row and goes on from the present")
+)
+
+// Source is a MySQL or MariaDB database.
+type Source struct {
+	// URL is mysql://user@host:port/database, with the options ssl-mode, ssl-ca,
+	// ssl-cert and ssl-key.
+	URL string
+	// Password is used unless the URL has one. It is never logged or stored.
+	Password string
+}
+
+func (s Source) connect(ctx context.Context) (*source.Server, error) {
+	address, err := source.ParseAddress(s.URL)
+	if err != nil {
+		return nil, err
+	}
+	address.Password = cmp.Or(address.Password, s.Password)
+	return source.Connect(ctx, address)
+}
+
+// Migration moves one database into one store. Only the first three fields are needed.
+type Migration struct {
+	Source Source
+	// Schema is the text of a schema file whose families name their source tables.
+	Schema []byte
+	Target store.Store
+
+	// Name tells it from other migrations into the target. The default is the database's name.
+	Name string
+	// Workers is how many connections read the source at once. The default is 4.
+	Workers int
+	// ChunkRows is how many rows one query reads. The default is 20,000.
+	ChunkRows int
+	// RowsPerSecond limits the rows read and the changes applied. Zero is no limit.
+	RowsPerSecond int
+	// Progress, unless nil, is told how far the reading of each source table is. It
+	// may be called from several goroutines.
+	Progress func(TableProgress)
+	// Logger may be nil.
+	Logger *slog.Logger
+}
+
+// session is a migration for as long as one connection to the source lasts.
+type session struct {
+	Migration
+	file   *layout.File
+	server *source.Server
+	pace   source.Pace
+	model  *mapping.Model
+	lease  *lease
+	record *state.Record
+}
+
+func (m Migration) open(ctx context.Context) (*session, error) {
+	if m.Workers < 0 || m.Workers > maxWorkers || m.ChunkRows < 0 || m.RowsPerSecond < 0 {
+		return nil, fmt.Errorf("the workers must be from 1 to %d, and neither the chunk size nor the rate can be negative", maxWorkers)
+	}
+	file, err := layout.Parse(m.Schema)
+	if err != nil {
+		return nil, fmt.Errorf("the schema file: %w", err)
+	}
+	server, err := m.Source.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{Migration: m, file: file, server: server, pace: source.Pace{ChunkRows: cmp.Or(m.ChunkRows, defaultChunkRows)}}
+	s.Name, s.Workers = cmp.Or(m.Name, plan.SafeName(server.Address.Database)), cmp.Or(m.Workers, defaultWorkers)
+	s.Logger = cmp.Or(m.Logger, slog.New(slog.DiscardHandler))
+	if m.RowsPerSecond > 0 {
+		s.pace.Limiter = rate.NewLimiter(rate.Limit(m.RowsPerSecond), max(1, m.RowsPerSecond/20))
+		s.pace.ChunkRows = min(s.pace.ChunkRows, m.RowsPerSecond) // or progress would seldom be saved
+	}
+	if s.Name != plan.SafeName(s.Name) {
+		_ = server.Close()
+		return nil, fmt.Errorf("the migration's name %q may hold only letters, digits, dots, hyphens and underscores", s.Name)
+	}
+	return s, nil
+}
+
+func (s *session) close() {
+	if s.lease != nil {
+		s.lease.close()
+	}
+	_ = s.server.Close()
+}
+
+// bind maps the tables as they are now.
+func (s *session) bind(ctx context.Context) error {
+	tables, err := s.server.Tables(ctx)
+	if err != nil {
+		return err
+	}
+	s.model, err = mapping.Bind(s.file, s.server, tables, s.Name)
+	return err
+}
+
+// bindStored maps the tables as they were at the migration's position.
+func (s *session) bindStored(ctx context.Context, stored state.State) error {
+	if err := s.checkSource(stored); err != nil {
+		return err
+	}
+	tables, err := state.Sources(ctx, s.Target, s.Name)
+	if err != nil {
+		return err
+	}
+	if s.model, err = mapping.Bind(s.file, s.server, tables, s.Name); err != nil || s.model.Digest != stored.Layout {
+		return needsResync(fmt.Errorf("the schema file is not the one that migration %s began with (--name starts a separate migration)", s.Name))
+	}
+	return nil
+}
+
+func (s *session) checkSource(stored state.State) error {
+	switch {
+	case stored.Server != s.server.Identity() || stored.Database != s.server.Address.Database:
+		return needsResync(fmt.Errorf("migration %s began on another server or database, %s, whose log positions mean nothing here (--name starts a separate migration)", s.Name, stored.Source))
+	case stored.Mark.IsZero() == s.server.Logs():
+		return needsResync(errors.New("the source's binary log was switched on or off since the migration began"))
+	}
+	return nil
+}
+
+// checkShape reports whether the source's tables are still as the model has them.
+func (s *session) checkShape(ctx context.Context) error {
+	tables, err := s.server.Tables(ctx)
+	if err != nil {
+		return err
+	}
+	for _, known := range s.model.Definitions() {
+		i := slices.IndexFunc(tables, func(t *source.Table) bool { return t.Name == known.Name })
+		if i < 0 || !tables[i].SameShape(known) {
+			return needsResync(fmt.Errorf("the definition of table %s has changed", known.Name))
+		}
+		known.EstimatedRows = tables[i].EstimatedRows
+	}
+	return nil
+}
+
+// needsResync adds the way on to an error.
+func needsResync(err error) error {
+	if errors.Is(err, ErrNeedsResync) {
+		return err
+	}
+	return fmt.Errorf("%w; %w", err, ErrNeedsResync)
+}
+
+// explainStop adds the way on to the errors that reading the log again would repeat.
+func explainStop(err error) error {
+	if _, misfit := errors.AsType[mapping.RowError](err); misfit || errors.Is(err, binlog.ErrStopped) || errors.Is(err, store.ErrInvalid) || errors.Is(err, layout.ErrMismatch) {
+		return needsResync(err)
+	}
+	return err
+}
+
+func (s *session) report(t *source.Table, rows int64, done bool) {
+	if s.Progress != nil {
+		s.Progress(progressOf(t.Name, state.Copy{Read: rows, Estimate: t.EstimatedRows, Done: done}))
+	}
+}

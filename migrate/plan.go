@@ -1,0 +1,79 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/widerow/widerow/internal/value"
+	"github.com/widerow/widerow/migrate/internal/mapping"
+	"github.com/widerow/widerow/migrate/internal/plan"
+)
+
+// PlanOptions adjust [Plan].
+type PlanOptions struct {
+	// Tables, unless empty, lists the only source tables to take.
+	Tables []string
+	// Exclude lists source tables to leave out.
+	Exclude []string
+	// OneToOne gives each source table a wide table of its own with a plain key:
+	// nothing is folded, merged or salted.
+	OneToOne bool
+	// Java stores numbers as Bytes.toBytes does, not as text.
+	Java bool
+}
+
+// Proposal is a schema for a database, and what was noticed on the way.
+type Proposal struct {
+	// Schema is a schema file that gives the reason for each choice.
+	Schema []byte
+	// Problems would stop a run, or kept a table or column out of the schema. Each
+	// names its remedy.
+	Problems []string
+	// Warnings do not stand in the way.
+	Warnings []string
+}
+
+// Plan reads a database's definitions, settings and some of its rows, and proposes a schema.
+func Plan(ctx context.Context, from Source, opts PlanOptions) (Proposal, error) {
+	server, err := from.connect(ctx)
+	if err != nil {
+		return Proposal{}, err
+	}
+	defer server.Close()
+	tables, err := server.Tables(ctx)
+	if err != nil {
+		return Proposal{}, err
+	}
+	view, err := server.View(ctx, 1)
+	if err != nil {
+		return Proposal{}, err
+	}
+	defer view.Close()
+	p := plan.Planner{Reader: view.Readers[0], Tables: opts.Tables, Exclude: opts.Exclude, OneToOne: opts.OneToOne, Encoding: value.Text}
+	if opts.Java {
+		p.Encoding = value.Java
+	}
+	file, err := p.Plan(ctx, tables)
+	if err != nil {
+		return Proposal{}, errors.Join(append(p.Problems, fmt.Errorf("%s: %w", server.Address, err))...)
+	}
+	problems, warnings := append(p.Problems, checkServer(ctx, server)...), p.Warnings
+	if model, err := mapping.Bind(file, server, tables, "plan"); err != nil {
+		problems = append(problems, err)
+	} else {
+		more, risks := checkModel(server, model)
+		problems, warnings = append(problems, more...), append(warnings, risks...)
+	}
+	if !server.Logs() {
+		warnings = append(warnings, "the source's binary log is off, so a run can copy but not follow; stop the writes first, or start the server with --log-bin")
+	}
+	proposal := Proposal{Warnings: warnings}
+	file.Comment = fmt.Sprintf("Planned by widerow migrate plan for %s (server version %s).\nIt runs as it is. Edit it before the first run; later changes take --resync.", server.Address, server.Version())
+	for _, problem := range problems {
+		proposal.Problems = append(proposal.Problems, problem.Error())
+		file.Comment += "\nProblem: " + problem.Error()
+	}
+	proposal.Schema, err = file.Marshal()
+	return proposal, err
+}

@@ -1,0 +1,159 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/migrate/internal/binlog"
+	"github.com/widerow/widerow/migrate/internal/mapping"
+	"github.com/widerow/widerow/migrate/internal/source"
+	"github.com/widerow/widerow/migrate/internal/state"
+	"github.com/widerow/widerow/store"
+)
+
+// preflight reports, before anything is written, all that would stop a new migration.
+func (s *session) preflight(ctx context.Context) error {
+	if err := s.bind(ctx); err != nil {
+		return errors.Join(append(checkServer(ctx, s.server), err)...)
+	}
+	problems, warnings := checkModel(s.server, s.model)
+	for _, warning := range warnings {
+		s.Logger.Warn(warning)
+	}
+	problems = append(problems, checkServer(ctx, s.server)...)
+	others, err := state.All(ctx, s.Target)
+	for _, other := range others {
+		for _, w := range s.model.Wides {
+			if other.Name != s.Name && slices.Contains(other.Targets, w.Name) {
+				problems = append(problems, fmt.Errorf("migration %s already writes table %s; go on with it by --name %[1]s, or rename the table in the schema file", other.Name, w.Name))
+			}
+		}
+	}
+	return errors.Join(append(problems, err)...)
+}
+
+// checkServer returns the settings and missing privileges that stand in the way.
+func checkServer(ctx context.Context, server *source.Server) []error {
+	if !server.Logs() {
+		return nil
+	}
+	problems := append(server.CheckLog(ctx), server.CheckSnapshot(ctx))
+	if end, err := server.LogEnd(ctx); err == nil {
+		_, err = binlog.MarkAt(ctx, server, end)
+		problems = append(problems, err)
+	}
+	return slices.DeleteFunc(problems, func(err error) bool { return err == nil })
+}
+
+// checkModel returns what is wrong or risky about following the model's tables.
+func checkModel(server *source.Server, model *mapping.Model) (problems []error, warnings []string) {
+	const day = 24 * 60 * 60
+	if !server.Logs() {
+		return nil, nil
+	}
+	if seconds := server.Retention(); seconds > 0 && seconds < day {
+		warnings = append(warnings, fmt.Sprintf("the source keeps its log for only %d seconds, which the copy and any pause must fit in; raise binlog_expire_logs_seconds", seconds))
+	}
+	for _, name := range model.SourceNames() {
+		s := model.Sources[name]
+		if !strings.EqualFold(s.Engine, "InnoDB") {
+			warnings = append(warnings, fmt.Sprintf("table %s uses %s, which has no snapshots: it is migrated, but verify it while nothing writes to it", name, s.Engine))
+		}
+		for _, i := range s.Used {
+			if c := &s.Columns[i]; c.DoubtfulLabels() && !server.LogsLabels() {
+				problems = append(problems, fmt.Errorf("column %s.%s has a label with a question mark, which may stand for an emoji; SET GLOBAL binlog_row_metadata = FULL", name, c.Name))
+			}
+		}
+	}
+	return problems, warnings
+}
+
+// checkCollisions looks for source rows that would take one place in a wide table.
+func checkCollisions(ctx context.Context, reader *source.Reader, model *mapping.Model) error {
+	var problems []error
+	for _, w := range model.Wides {
+		for _, f := range w.Feeds {
+			if !f.Guarded {
+				continue
+			}
+			repeats, err := reader.Repeats(ctx, f.Source.Table, f.Identity())
+			if err != nil {
+				return err
+			}
+			if len(repeats) > 0 {
+				problems = append(problems, f.Collision(strings.Join(repeats, ", ")))
+			}
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// snapshot returns a snapshot of the model's tables, and its mark in the log.
+func (s *session) snapshot(ctx context.Context) (*source.Snapshot, binlog.Mark, error) {
+	snap, err := s.server.Snapshot(ctx, s.model.SourceNames(), s.Workers)
+	if err != nil {
+		return nil, binlog.Mark{}, err
+	}
+	var mark binlog.Mark
+	if err = s.checkShape(ctx); err == nil && s.server.Logs() {
+		mark, err = binlog.MarkAt(ctx, s.server, snap.Position)
+	}
+	if err != nil {
+		snap.Close()
+		return nil, binlog.Mark{}, err
+	}
+	return snap, mark, nil
+}
+
+// checkMark reports whether the source still has the stored position.
+func (s *session) checkMark(ctx context.Context) error {
+	stored := s.record.State().Mark
+	mark, err := binlog.MarkAt(ctx, s.server, stored.Position)
+	if err == nil && stored.Created != 0 && mark.Created != stored.Created {
+		return fmt.Errorf("%w from %s: the log was reset, and another file has this name now", binlog.ErrStopped, stored.Position)
+	}
+	return err
+}
+
+func (s *session) missingTables(ctx context.Context) ([]string, error) {
+	existing, err := s.Target.Tables(ctx)
+	return slices.DeleteFunc(s.model.Tables(), func(name string) bool {
+		return slices.ContainsFunc(existing, func(t store.Table) bool { return t.Name == name })
+	}), err
+}
+
+// createTables notes which tables are the migration's own before it creates them.
+func (s *session) createTables(ctx context.Context) error {
+	changes, err := typed.Plan(ctx, s.Target, s.file)
+	if err != nil {
+		return err
+	}
+	missing, err := s.missingTables(ctx)
+	if err != nil {
+		return err
+	}
+	if err := s.record.Save(ctx, func(st *state.State) { st.Created = slices.Concat(st.Created, missing) }); err != nil {
+		return err
+	}
+	if err := changes.Apply(ctx); err != nil || !slices.Contains(missing, s.model.LinkTable) {
+		return err
+	}
+	return s.Target.CreateTable(ctx, s.model.LinkDescriptor())
+}
+
+// adopt stores the model, and a mark as the position from which the log applies.
+func (s *session) adopt(ctx context.Context, mark binlog.Mark, change func(*state.State)) error {
+	return s.record.SaveWithSources(ctx, s.model.Definitions(), func(st *state.State) {
+		st.Source, st.Server, st.Database = s.server.Address.String(), s.server.Identity(), s.server.Address.Database
+		st.Layout, st.Targets = s.model.Digest, nil
+		for _, w := range s.model.Wides {
+			st.Targets = append(st.Targets, w.Name)
+		}
+		st.Mark, st.Skip, st.ExactFrom, st.Applied, st.Stale = mark, 0, mark.Position, mark.Position, nil
+		change(st)
+	})
+}

@@ -1,0 +1,215 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/widerow/widerow/migrate/internal/apply"
+	"github.com/widerow/widerow/migrate/internal/source"
+	"github.com/widerow/widerow/migrate/internal/state"
+	"github.com/widerow/widerow/store"
+)
+
+const (
+	// patience is how long a run that does not follow waits for a lost source or target.
+	patience   = 5 * time.Minute
+	retryPause = time.Second
+	// A catch-up that took no longer than this left too little behind for another.
+	lastRound = time.Second
+)
+
+// errMakeWay ends a stretch of writing because a verify wants its turn.
+var errMakeWay = errors.New("a verify wants to write")
+
+// RunOptions adjust [Migration.Run].
+type RunOptions struct {
+	// Follow keeps applying the log until the context ends.
+	Follow bool
+	// Resync gives up the stored position. It takes the source's tables and the
+	// schema as they are now, mends every difference, deleted rows included, and
+	// goes on from there. Versions of the values in between are not made up.
+	Resync bool
+	// Watch, unless nil, receives the status several times a second.
+	Watch func(Status)
+}
+
+// Run copies the source, or resumes doing so, and applies its log until the target
+// has caught up. It rides out a restart of the source. When it returns no error, a
+// write to the target is stamped later than all of the migration's.
+//
+// With Follow, the end of ctx is the normal way out, and no error once the copy is done.
+func (m Migration) Run(ctx context.Context, opts RunOptions) (Status, error) {
+	r := &runner{RunOptions: opts}
+	for lost := time.Now(); ; {
+		s, err := m.open(ctx)
+		if err == nil {
+			r.session = s
+			err = r.run(ctx)
+			s.close()
+			if s.record != nil {
+				r.status, r.begun, lost = statusOf(s.record.State()), true, time.Now()
+			}
+		}
+		curable := source.Transient(err) || errors.Is(err, store.ErrUnreachable) || errors.Is(err, store.ErrOutcomeUnknown) || errors.Is(err, ErrRunning)
+		if ctx.Err() == nil && r.begun && curable && (opts.Follow || time.Since(lost) < patience) {
+			r.Logger.Warn("interrupted; trying again", "error", err)
+			if err = sleep(ctx, retryPause); err == nil {
+				continue
+			}
+		}
+		if ctx.Err() != nil && opts.Follow && (r.status.Phase == CatchingUp || r.status.Phase == CaughtUp) {
+			err = nil
+		}
+		return r.status, err
+	}
+}
+
+// runner is a run, which may take several sessions.
+type runner struct {
+	RunOptions
+	*session
+	begun  bool
+	status Status
+}
+
+func (r *runner) run(parent context.Context) error {
+	if r.Follow && !r.server.Logs() {
+		return errors.New("the source's binary log is off, so there is nothing to follow; start it with --log-bin, or run without --follow")
+	}
+	stored, err := state.Find(parent, r.Target, r.Name)
+	if err != nil {
+		return err
+	}
+	if stored.Layout == "" || stored.Resyncing || r.Resync {
+		if err := r.preflight(parent); err != nil {
+			return err
+		}
+	}
+	if stored, err = state.Ensure(parent, r.Target, r.Name, r.server.Address.String()); err != nil {
+		return err
+	}
+	lease, ctx, err := newLease(parent, r.server, stored.ID)
+	if err != nil {
+		return err
+	}
+	r.lease = lease
+	for err = lease.takeRun(ctx); err == nil; err = lease.makeWay(ctx) {
+		if err = r.write(ctx); !errors.Is(err, errMakeWay) {
+			break
+		}
+		r.Logger.Info("pausing for a verify")
+	}
+	return causeOf(ctx, err)
+}
+
+// write is one stretch of being the migration's writer.
+func (r *runner) write(parent context.Context) (err error) {
+	if r.record, err = state.Claim(parent, r.Target, r.Name); err != nil {
+		return err
+	}
+	r.record.Note(func(s *state.State) { s.Running, s.CaughtUp, s.Error = true, false, "" })
+	ctx, stop := r.monitor(parent)
+	err = causeOf(ctx, r.advance(ctx))
+	stop()
+	if errors.Is(err, errMakeWay) {
+		return err
+	}
+	saveErr := r.record.Save(parent, func(s *state.State) {
+		s.Running = false
+		if err == nil {
+			s.CaughtUp, s.Lag = true, 0
+		} else if !errors.Is(err, context.Canceled) && !errors.Is(err, context.Cause(parent)) {
+			s.CaughtUp, s.Error = false, err.Error()
+		}
+	})
+	if err == nil {
+		err = saveErr
+	}
+	return err
+}
+
+func (r *runner) advance(ctx context.Context) error {
+	copiedBefore := r.record.State().Copied && !r.Resync
+	if err := r.establish(ctx); err != nil {
+		return err
+	}
+	if r.server.Logs() {
+		if err := r.catchUp(ctx); err != nil {
+			return err
+		}
+	} else {
+		if err := r.mendStale(ctx); err != nil {
+			return err
+		}
+		r.Logger.Warn("the source's binary log is off: the target is a copy of one moment only if nothing wrote to the source meanwhile, "+
+			"and later changes do not reach it; verify tells, and --resync brings it up to date", "copied_before", copiedBefore)
+	}
+	return sleep(ctx, time.Duration(r.record.State().Stamp+1-r.record.Now())*time.Millisecond)
+}
+
+// establish makes the target hold the whole source as of the stored position.
+func (r *runner) establish(ctx context.Context) error {
+	stored := r.record.State()
+	switch {
+	case stored.Resyncing || r.Resync:
+		err := r.resync(ctx)
+		r.Resync = r.Resync && err != nil
+		return err
+	case stored.Layout == "":
+		return r.beginCopy(ctx)
+	}
+	if err := r.resume(ctx); err != nil || stored.Copied {
+		return err
+	}
+	return r.resumeCopy(ctx)
+}
+
+// resume takes up the stored model and finishes the stored journal.
+func (s *session) resume(ctx context.Context) error {
+	if err := s.bindStored(ctx, s.record.State()); err != nil {
+		return err
+	}
+	if missing, err := s.missingTables(ctx); err != nil {
+		return err
+	} else if len(missing) > 0 {
+		return needsResync(errors.New("the target has lost table " + missing[0]))
+	}
+	return explainStop(apply.Recover(ctx, s.Target, s.record))
+}
+
+func (r *runner) catchUp(ctx context.Context) error {
+	r.Logger.Info("applying the binary log", "from", r.record.State().Mark.Position.String())
+	needsMending := func() bool { return len(r.record.State().Stale) > 0 }
+	goal := apply.Goal{Interrupt: func() bool { return r.lease.wanted.Load() || needsMending() }}
+	for previous := time.Duration(0); ; {
+		started := time.Now()
+		err := r.mendStale(ctx)
+		if err == nil && !r.Follow {
+			goal.Position, err = r.server.LogEnd(ctx)
+		}
+		if err == nil {
+			err = r.applyLog(ctx, goal)
+		}
+		switch took := time.Since(started); {
+		case err != nil:
+			return err
+		case r.lease.wanted.Load():
+			return errMakeWay
+		case r.Follow || needsMending() || r.record.State().Mark.Before(goal.Position):
+		case took < lastRound || previous != 0 && took >= previous:
+			return nil
+		default:
+			previous = took
+		}
+	}
+}
+
+func (s *session) applyLog(ctx context.Context, goal apply.Goal) error {
+	// With nothing to apply, nothing else would notice that the log was reset.
+	if err := s.checkMark(ctx); err != nil {
+		return explainStop(err)
+	}
+	config := apply.Config{Server: s.server, Store: s.Target, Model: s.model, Record: s.record, Limiter: s.pace.Limiter, Log: s.Logger}
+	return explainStop(apply.Run(ctx, config, goal))
+}
