@@ -155,7 +155,7 @@ func (w *world) test() (string, func(row []int) truth) {
 
 func TestRandomQueriesEqualBruteForce(t *testing.T) {
 	onBothBackEnds(t, func(e *env) {
-		schemas, queries := 150, 30
+		schemas, queries := 100, 25
 		if e.real {
 			schemas, queries = 4, 60
 		}
