@@ -103,9 +103,13 @@ func (w *writer) read(get *store.Get) (cell.Row, error) { return w.store.readRow
 
 // test reports whether a condition holds, and the timestamp of the cell that decided.
 func (w *writer) test(row []byte, c *store.Condition) (holds bool, timestamp int64, err error) {
-	get := store.Get{Row: row, Select: store.Select{Filter: c.Filter, Time: c.Time}}
+	get := store.Get{Row: row, Select: store.Select{Time: c.Time}}
 	if c.Filter == nil {
 		get.Columns = []store.Column{{Family: c.Family, Qualifier: c.Qualifier}}
+	} else {
+		// HBase shows a condition's filter all families at once. The empty list passes
+		// everything and needs every family, so that none is deferred.
+		get.Filter = filter.And{c.Filter, filter.And{}}
 	}
 	found, err := w.read(&get)
 	if err != nil {

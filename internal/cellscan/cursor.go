@@ -146,6 +146,9 @@ func (c *cursor) seekColumn(qualifier []byte) {
 
 // seekVersion moves forwards to a version, or to its markers, in the current row.
 func (c *cursor) seekVersion(qualifier []byte, timestamp int64) {
+	for len(c.markers) > 0 && (len(qualifier) > 0 || c.markers[0].Timestamp > timestamp) {
+		c.markers = c.markers[1:]
+	}
 	c.target = append(c.target[:0], c.prefix...)
 	if timestamp < 0 {
 		c.target = cellkey.Past(cellkey.AppendQualifier(c.target, qualifier))
@@ -156,7 +159,6 @@ func (c *cursor) seekVersion(qualifier []byte, timestamp int64) {
 }
 
 func (c *cursor) seekTarget() {
-	c.markers = c.markers[:0]
 	if c.onDemand {
 		c.load(c.it.SeekPrefixGE(c.target))
 	} else {

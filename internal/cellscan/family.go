@@ -124,8 +124,8 @@ func (r *familyReader) readCell(s *Scanner) bool {
 	return true
 }
 
-// followHint seeks where the filter points, or steps if that is not ahead. It
-// reports whether it left the row.
+// followHint seeks where the filter points, or steps if that is not ahead. As in
+// HBase, a reversed scan never seeks within a row. It reports whether it left the row.
 func (r *familyReader) followHint(row []byte) (left bool) {
 	hint, ok := r.matcher.filter.Hint(row, &r.cell)
 	rowOrder := bytes.Compare(hint.Row, row)
@@ -135,8 +135,8 @@ func (r *familyReader) followHint(row []byte) (left bool) {
 	case r.reversed && rowOrder < 0, !r.reversed && rowOrder > 0:
 		r.seekRow(hint.Row)
 		return true
-	case rowOrder != 0:
-	case familyOrder > 0 && !r.reversed:
+	case rowOrder != 0, r.reversed:
+	case familyOrder > 0:
 		r.nextRow()
 		return true
 	case familyOrder == 0 && cmp.Or(bytes.Compare(hint.Qualifier, r.cell.Qualifier), cmp.Compare(r.cell.Timestamp, hint.Timestamp)) > 0:

@@ -77,12 +77,13 @@ func testConditionLooksOnlyInItsTimeRange(f *fixture) {
 func testFilterConditionHoldsIfAnyCellPasses(f *fixture) {
 	f.write("r a:x@1=1 v:y@1=2")
 	for text, want := range map[string]bool{
-		"ValueFilter(=, 'binary:2')":                                      true,
-		"ValueFilter(=, 'binary:3')":                                      false,
-		"SingleColumnValueFilter('a', 'x', <, 'binary:2')":                true,
-		"SingleColumnValueFilter('a', 'x', >, 'binary:2')":                false,
-		"SingleColumnValueFilter('a', 'none', =, 'binary:2')":             true,
-		"SingleColumnValueFilter('a', 'none', =, 'binary:2', true, true)": false,
+		"ValueFilter(=, 'binary:2')":                                           true,
+		"ValueFilter(=, 'binary:3')":                                           false,
+		"SingleColumnValueFilter('a', 'x', <, 'binary:2')":                     true,
+		"SingleColumnValueFilter('a', 'x', >, 'binary:2')":                     false,
+		"SKIP SingleColumnValueFilter('k', 'none', =, 'binary:2', true, true)": true,
+		"SingleColumnValueFilter('a', 'none', =, 'binary:2')":                  true,
+		"SingleColumnValueFilter('a', 'none', =, 'binary:2', true, true)":      false,
 	} {
 		if f.holds(&store.Condition{Filter: language(text)}) != want {
 			f.Errorf("%s gave %t", text, !want)

@@ -3,6 +3,7 @@ package storetest
 import (
 	"strconv"
 
+	"github.com/widerow/widerow/filter"
 	"github.com/widerow/widerow/internal/testsize"
 	"github.com/widerow/widerow/store"
 )
@@ -108,6 +109,10 @@ func testKeepDeletedCellsShowsThePast(f *fixture) {
 func testRawScanReturnsMarkersBeforeThePutsTheyHide(f *fixture) {
 	f.write("r a:@2=0 a:q@1=1 a:q@2=2", "r a:q@2!Delete a:q@2!DeleteColumn a:@2!DeleteFamilyVersion a:@1!DeleteFamily")
 	f.wantScan(raw, "r a:@2!DeleteFamilyVersion a:@2=0 a:@1!DeleteFamily a:q@2!DeleteColumn a:q@2!Delete a:q@2=2 a:q@1=1")
+	f.write("r b:@3!DeleteFamilyVersion b:@3!DeleteColumn")
+	f.wantScan(store.Scan{Raw: true, Select: between(3, 4)}, "r b:@3!DeleteColumn b:@3!DeleteFamilyVersion")
+	seeking := store.Select{Families: []string{"a"}, Versions: store.AllVersions, Filter: filter.Timestamps{Timestamps: []int64{1}, CanSeek: true}}
+	f.wantScan(store.Scan{Raw: true, Select: seeking}, "r a:@1!DeleteFamily a:q@1=1")
 	f.wantScan(store.Scan{Raw: true, Select: between(1, 2)}, "r a:@1!DeleteFamily a:q@1=1")
 }
 

@@ -32,7 +32,8 @@ func (f *fixture) newTable(table store.Table, splits ...string) *fixture {
 	for _, split := range splits {
 		keys = append(keys, []byte(split))
 	}
-	CreateTable(f, f.Store, table, keys...)
+	f.must(f.Store.CreateTable(f.Context(), table, keys...))
+	dropAtEnd(f, f.Store, table.Name)
 	return f.on(table.Name)
 }
 

@@ -78,15 +78,6 @@ func (r rule) name() string {
 
 func family(name string) store.Family { return store.Family{Name: name} }
 
-// CreateTable creates a table that is dropped when the test ends.
-func CreateTable(t testing.TB, s store.Store, table store.Table, splits ...[]byte) {
-	t.Helper()
-	if err := s.CreateTable(t.Context(), table, splits...); err != nil {
-		t.Fatalf("creating table %s: %v", table.Name, err)
-	}
-	dropAtEnd(t, s, table.Name)
-}
-
 func dropAtEnd(t testing.TB, s store.Store, table string) {
 	t.Cleanup(func() {
 		ctx := context.WithoutCancel(t.Context())

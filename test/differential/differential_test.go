@@ -8,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"iter"
+	"net"
 	"sync"
 	"testing"
 
@@ -17,16 +18,15 @@ import (
 	"github.com/widerow/widerow/cluster"
 	"github.com/widerow/widerow/embedded"
 	"github.com/widerow/widerow/internal/peers"
-	"github.com/widerow/widerow/internal/storetest"
+	"github.com/widerow/widerow/internal/server/native"
 	"github.com/widerow/widerow/internal/storetest/history"
 	"github.com/widerow/widerow/internal/testsize"
 	"github.com/widerow/widerow/store"
-	"github.com/widerow/widerow/widerowtest"
 )
 
 const (
 	opsPerHistory = 2500
-	concurrency   = 8
+	concurrency   = 20
 )
 
 var (
@@ -43,13 +43,9 @@ type backEnd struct {
 
 func TestWiderowAnswersAsHBaseDoes(t *testing.T) {
 	// On a shared server, other tests' writes could force a flush, which drops hidden cells.
-	hbase := backEnd{"HBase", dial(t, peers.StartHBase(t, peers.Options{}).URL())}
-	direct, err := embedded.Open(t.TempDir(), embedded.Options{NoFsync: true, SweepInterval: -1})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { direct.Close() })
-	served := dial(t, widerowtest.Start(t).URL())
+	options := peers.Options{JVMFlags: testsize.Pick(nil, []string{"-Xmx4g"})}
+	hbase := backEnd{"HBase", dial(t, peers.StartHBase(t, options).URL())}
+	direct, served := openEmbedded(t), dial(t, serve(t, openEmbedded(t)))
 
 	t.Run("Histories", func(t *testing.T) {
 		runHistories(t, hbase, backEnd{"the embedded store", direct}, backEnd{"widerow serve", served})
@@ -95,15 +91,44 @@ func runHistories(t *testing.T, backEnds ...backEnd) {
 }
 
 // compare runs one history on a new table in each back end. The first is the judge.
+// The tables go when their servers do, since dropping one costs HBase a flush.
 func compare(t *testing.T, seed uint64, backEnds ...backEnd) (history.Tally, error) {
 	g := history.New(seed, history.Full)
 	table, splits := g.Table(peers.UniqueName("history"))
 	var subjects []history.Subject
 	for _, b := range backEnds {
-		storetest.CreateTable(t, b.store, table, splits...)
+		if err := b.store.CreateTable(t.Context(), table, splits...); err != nil {
+			t.Fatalf("%s: %v", b.name, err)
+		}
 		subjects = append(subjects, history.Subject{Name: b.name, Data: b.store, Table: table.Name})
 	}
 	return history.Compare(t.Context(), g, opsPerHistory, subjects[0], subjects[1:]...)
+}
+
+// openEmbedded turns the sweep off, which would remove hidden cells as a flush does.
+func openEmbedded(t *testing.T) *embedded.Store {
+	s, err := embedded.Open(t.TempDir(), embedded.Options{NoFsync: true, SweepInterval: -1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { s.Close() })
+	return s
+}
+
+// serve runs the server of "widerow serve", and returns its location.
+func serve(t *testing.T, host store.Host) string {
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	server, served := native.New(host, native.Options{}), make(chan error, 1)
+	go func() { served <- server.Serve(listener) }()
+	t.Cleanup(func() {
+		if err := errors.Join(server.Shutdown(context.WithoutCancel(t.Context())), <-served); err != nil {
+			t.Error(err)
+		}
+	})
+	return "hbase://" + listener.Addr().String()
 }
 
 func dial(t *testing.T, location string) store.Store {

@@ -33,6 +33,10 @@ func (g *Generator) scan() *store.Scan {
 		if !g.oneIn(30) || g.misname {
 			s.Columns = nil
 		}
+		if !g.seekColumns {
+			// Which markers of the empty qualifier a filter sees depends on HBase's flushes.
+			s.Filter = nil
+		}
 		s.Select = withoutCounters(s.Select)
 	}
 	return s
