@@ -200,7 +200,7 @@ func buildIndexes(ctx context.Context, s store.Store, table string) error {
 		return nil
 	}
 	if err == nil {
-		_, err = t.Rebuild(ctx, nil)
+		_, err = t.Rebuild(ctx, typed.Observer{})
 	}
 	if err != nil {
 		return fmt.Errorf("table %q has all its rows, but not its indexes: %w", table, err)
