@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/widerow/widerow/internal/server/rest"
 	"github.com/widerow/widerow/internal/server/thrift"
@@ -16,10 +17,12 @@ type gatewayFlags struct {
 	AllowHost  []string `help:"Public DNS name that HTTP clients use for this server, or * for any. Addresses and local names always work." placeholder:"NAME"`
 }
 
-func (f gatewayFlags) gateways(db store.Store, std *stdio) []endpoint {
+// gateways lists the two endpoints. REST also answers to the server's own names.
+func (f gatewayFlags) gateways(db store.Store, std *stdio, ownNames ...string) []endpoint {
+	hosts := slices.Concat(f.AllowHost, ownNames)
 	return []endpoint{
 		{"thrift", "--thrift-port", f.ThriftPort, func() protocolServer { return thrift.New(db, std.Log) }},
-		{"rest", "--rest-port", f.RestPort, func() protocolServer { return rest.New(db, std.Log, f.AllowHost...) }},
+		{"rest", "--rest-port", f.RestPort, func() protocolServer { return rest.New(db, std.Log, hosts...) }},
 	}
 }
 
@@ -41,5 +44,5 @@ func (c *gatewayCmd) Run(ctx context.Context, std *stdio) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(c.Listen.serve(ctx, c.gateways(db, std), std), db.Close())
+	return errors.Join(c.Listen.serve(ctx, c.gateways(db, std, string(c.Listen)), std), db.Close())
 }

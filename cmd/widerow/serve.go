@@ -54,7 +54,7 @@ func (c *serveCmd) endpoints(db store.Host, std *stdio) []endpoint {
 		{"hbase", "--port", c.Port, func() protocolServer {
 			return native.New(db, native.Options{Advertise: c.Advertise.or(c.Listen), Logger: std.Log})
 		}},
-	}, c.gateways(db, std)...)
+	}, c.gateways(db, std, string(c.Listen), string(c.Advertise))...)
 }
 
 func (c *serveCmd) Run(ctx context.Context, std *stdio) error {
