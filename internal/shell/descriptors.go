@@ -30,6 +30,9 @@ Deleting a family deletes its data.
   alter 'users', METHOD => 'table_att_unset', NAME => 'MAX_FILESIZE'`},
 	{"alter_async", ofTable, (*Session).alter, `The same as alter, which waits for the change.
   alter_async 'users', NAME => 'info', VERSIONS => 5`},
+	{"alter_status", ofTable, action((*Session).alterStatus).command(), `Show how many regions an alter has reached.
+This shell's alter returns only when it has reached them all.
+  alter_status 'users'`},
 	{"describe", ofTable, onName((*Session).describe), `Show a table's state, settings and families.
   describe 'users'`},
 	{"desc", ofTable, onName((*Session).describe), `The same as describe.
@@ -135,11 +138,16 @@ func (s *Session) alter(ctx context.Context, args ruby.Args) (ruby.Value, error)
 	if err := s.store.AlterTable(ctx, table); err != nil {
 		return nil, err
 	}
-	regions, err := s.store.Regions(ctx, name)
+	s.out.Linef("Updating all regions with the new schema...")
+	return nil, s.alterStatus(ctx, name)
+}
+
+func (s *Session) alterStatus(ctx context.Context, table string) error {
+	regions, err := s.store.Regions(ctx, table)
 	if err == nil {
-		s.out.Linef("Updating all regions with the new schema...\n%[1]d/%[1]d regions updated.\nDone.", len(regions))
+		s.out.Linef("%[1]d/%[1]d regions updated.\nDone.", len(regions))
 	}
-	return nil, err
+	return err
 }
 
 // changesRecords reports whether an alter can change what a schema reads.

@@ -16,11 +16,11 @@ var functions = map[string]runFunc{
 	"print":       (*Session).print,
 	"p":           (*Session).inspect,
 	"key":         (*Session).key,
-	"sleep":       sleep,
-	"import":      importClass,
-	"java_import": importClass,
-	"include":     importClass,
-	"require":     require,
+	"sleep":       (*Session).sleep,
+	"import":      (*Session).importClass,
+	"java_import": (*Session).importClass,
+	"include":     (*Session).importClass,
+	"require":     (*Session).require,
 	"org":         javaPackage("org"),
 	"java":        javaPackage("java"),
 }
@@ -50,7 +50,7 @@ func (s *Session) inspect(_ context.Context, args ruby.Args) (ruby.Value, error)
 	return nil, nil
 }
 
-func sleep(s *Session, ctx context.Context, args ruby.Args) (ruby.Value, error) {
+func (s *Session) sleep(ctx context.Context, args ruby.Args) (ruby.Value, error) {
 	var seconds float64
 	if err := args.Scan(1, &seconds); err != nil {
 		return nil, fmt.Errorf("sleep: %w", err)
@@ -66,11 +66,11 @@ func sleep(s *Session, ctx context.Context, args ruby.Args) (ruby.Value, error) 
 	}
 }
 
-func importClass(_ *Session, _ context.Context, args ruby.Args) (ruby.Value, error) {
+func (*Session) importClass(_ context.Context, args ruby.Args) (ruby.Value, error) {
 	return java.Import(args)
 }
 
-func require(_ *Session, _ context.Context, args ruby.Args) (ruby.Value, error) {
+func (*Session) require(_ context.Context, args ruby.Args) (ruby.Value, error) {
 	if library := args.At(0); library != "java" && library != "time" {
 		return nil, fmt.Errorf("cannot require %s: this shell has no Ruby libraries", ruby.Describe(library))
 	}

@@ -31,12 +31,12 @@ func generalCommands() []command {
   help 'scan'`},
 		{"table_help", ofNothing, (*Session).tableHelp, `Explain table references.
   table_help`},
-		{"exit", ofNothing, exit, "Leave the shell, with a status if one is given.\n  exit"},
-		{"quit", ofNothing, exit, "The same as exit.\n  quit"},
+		{"exit", ofNothing, (*Session).exit, "Leave the shell, with a status if one is given.\n  exit"},
+		{"quit", ofNothing, (*Session).exit, "The same as exit.\n  quit"},
 	}
 }
 
-func exit(_ *Session, _ context.Context, args ruby.Args) (ruby.Value, error) {
+func (*Session) exit(_ context.Context, args ruby.Args) (ruby.Value, error) {
 	var status int
 	if err := scanArgs(args, 0, &status); err != nil {
 		return nil, err

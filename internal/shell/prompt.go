@@ -13,7 +13,6 @@ import (
 	"github.com/reeflective/readline"
 	"golang.org/x/term"
 
-	"github.com/widerow/widerow/internal/shell/ruby"
 	"github.com/widerow/widerow/internal/version"
 )
 
@@ -27,9 +26,6 @@ func (s *Session) Interact(ctx context.Context, historyFile string) error {
 	defer signal.Stop(interrupts)
 
 	editor := s.newEditor(ctx, historyFile)
-	asker := readline.NewShell()
-	asker.Prompt.Primary(func() string { return "> " })
-	s.answer = func() (string, error) { return readLine(ctx, asker) }
 	s.out.Notef("widerow %s shell. Type help for the commands, Tab to complete, and exit or Ctrl-D to leave.", version.String())
 	for number := 1; ; number++ {
 		editor.Prompt.Primary(func() string { return fmt.Sprintf("widerow:%03d:0> ", number) })
@@ -54,7 +50,11 @@ func (s *Session) runTyped(ctx context.Context, text string) error {
 	s.out.Width, _, _ = term.GetSize(int(os.Stdout.Fd()))
 	interruptible, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
-	err := s.runAll(interruptible, s.ruby.NewParser(ruby.Lines(text)))
+	err := s.runAll(interruptible, strings.NewReader(text), func() (string, error) {
+		asker := readline.NewShell()
+		asker.Prompt.Primary(func() string { return "> " })
+		return readLine(ctx, asker)
+	})
 	switch _, exits := errors.AsType[*ExitError](err); {
 	case err == nil:
 	case exits || ctx.Err() != nil:

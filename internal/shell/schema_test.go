@@ -61,7 +61,8 @@ func (f *fixture) indexed(t *testing.T, name string) bool {
 		t.Fatal(err)
 	}
 	if ready["by_age"] {
-		if _, err := table.Verify(t.Context(), func(fault typed.Fault) { t.Errorf("a ready index has the fault %+v", fault) }); err != nil {
+		report := func(fault typed.Fault) { t.Errorf("a ready index has the fault %+v", fault) }
+		if _, err := table.Verify(t.Context(), typed.Observer{Fault: report}); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -75,18 +75,22 @@ func New(st store.Store, opts Options) *Session {
 
 // Run runs a script as it reads it, and stops at the first failure.
 func (s *Session) Run(ctx context.Context, script io.Reader) error {
-	lines := newLineReader(ctx, script)
-	parser := s.ruby.NewParser(lines.next)
-	answers := newLineReader(ctx, s.in)
-	s.answer = func() (string, error) {
-		if s.in == nil || s.in == script || isAnswer(lines.peek()) {
-			parser.SkipLine()
-			return lines.next()
-		}
-		return answers.next()
+	ask := ruby.Lines("")
+	if s.in != nil && s.in != script {
+		ask = newLineReader(ctx, s.in).next
 	}
-	return exitStatus(s.runAll(ctx, parser))
+	err := exitStatus(s.runAll(ctx, script, ask))
+	if placed, ok := errors.AsType[*ruby.Error](err); ok && ctx.Err() != nil {
+		return &ruby.Error{Position: placed.Position, Err: interrupted{ctx.Err()}}
+	}
+	return err
 }
+
+// interrupted words the end of a context for the user who caused it.
+type interrupted struct{ error }
+
+func (interrupted) Error() string   { return "interrupted" }
+func (e interrupted) Unwrap() error { return e.error }
 
 // exitStatus tells the end that a script asked for from a failure.
 func exitStatus(err error) error {
@@ -100,7 +104,18 @@ func exitStatus(err error) error {
 	return exit
 }
 
-func (s *Session) runAll(ctx context.Context, parser *ruby.Parser) error {
+// runAll takes the answer to a question from the script's next line or, if that
+// is none, from ask.
+func (s *Session) runAll(ctx context.Context, script io.Reader, ask func() (string, error)) error {
+	lines := newLineReader(ctx, script)
+	parser := s.ruby.NewParser(lines.next)
+	s.answer = func() (string, error) {
+		if !isAnswer(lines.peek()) {
+			return ask()
+		}
+		parser.SkipLine()
+		return lines.next()
+	}
 	for {
 		statement, err := parser.Next()
 		if errors.Is(err, io.EOF) {
