@@ -151,7 +151,7 @@ func (m *Model) versions(row []byte, c cell.Cell, n int) []cell.Cell {
 	return m.read(string(row), store.Scan{Select: store.Select{Columns: []store.Column{{Family: c.Family, Qualifier: c.Qualifier}}, Versions: n}})
 }
 
-func (m *Model) resolve(mutation store.Mutation, now int64) (cells []cell.Cell, _ error) {
+func (m *Model) resolve(mutation store.Mutation, now int64) (cells []cell.Cell, err error) {
 	given := mutation.Cells
 	if len(given) == 0 {
 		given = store.DeleteUpTo(nil, now).Cells
@@ -167,13 +167,10 @@ func (m *Model) resolve(mutation store.Mutation, now int64) (cells []cell.Cell, 
 		if c.Timestamp == cell.Latest {
 			c.Timestamp = now
 		}
-		if old := m.versions(mutation.Row, c, 1); len(old) > 0 && mutation.Action == store.ActionAppend {
-			c.Value = slices.Concat(old[0].Value, c.Value)
-		} else if len(old) > 0 && mutation.Action == store.ActionIncrement {
-			if len(old[0].Value) != 8 {
-				return nil, store.ErrInvalid
+		if mutation.Action >= store.ActionIncrement {
+			if c.Value, err = m.updated(mutation, c); err != nil {
+				return nil, err
 			}
-			c.Value = binary.BigEndian.AppendUint64(nil, binary.BigEndian.Uint64(old[0].Value)+binary.BigEndian.Uint64(c.Value))
 		}
 		for _, f := range m.table.Families {
 			if given[i].Family == f.Name || given[i].Family == "" {
@@ -183,4 +180,18 @@ func (m *Model) resolve(mutation store.Mutation, now int64) (cells []cell.Cell, 
 		}
 	}
 	return cells, nil
+}
+
+// updated returns the value that one cell of an increment or append leaves.
+func (m *Model) updated(mutation store.Mutation, c cell.Cell) ([]byte, error) {
+	old := m.versions(mutation.Row, c, 1)
+	switch {
+	case len(old) == 0:
+		return c.Value, nil
+	case mutation.Action == store.ActionAppend:
+		return slices.Concat(old[0].Value, c.Value), nil
+	case len(old[0].Value) != 8:
+		return nil, store.ErrInvalid
+	}
+	return binary.BigEndian.AppendUint64(nil, binary.BigEndian.Uint64(old[0].Value)+binary.BigEndian.Uint64(c.Value)), nil
 }

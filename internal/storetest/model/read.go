@@ -77,10 +77,12 @@ func (m *Model) check(scan store.Scan) error {
 
 // keys lists the rows within a scan's bounds, in its order.
 func (m *Model) keys(scan store.Scan) (keys []string) {
-	for _, e := range m.entries {
-		keys = append(keys, e.row)
+	for i, e := range m.entries {
+		if i == 0 || e.row != m.entries[i-1].row {
+			keys = append(keys, e.row)
+		}
 	}
-	if keys = slices.Compact(keys); scan.Reversed {
+	if scan.Reversed {
 		slices.Reverse(keys)
 	}
 	return slices.DeleteFunc(keys, func(key string) bool {
@@ -139,6 +141,9 @@ func (m *Model) candidates(row string, f store.Family, scan store.Scan) (columns
 	}
 	if scan.Filter == nil {
 		limit = min(limit, max(1, scan.Versions))
+	}
+	if !whole && !slices.ContainsFunc(scan.Columns, func(c store.Column) bool { return c.Family == f.Name }) {
+		return nil
 	}
 	stored := slices.DeleteFunc(m.stored(row, f.Name), outlivedOwnTTL)
 	markers := slices.DeleteFunc(slices.Clone(stored), func(c cell.Cell) bool {
