@@ -86,17 +86,21 @@ func showSteps(std *stdio, totals []transfer.Summary) *stepDisplay {
 }
 
 func (d *stepDisplay) update(step, table string, rows int64) {
-	if name := step + " " + table; name != d.current {
-		d.Finish(d.current)
-		d.current = name
-	}
 	var total int64
 	for _, s := range d.totals {
 		if s.Table == table {
 			total = s.Rows
 		}
 	}
-	d.Update(d.current, rows, total)
+	d.show(step+" "+table, rows, total)
+}
+
+func (d *stepDisplay) show(step string, rows, total int64) {
+	if step != d.current {
+		d.Finish(d.current)
+		d.current = step
+	}
+	d.Update(step, rows, total)
 }
 
 func printSummaries(w io.Writer, done string, summaries []transfer.Summary) (err error) {

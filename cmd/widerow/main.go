@@ -25,14 +25,15 @@ type commands struct {
 
 	Serve   serveCmd   `cmd:"" help:"Run a database that HBase clients can connect to."`
 	Shell   shellCmd   `cmd:"" help:"Run HBase shell commands, from a script or at a prompt."`
+	Schema  schemaCmd  `cmd:"" help:"Apply, show or check the schemas of typed tables."`
+	Query   queryCmd   `cmd:"" help:"Read a typed table by a condition on its fields."`
+	Index   indexCmd   `cmd:"" help:"Verify or rebuild a table's secondary indexes."`
+	Import  importCmd  `cmd:"" help:"Load a CSV, TSV, JSON Lines or xlsx file into a table."`
 	Migrate migrateCmd `cmd:"" help:"Move a live MySQL database into wide tables, and prove the result."`
 	Copy    copyCmd    `cmd:"" help:"Copy tables between two stores, and check the result."`
 	Backup  backupCmd  `cmd:"" help:"Write tables to one portable file."`
 	Restore restoreCmd `cmd:"" help:"Create tables from a backup file."`
 	Gateway gatewayCmd `cmd:"" help:"Serve Thrift and REST in front of any store, such as an HBase cluster."`
-	Schema  schemaCmd  `cmd:"" help:"Apply, show or check the schemas of typed tables."`
-	Index   indexCmd   `cmd:"" help:"Verify or rebuild a table's secondary indexes."`
-	Query   queryCmd   `cmd:"" help:"Read a typed table by a condition on its fields."`
 	Version versionCmd `cmd:"" help:"Print the version."`
 }
 

@@ -2,19 +2,17 @@ package main
 
 import (
 	"context"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"text/tabwriter"
 
-	"golang.org/x/text/encoding/unicode"
-
 	"github.com/widerow/widerow/internal/escape"
+	"github.com/widerow/widerow/internal/intake"
 	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/internal/tabular"
 )
 
 const (
@@ -25,11 +23,12 @@ const (
 type schemaCheckCmd struct {
 	storeFlag `hidden:""` // not needed, but harmless where every command is given one
 	File      string      `arg:"" help:"Schema file."`
-	Sample    string      `help:"CSV file of rows in their order of arrival, with a header that names the key's fields." placeholder:"FILE"`
+	Sample    string      `help:"Rows in their order of arrival, in any file that import reads." placeholder:"FILE"`
 	Table     string      `help:"Table to check; needed with --sample if the file has several."`
+	fileFlags
 }
 
-func (c *schemaCheckCmd) Run(_ context.Context, std *stdio) error {
+func (c *schemaCheckCmd) Run(ctx context.Context, std *stdio) error {
 	file, err := readSchemaFile(c.File)
 	if err != nil {
 		return err
@@ -49,7 +48,7 @@ func (c *schemaCheckCmd) Run(_ context.Context, std *stdio) error {
 		warnings := t.Advice()
 		if c.Sample != "" {
 			sample := t.NewSample()
-			if faults, err = c.readSample(t, sample, std.Out); err != nil {
+			if faults, err = c.readSample(ctx, t, sample, std); err != nil {
 				return fmt.Errorf("%s: %w", c.Sample, err)
 			}
 			printSpread(std.Out, t, sample)
@@ -65,56 +64,41 @@ func (c *schemaCheckCmd) Run(_ context.Context, std *stdio) error {
 	return nil
 }
 
-func (c *schemaCheckCmd) readSample(t *layout.Table, sample *layout.Sample, out io.Writer) (faults int, _ error) {
-	file, err := os.Open(c.Sample)
+var errSampleFull = errors.New("the sample has enough rows")
+
+func (c *schemaCheckCmd) readSample(ctx context.Context, t *layout.Table, sample *layout.Sample, std *stdio) (faults int, _ error) {
+	source, release, err := openSeekable(c.Sample, std.In)
 	if err != nil {
 		return 0, err
 	}
-	defer file.Close()
-	rows := csv.NewReader(unicode.UTF8BOM.NewDecoder().Reader(file))
-	header, err := rows.Read()
+	defer release()
+	file, err := intake.Open(ctx, source, t, intake.Options{
+		Options:  tabular.Options{Encoding: c.Encoding, Sheet: c.Sheet, Format: c.Format, Separator: rune(c.Separator), Columns: c.Columns},
+		Spelling: intake.Spelling{DateOrder: c.DateOrder, Decimal: string(c.Decimal), Null: c.Null},
+		Ignore:   c.Ignore, KeysOnly: true,
+	})
 	if err != nil {
-		return 0, fmt.Errorf("reading the header: %w", err)
+		return 0, err
 	}
-	columns, err := keyColumns(t, header)
-	for n := 0; n < maxSampleRows && err == nil; n++ {
-		var row []string
-		if row, err = rows.Read(); err != nil {
-			break
+	err = file.Each(ctx, func(row tabular.Row) error {
+		entry, fault := file.Entry(row)
+		if fault == nil {
+			fault = sample.Add(row.Line, entry.Record[:len(t.KeyFields)])
 		}
-		line, _ := rows.FieldPos(0)
-		if fault := addSampleRow(t, sample, line, columns, row); fault != nil {
+		if fault != nil {
 			if faults++; faults <= maxFaultLines {
-				fmt.Fprintf(out, "  line %d: %v\n", line, fault)
+				fmt.Fprintf(std.Out, "  line %d: %v\n", row.Line, fault)
 			}
 		}
-	}
-	if errors.Is(err, io.EOF) {
+		if sample.Rows >= maxSampleRows {
+			return errSampleFull
+		}
+		return nil
+	})
+	if errors.Is(err, errSampleFull) {
 		err = nil
 	}
 	return faults, err
-}
-
-// keyColumns returns the place in the header of each of the key's fields.
-func keyColumns(t *layout.Table, header []string) (columns []int, _ error) {
-	for _, key := range t.KeyFields {
-		i := slices.IndexFunc(header, func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), key.Name) })
-		if i < 0 {
-			return nil, fmt.Errorf("its first line has no column %q; give comma-separated UTF-8 with the key's fields in the header", key.Name)
-		}
-		columns = append(columns, i)
-	}
-	return columns, nil
-}
-
-func addSampleRow(t *layout.Table, sample *layout.Sample, line int, columns []int, row []string) (err error) {
-	values := make([]any, len(columns))
-	for i, key := range t.KeyFields {
-		if values[i], err = key.Type.Parse(row[columns[i]]); err != nil {
-			return fmt.Errorf("%s: %w", key.Name, err)
-		}
-	}
-	return sample.Add(line, values)
 }
 
 func printSpread(out io.Writer, t *layout.Table, sample *layout.Sample) {

@@ -38,7 +38,7 @@ func NewWriter(w io.Writer, format string, fields []*layout.Field) Writer {
 	case "csv":
 		out := csv.NewWriter(w)
 		for i, name := range names {
-			names[i] = defuse(name)
+			names[i] = Defuse(name)
 		}
 		_ = out.Write(names) // Close reports a failure
 		return &csvWriter{out, fields}
@@ -128,10 +128,10 @@ func (w *csvWriter) Write(r layout.Record) error {
 		switch v := r[f.Position].(type) {
 		case nil:
 		case []byte:
-			line[i] = defuse(base64.StdEncoding.EncodeToString(v))
+			line[i] = Defuse(base64.StdEncoding.EncodeToString(v))
 		default:
 			if line[i] = Text(f, v); !f.Type.Numeric() {
-				line[i] = defuse(line[i])
+				line[i] = Defuse(line[i])
 			}
 		}
 	}
@@ -143,12 +143,25 @@ func (w *csvWriter) Close() error {
 	return w.out.Error()
 }
 
-// defuse keeps a spreadsheet from taking text for a formula.
-func defuse(text string) string {
-	if strings.IndexAny(strings.TrimLeft(text, " "), "=+-@\t\r\n＝＋－＠") == 0 {
+// Defuse keeps a spreadsheet from taking text for a formula.
+func Defuse(text string) string {
+	if looksLikeFormula(text) {
 		return "'" + text
 	}
 	return text
+}
+
+// Undefuse is the inverse of [Defuse].
+func Undefuse(text string) string {
+	if rest, ok := strings.CutPrefix(text, "'"); ok && looksLikeFormula(rest) {
+		return rest
+	}
+	return text
+}
+
+// looksLikeFormula looks past apostrophes, so that defusing can be undone exactly.
+func looksLikeFormula(text string) bool {
+	return strings.IndexAny(strings.TrimLeft(text, " '"), "=+-@\t\r\n＝＋－＠") == 0
 }
 
 // measuredLines is how many lines a table holds back to find its columns' widths.

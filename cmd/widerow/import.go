@@ -1,0 +1,165 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/transfer"
+)
+
+// shownRejects is how many rejected rows are also printed.
+const shownRejects = 5
+
+type importCmd struct {
+	storeFlag
+	File    string `arg:"" help:"CSV, TSV, JSON Lines or xlsx file, or - for standard input."`
+	Table   string `required:"" help:"Table to fill."`
+	Schema  string `placeholder:"FILE" help:"Schema file to apply first."`
+	Rejects string `placeholder:"FILE" help:"Where to list rejected rows (default: the file's name, then .rejects.csv)."`
+	fileFlags
+}
+
+// fileFlags describe a user's file, where it does not speak for itself.
+type fileFlags struct {
+	Format    string    `enum:",csv,tsv,mysql,jsonl,xlsx" default:"" placeholder:"FORMAT" help:"csv, tsv, mysql (backslash escapes), jsonl or xlsx."`
+	Encoding  string    `help:"Encoding of a text file, such as gbk (default: UTF-8)."`
+	Separator separator `placeholder:"CHAR" help:"Character between columns, or tab."`
+	Sheet     string    `help:"Sheet of a workbook."`
+	Columns   []string  `placeholder:"NAME" help:"Names of the columns, for a file that has no header."`
+	Ignore    []string  `placeholder:"NAME" help:"Columns to leave out."`
+	DateOrder string    `enum:",dmy,mdy" default:"" placeholder:"dmy|mdy" help:"Order in dates that end with the year."`
+	Decimal   mark      `placeholder:".|," help:"Decimal mark."`
+	Null      string    `placeholder:"TEXT" help:"The one text that means NULL; empty text is then kept."`
+}
+
+func (f fileFlags) options() transfer.FileOptions {
+	return transfer.FileOptions{
+		Format: f.Format, Encoding: f.Encoding, Separator: rune(f.Separator), Sheet: f.Sheet,
+		Columns: f.Columns, Ignore: f.Ignore, DateOrder: f.DateOrder, Decimal: string(f.Decimal), Null: f.Null,
+	}
+}
+
+type separator rune
+
+func (s *separator) UnmarshalText(text []byte) error {
+	if string(text) == "tab" || string(text) == `\t` {
+		text = []byte("\t")
+	}
+	r, size := utf8.DecodeRune(text)
+	if *s = separator(r); size != len(text) || r == utf8.RuneError || r == '"' || r == '\n' || r == '\r' {
+		return fmt.Errorf("%q cannot part columns; give one character, or tab", text)
+	}
+	return nil
+}
+
+type mark string
+
+func (m *mark) UnmarshalText(text []byte) error {
+	if *m = mark(text); *m != "." && *m != "," {
+		return fmt.Errorf("%q is no decimal mark; give . or ,", text)
+	}
+	return nil
+}
+
+func (c *importCmd) Run(ctx context.Context, std *stdio) (err error) {
+	opts := transfer.ImportOptions{FileOptions: c.options()}
+	if c.Schema != "" {
+		if opts.Schema, err = os.ReadFile(c.Schema); err != nil {
+			return err
+		}
+	}
+	file, release, err := openSeekable(c.File, std.In)
+	if err != nil {
+		return err
+	}
+	defer release()
+	db, err := c.open(ctx, std)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
+
+	rejects := &rejectFile{path: c.rejectsPath()}
+	steps := showSteps(std, nil)
+	opts.Reject, opts.Progress = rejects.add, steps.show
+	summary, err := transfer.Import(ctx, db, c.Table, file, opts)
+	steps.Close()
+	if errors.Is(err, transfer.ErrNoSchema) {
+		return c.propose(ctx, file, std.Out)
+	}
+	if err = errors.Join(err, rejects.close()); err != nil {
+		return fmt.Errorf("%s: %w", c.File, err)
+	}
+	return c.report(summary, rejects, std)
+}
+
+func (c *importCmd) rejectsPath() string {
+	if c.File == "-" {
+		return cmp.Or(c.Rejects, c.Table+".rejects.csv")
+	}
+	return cmp.Or(c.Rejects, c.File+".rejects.csv")
+}
+
+func (c *importCmd) propose(ctx context.Context, file io.ReadSeeker, out io.Writer) error {
+	proposal, err := transfer.ProposeSchema(ctx, c.Table, file, c.options())
+	if err == nil {
+		_, err = out.Write(proposal)
+	}
+	if err != nil {
+		return fmt.Errorf("table %q has no schema, and none can be proposed from %s: %w", c.Table, c.File, err)
+	}
+	return fmt.Errorf("table %q has no schema, so nothing was imported; save the one proposed on standard output, check it, and run again with --schema FILE", c.Table)
+}
+
+func (c *importCmd) report(summary transfer.ImportSummary, rejects *rejectFile, std *stdio) error {
+	if summary.Skipped > 0 {
+		fmt.Fprintf(std.Err, "lines passed over above the header: %d\n", summary.Skipped)
+	}
+	fmt.Fprintf(std.Out, "%s: %d rows imported\n", c.Table, summary.Imported)
+	for _, r := range rejects.first {
+		fmt.Fprintf(std.Err, "line %d: %s\n", r.Line, r.Reason)
+	}
+	if summary.Rejected > 0 {
+		return fmt.Errorf("%d rows were rejected; %s lists them", summary.Rejected, rejects.path)
+	}
+	return nil
+}
+
+// rejectFile is created by its first row.
+type rejectFile struct {
+	path  string
+	file  *os.File
+	out   *csv.Writer
+	first []transfer.Rejection
+}
+
+func (f *rejectFile) add(r transfer.Rejection) (err error) {
+	if f.file == nil {
+		if f.file, err = os.Create(f.path); err != nil {
+			return fmt.Errorf("line %d was rejected (%s), and the list cannot be written; name another place with --rejects: %w", r.Line, r.Reason, err)
+		}
+		f.out = csv.NewWriter(f.file)
+		// The byte-order mark makes Excel read UTF-8. Close reports a failure.
+		_ = f.out.Write([]string{"\ufeffline", "reason", "row"})
+	}
+	if len(f.first) < shownRejects {
+		f.first = append(f.first, r)
+	}
+	return f.out.Write([]string{strconv.Itoa(r.Line), typed.Defuse(r.Reason), typed.Defuse(r.Source)})
+}
+
+func (f *rejectFile) close() error {
+	if f.file == nil {
+		return nil
+	}
+	f.out.Flush()
+	return errors.Join(f.out.Error(), f.file.Close())
+}

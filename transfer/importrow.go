@@ -1,0 +1,46 @@
+package transfer
+
+import (
+	"encoding/binary"
+
+	"github.com/widerow/widerow/internal/intake"
+	"github.com/widerow/widerow/internal/tabular"
+)
+
+// appendIdentity appends what two rows of a file must not share. The label comes
+// first, since rows that change the same table row would have to take turns.
+func appendIdentity(dst []byte, e intake.Entry) []byte {
+	return append(appendText(dst, e.Label), e.Key...)
+}
+
+// appendRow encodes a row for the sorter, and parseRow reads it back.
+func appendRow(dst []byte, row tabular.Row) []byte {
+	dst = appendText(binary.AppendUvarint(dst, uint64(row.Line)), row.Source)
+	for _, v := range row.Values {
+		dst = appendText(appendText(append(dst, byte(v.Kind)), v.Text), v.Stored)
+	}
+	return dst
+}
+
+func appendText(dst []byte, text string) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(text))), text...)
+}
+
+func parseRow(encoded []byte) tabular.Row {
+	all, at := string(encoded), 0
+	number := func() int {
+		n, size := binary.Uvarint(encoded[at:])
+		at += size
+		return int(n)
+	}
+	text := func() string {
+		n := number()
+		at += n
+		return all[at-n : at]
+	}
+	row := tabular.Row{Line: number(), Source: text()}
+	for at < len(encoded) {
+		row.Values = append(row.Values, tabular.Value{Kind: tabular.Kind(number()), Text: text(), Stored: text()})
+	}
+	return row
+}
