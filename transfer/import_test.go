@@ -82,6 +82,7 @@ func TestFilesAsPeopleSaveThemGiveTheSameRows(t *testing.T) {
 		"joined files":   {file: strings.Replace(cleanOrders, "\n2,", "\nid,item_name,price,day\n2,", 1)},
 		"MySQL":          {"1\t茶\\, 绿\t1234.50\t2024-03-01\n2\t\\N\t9.90\t2024-03-25\n", transfer.FileOptions{Format: "mysql", Columns: []string{"id", "item_name", "price", "day"}}},
 		"JSON Lines":     {file: object + "\r\n\n" + other},
+		"JSON with CR":   {file: object + "\r" + other},
 		"JSON array":     {file: "[\n" + object + ",\n" + other + "\n]\n"},
 		"xlsx":           {file: workbook(t)},
 	} {

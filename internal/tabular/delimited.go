@@ -9,10 +9,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/runes"
-	"golang.org/x/text/transform"
 )
 
 var separators = []rune{',', '\t', ';', '|', '，'}
@@ -21,17 +17,6 @@ var separators = []rune{',', '\t', ';', '|', '，'}
 type splitter func() (Row, error)
 
 func (r *Reader) openDelimited(text io.Reader, sample string) error {
-	if !strings.Contains(sample, "\n") { // old Macs end lines with a carriage return alone
-		newlines := runes.Map(func(c rune) rune {
-			if c == '\r' {
-				return '\n'
-			}
-			return c
-		})
-		if utf8.ValidString(sample[:strings.LastIndexByte(sample, '\r')+1]) && strings.Contains(sample, "\r") {
-			text, sample = transform.NewReader(text, newlines), strings.ReplaceAll(sample, "\r", "\n")
-		}
-	}
 	header, err := r.chooseSeparator(sample)
 	if err != nil {
 		return err

@@ -101,9 +101,8 @@ func Open(file io.Reader, opts Options) (*Reader, error) {
 		}
 		decoder = encoding.NewDecoder()
 	}
-	text := bufio.NewReaderSize(transform.NewReader(raw, unicode.BOMOverride(decoder)), sampleBytes)
-	sample, err := text.Peek(sampleBytes)
-	if err != nil && !errors.Is(err, io.EOF) {
+	text, sample, err := sampleLines(transform.NewReader(raw, unicode.BOMOverride(decoder)))
+	if err != nil {
 		return nil, err
 	}
 	start := bytes.Join(bytes.Fields(sample[:min(len(sample), 1024)]), nil)
@@ -115,6 +114,27 @@ func Open(file io.Reader, opts Options) (*Reader, error) {
 		return r, nil
 	}
 	return r, r.openDelimited(text, string(sample))
+}
+
+// sampleLines returns the text with lines that end in a newline, and its beginning.
+func sampleLines(in io.Reader) (text io.Reader, sample []byte, err error) {
+	buffered := bufio.NewReaderSize(in, sampleBytes)
+	if sample, err = buffered.Peek(sampleBytes); err != nil && !errors.Is(err, io.EOF) {
+		return nil, nil, err
+	}
+	if bytes.Contains(sample, []byte("\n")) {
+		return buffered, sample, nil
+	}
+	return returnsAsNewlines{buffered}, bytes.ReplaceAll(sample, []byte("\r"), []byte("\n")), nil
+}
+
+// returnsAsNewlines is for files whose lines end in a carriage return alone.
+type returnsAsNewlines struct{ io.Reader }
+
+func (r returnsAsNewlines) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
+	return n, err
 }
 
 // Next returns the next row that is not blank, or [io.EOF].
