@@ -50,7 +50,7 @@ func Plan(ctx context.Context, from Source, opts PlanOptions) (Proposal, error) 
 		return Proposal{}, err
 	}
 	defer view.Close()
-	p := plan.Planner{Reader: view.Readers[0], Tables: opts.Tables, Exclude: opts.Exclude, OneToOne: opts.OneToOne, Encoding: value.Text}
+	p := plan.Planner{Server: server, Reader: view.Readers[0], Tables: opts.Tables, Exclude: opts.Exclude, OneToOne: opts.OneToOne, Encoding: value.Text}
 	if opts.Java {
 		p.Encoding = value.Java
 	}

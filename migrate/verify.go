@@ -13,6 +13,7 @@ import (
 	"github.com/widerow/widerow/migrate/internal/apply"
 	"github.com/widerow/widerow/migrate/internal/compare"
 	"github.com/widerow/widerow/migrate/internal/mapping"
+	"github.com/widerow/widerow/migrate/internal/source"
 	"github.com/widerow/widerow/migrate/internal/state"
 )
 
@@ -135,27 +136,26 @@ func (v *verifier) findExpired(ctx context.Context) error {
 }
 
 func (v *verifier) verify(ctx context.Context) error {
-	running, err := v.lease.locks.HeldByOther(ctx, v.lease.run)
+	ranBefore, err := v.lease.locks.HeldByOther(ctx, v.lease.run)
 	if err != nil {
 		return err
 	}
-	if !running && !v.Repair {
-		if err := v.firstLook(ctx, func(d compare.RowDifference) { v.tell(&d) }); err != nil || v.Differences == 0 || v.stored.Mark.IsZero() {
-			return err
-		}
-		end, err := v.server.LogEnd(ctx)
-		v.Behind = v.stored.Applied.Before(end)
-		return err
-	}
 	var suspects compare.Suspects
-	if err := v.firstLook(ctx, suspects.Add); err != nil || suspects.Empty() {
+	if err := v.firstLook(ctx, &suspects); err != nil || suspects.Empty() {
 		return err
 	}
-	return v.secondLook(ctx, &suspects)
+	runs, err := v.lease.locks.HeldByOther(ctx, v.lease.run)
+	switch {
+	case err != nil:
+		return err
+	case ranBefore || runs || v.Repair:
+		return v.exactLook(ctx, &suspects)
+	}
+	return v.plainLook(ctx, &suspects)
 }
 
 // firstLook compares everything, and holds up neither side.
-func (v *verifier) firstLook(ctx context.Context, found func(compare.RowDifference)) error {
+func (v *verifier) firstLook(ctx context.Context, suspects *compare.Suspects) error {
 	view, err := v.server.View(ctx, v.Workers)
 	if err != nil {
 		return err
@@ -165,7 +165,7 @@ func (v *verifier) firstLook(ctx context.Context, found func(compare.RowDifferen
 	c.SkipLinks = v.stored.Layout == ""
 	c.Found = func(d compare.RowDifference) error {
 		if v.narrow(&d) {
-			found(d)
+			suspects.Add(d)
 		}
 		return nil
 	}
@@ -174,7 +174,43 @@ func (v *verifier) firstLook(ctx context.Context, found func(compare.RowDifferen
 	return err
 }
 
-func (v *verifier) secondLook(ctx context.Context, suspects *compare.Suspects) (err error) {
+// recheck returns a comparison that tells what differs among the suspects, as they
+// are now, or else among all rows.
+func (v *verifier) recheck(ctx context.Context, snap *source.Snapshot, suspects *compare.Suspects) (*compare.Comparison, error) {
+	c := v.comparison(snap)
+	c.SkipLinks = v.stored.Layout == ""
+	c.Found = func(d compare.RowDifference) error {
+		v.tell(&d)
+		return nil
+	}
+	frozen, err := suspects.Freeze(ctx, v.Target)
+	if frozen {
+		c.Suspects = suspects
+	}
+	return c, err
+}
+
+// plainLook is the second look when nothing is applying the log. It writes nothing.
+func (v *verifier) plainLook(ctx context.Context, suspects *compare.Suspects) error {
+	view, err := v.server.View(ctx, v.Workers)
+	if err != nil {
+		return err
+	}
+	defer view.Close()
+	c, err := v.recheck(ctx, view, suspects)
+	if err != nil {
+		return err
+	}
+	if err := c.Run(ctx); err != nil || v.stored.Mark.IsZero() {
+		return err
+	}
+	end, err := v.server.LogEnd(ctx)
+	v.Behind = v.stored.Applied.Before(end)
+	return err
+}
+
+// exactLook is the second look as the migration's writer.
+func (v *verifier) exactLook(ctx context.Context, suspects *compare.Suspects) (err error) {
 	v.Logger.Info("taking a second look at the rows that differed, at an exact position of the log")
 	if err := v.lease.borrow(ctx); err != nil {
 		return err
@@ -196,24 +232,16 @@ func (v *verifier) secondLook(ctx context.Context, suspects *compare.Suspects) (
 	if err := v.mendStaleAt(ctx, snap); err != nil {
 		return err
 	}
-	c := v.comparison(snap)
-	frozen, err := suspects.Freeze(ctx, v.Target)
-	if frozen {
-		c.Suspects = suspects
-	}
+	c, err := v.recheck(ctx, snap, suspects)
 	switch {
 	case err != nil:
 		return err
 	case v.Repair:
 		return v.mend(ctx, c, v.tell)
-	case frozen:
+	case c.Suspects != nil:
 		if err := v.lease.giveBack(ctx); err != nil {
 			return err
 		}
-	}
-	c.Found = func(d compare.RowDifference) error {
-		v.tell(&d)
-		return nil
 	}
 	return c.Run(ctx)
 }

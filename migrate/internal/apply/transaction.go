@@ -79,9 +79,9 @@ func (a *applier) settle() (err error) {
 	t.pieces = t.pieces[:0]
 	for i := range t.rows {
 		r := &t.rows[i]
-		if r.old, err = a.pieces(r.table, r.Before); err != nil {
-			return err
-		}
+		// A row that does not fit was never written. The copy may have stopped at it,
+		// and this change be its correction.
+		r.old, _ = a.pieces(r.table, r.Before)
 		if r.fresh, err = a.pieces(r.table, r.After); err != nil {
 			return err
 		}
@@ -102,13 +102,14 @@ func (a *applier) settle() (err error) {
 	return nil
 }
 
-func (a *applier) pieces(table *mapping.Source, row source.Row) (_ []mapping.Piece, err error) {
-	t := &a.transaction
-	first := len(t.pieces)
-	if t.pieces, err = a.mapper.Pieces(t.pieces, table, row); err != nil {
+func (a *applier) pieces(table *mapping.Source, row source.Row) ([]mapping.Piece, error) {
+	first := len(a.transaction.pieces)
+	all, err := a.mapper.Pieces(a.transaction.pieces, table, row)
+	if err != nil {
 		return nil, err
 	}
-	return t.pieces[first:], nil
+	a.transaction.pieces = all
+	return all[first:], nil
 }
 
 // counterpart returns the piece among others that has p's place, or nil.

@@ -104,7 +104,7 @@ func Bind(file *layout.File, server *source.Server, tables []*source.Table, migr
 		return nil, err
 	}
 	for _, s := range m.sorted() {
-		projection, err := source.Project(s.Table, slices.Sorted(maps.Keys(s.used)))
+		projection, err := server.Project(s.Table, slices.Sorted(maps.Keys(s.used)))
 		s.Projection, problems = projection, append(problems, err)
 	}
 	return m, errors.Join(problems...)

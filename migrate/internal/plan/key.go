@@ -112,7 +112,7 @@ func (p *Planner) padding(ctx context.Context, g *group, c *source.Column) (stri
 
 // presplit gives a large table without a salt region boundaries from a sample of its keys.
 func (p *Planner) presplit(ctx context.Context, g *group) error {
-	if err := g.wide.Compile(); err != nil || g.rows() < minRegions*regionRows || g.wide.Recipe.Spreads() {
+	if err := g.wide.Compile(); err != nil || g.rows() < minRegions*regionRows || len(g.wide.SplitKeys()) > 0 {
 		return err
 	}
 	t := slices.MaxFunc(g.members, func(a, b *source.Table) int { return int(a.EstimatedRows - b.EstimatedRows) })
@@ -129,7 +129,7 @@ func (p *Planner) presplit(ctx context.Context, g *group) error {
 }
 
 func (p *Planner) sampleKeys(ctx context.Context, t *source.Table, recipe *rowkey.Recipe, every int) ([][]byte, error) {
-	projection, err := source.Project(t, t.Key)
+	projection, err := p.Server.Project(t, t.Key)
 	if err != nil {
 		return nil, err
 	}

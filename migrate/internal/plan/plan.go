@@ -26,6 +26,7 @@ const (
 
 // Planner makes one plan.
 type Planner struct {
+	Server          *source.Server
 	Reader          *source.Reader
 	Tables, Exclude []string
 	OneToOne        bool

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/widerow/widerow/migrate/internal/sqltext"
@@ -84,5 +85,5 @@ func (c *Column) Labels() []string {
 // DoubtfulLabels reports whether a label may hold a character, such as an emoji,
 // that the server's catalog shows as a question mark.
 func (c *Column) DoubtfulLabels() bool {
-	return strings.Contains(c.Type, "?") && c.Charset != "utf8mb3" && c.Charset != "utf8" && c.Charset != "latin1" && c.Charset != "gbk"
+	return strings.Contains(c.Type, "?") && slices.Contains([]string{"utf8mb4", "utf16", "utf16le", "utf32", "gb18030"}, c.Charset)
 }

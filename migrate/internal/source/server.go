@@ -15,6 +15,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
@@ -49,8 +50,9 @@ type Server struct {
 	Address Address
 	MariaDB bool
 
-	db       *sql.DB
-	settings map[string]string
+	db        *sql.DB
+	settings  map[string]string
+	codePages sync.Map // from name to *codePage
 }
 
 // Connect logs in and reads the server's settings.

@@ -37,14 +37,14 @@ type decoder struct {
 }
 
 // Project prepares to read some columns of a table.
-func Project(t *Table, used []int) (*Projection, error) {
+func (s *Server) Project(t *Table, used []int) (*Projection, error) {
 	p := &Projection{Table: t, Used: used}
 	for _, i := range used {
 		c := &t.Columns[i]
 		if err := c.Check(); err != nil {
 			return nil, fmt.Errorf("table %s: %w", t.Name, err)
 		}
-		p.decoders = append(p.decoders, decoder{c, c.Kind(), 1<<c.Bits() - 1, c.Labels(), charsets[c.Charset]})
+		p.decoders = append(p.decoders, decoder{c, c.Kind(), 1<<c.Bits() - 1, c.Labels(), s.toUTF8(c.Charset)})
 	}
 	return p, nil
 }
@@ -53,9 +53,6 @@ func Project(t *Table, used []int) (*Projection, error) {
 func (c *Column) Check() error {
 	if c.Kind() == Unsupported {
 		return fmt.Errorf("column %s has the type %s, which is not supported; convert it or leave it out", c.Name, c.Type)
-	}
-	if charsets[c.Charset] == nil {
-		return fmt.Errorf("column %s has the character set %s, which is not supported; convert it to utf8mb4 or leave it out", c.Name, c.Charset)
 	}
 	return nil
 }

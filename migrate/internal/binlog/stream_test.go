@@ -1,0 +1,45 @@
+package binlog
+
+import (
+	"encoding/binary"
+	"errors"
+	"io"
+	"slices"
+	"testing"
+
+	"github.com/go-mysql-org/go-mysql/replication"
+)
+
+func event(body ...byte) []byte {
+	header := make([]byte, replication.EventHeaderSize)
+	binary.LittleEndian.PutUint32(header[9:], uint32(len(header)+len(body)))
+	return append(header, body...)
+}
+
+// uncompressed is a payload's fields: the compression type 255, and the end mark.
+var uncompressed = []byte{2, 3, 0xFC, 0xFF, 0, 0}
+
+func TestPayloadThatIsCutShortDoesNotPassForComplete(t *testing.T) {
+	inner := event(1, 2, 3)
+	for length := 1; length <= len(inner); length++ {
+		events, err := (&stream{}).payload(event(slices.Concat(uncompressed, inner[:length])...))
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, err := readEvent(events)
+		if whole := length == len(inner); whole != slices.Equal(got, inner) || whole != (err == nil) || errors.Is(err, io.EOF) {
+			t.Errorf("%d of %d bytes: got %v, %v", length, len(inner), got, err)
+		}
+	}
+}
+
+func FuzzPayload(f *testing.F) {
+	f.Add(slices.Concat(uncompressed, event(1)))
+	f.Add([]byte{2, 1, 0, 0, 0x28, 0xB5, 0x2F, 0xFD})
+	f.Fuzz(func(_ *testing.T, body []byte) {
+		events, err := (&stream{}).payload(event(body...))
+		for err == nil {
+			_, err = readEvent(events)
+		}
+	})
+}

@@ -1,0 +1,193 @@
+package migrate_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/migrate"
+	"github.com/widerow/widerow/store"
+)
+
+func TestCascadesThroughLevelsCyclesAndCollations(t *testing.T) {
+	each(t, func(w *world) {
+		w.sql(`CREATE TABLE land (code VARCHAR(4) PRIMARY KEY) COLLATE utf8mb4_general_ci;
+			CREATE TABLE city (land VARCHAR(4), n INT, PRIMARY KEY (land, n),
+				FOREIGN KEY (land) REFERENCES land (code) ON DELETE CASCADE ON UPDATE CASCADE) COLLATE utf8mb4_general_ci;
+			CREATE TABLE shop (id INT PRIMARY KEY, land VARCHAR(4), n INT, owner INT, logo BLOB,
+				FOREIGN KEY (land, n) REFERENCES city (land, n) ON DELETE SET NULL ON UPDATE CASCADE,
+				FOREIGN KEY (owner) REFERENCES shop (id) ON DELETE CASCADE) COLLATE utf8mb4_general_ci;
+			INSERT INTO land VALUES ('cn'), ('de'); INSERT INTO city VALUES ('CN',1), ('dé ',1);
+			INSERT INTO shop VALUES (1,'cN',1,NULL,'x'), (2,'de',1,1,'y'), (3,'de',1,2,'z')`)
+		w.plan(migrate.PlanOptions{OneToOne: true, Tables: []string{"shop"}})
+		w.run()
+		w.sql("UPDATE land SET code = '中' WHERE code = 'cn'; INSERT INTO shop VALUES (4,'DE',1,4,NULL); DELETE FROM land WHERE code = 'de'")
+		w.run()
+		w.holds("shop", "1 d:land=中 d:logo=x d:n=1", "2 d:logo=y d:owner=1", "3 d:logo=z d:owner=2", "4 d:owner=4")
+		w.sql("UPDATE shop SET owner = 3 WHERE id = 1; DELETE FROM shop WHERE id = 2")
+		w.run()
+		w.holds("shop", "4 d:owner=4")
+	})
+}
+
+func TestNothingCascadesWithForeignKeysOff(t *testing.T) {
+	eachSource(t, func(w *world) {
+		w.sql(familyTree + "INSERT INTO p VALUES (1); INSERT INTO c VALUES (1,1,5)")
+		w.planOneToOne()
+		w.run()
+		w.sql("SET foreign_key_checks = 0; DELETE FROM p")
+		w.run()
+		w.holds("c", "1 d:p=1 d:v=5")
+	})
+}
+
+func TestDDLThatIsFollowed(t *testing.T) {
+	each(t, func(w *world) {
+		w.sql("CREATE TABLE t (id INT PRIMARY KEY, a INT, b INT, KEY by_a (a)); INSERT INTO t VALUES (1,1,1), (2,2,2)")
+		w.planOneToOne()
+		w.run()
+		w.sql(`CREATE INDEX by_b ON t (b); ALTER TABLE t DROP INDEX by_a, COMMENT 'c'; ANALYZE TABLE t; CREATE TABLE other LIKE t;
+			CREATE TABLE copied AS SELECT * FROM t; INSERT INTO other VALUES (9,9,9); DROP TABLE other; CREATE VIEW v AS SELECT * FROM t;
+			FLUSH BINARY LOGS; TRUNCATE t; INSERT INTO t VALUES (2,NULL,5)`)
+		w.run()
+		w.holds("t", "2 d:b=5")
+	})
+}
+
+func TestRolledBackSavepointLeavesNothing(t *testing.T) {
+	eachSource(t, func(w *world) {
+		w.sql("CREATE TABLE t (id INT PRIMARY KEY); CREATE TABLE diary (id INT PRIMARY KEY) ENGINE MyISAM")
+		w.planOneToOne()
+		w.run()
+		w.sql("BEGIN; INSERT INTO t VALUES (1); SAVEPOINT s; INSERT INTO t VALUES (2); INSERT INTO diary VALUES (1); ROLLBACK TO s; COMMIT")
+		w.run()
+		w.holds("t", "1")
+		w.holds("diary", "1")
+	})
+}
+
+func TestRunStopsBeforeWhatItCannotFollow(t *testing.T) {
+	cases := []struct{ sql, says, after string }{
+		{"SET binlog_format = STATEMENT; UPDATE t SET v = 2; SET binlog_format = ROW", "binlog_format = ROW", "1 d:v=2"},
+		{"SET binlog_row_image = MINIMAL; UPDATE t SET v = 3; SET binlog_row_image = FULL", "binlog_row_image = FULL", "1 d:v=3"},
+		{"SET sql_log_bin = 0; ALTER TABLE t ADD hidden INT; SET sql_log_bin = 1; UPDATE t SET v = 4", "without a statement", "1 d:v=4"},
+		{"CREATE TABLE n LIKE t; INSERT INTO n (id, v) VALUES (1, 5); RENAME TABLE t TO o, n TO t", "RENAME TABLE", "1 d:v=5"},
+	}
+	eachSource(t, func(w *world) {
+		w.sql("CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES (1,1)")
+		w.planOneToOne()
+		w.run()
+		for _, c := range cases {
+			before := w.cells("t")
+			w.sql(c.sql)
+			w.runFails(c.says, "--resync")
+			w.same("at the stop", w.cells("t"), before)
+			w.resync()
+			w.holds("t", c.after)
+		}
+	})
+}
+
+func TestPartialJSONStopsTheRun(t *testing.T) {
+	w := newWorld(t, peers.MySQL(t, peers.MySQL84), embeddedStore)
+	w.sql(`CREATE TABLE t (id INT PRIMARY KEY, doc JSON); INSERT INTO t VALUES (1, JSON_OBJECT('a', 1, 'b', REPEAT('x', 99)))`)
+	w.planOneToOne()
+	w.run()
+	w.sql("SET binlog_row_value_options = PARTIAL_JSON; UPDATE t SET doc = JSON_SET(doc, '$.a', 2)")
+	w.runFails("PARTIAL_JSON")
+}
+
+func TestAddedColumnArrivesWithResync(t *testing.T) {
+	each(t, func(w *world) {
+		w.sql("CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES (1,1)")
+		w.planOneToOne()
+		w.run()
+		w.sql("ALTER TABLE t ADD city VARCHAR(9) DEFAULT '北京', ADD KEY by_city (city)")
+		w.runFails("ADD city")
+		w.planOneToOne()
+		w.runFails("the schema file is not the one", "--resync")
+		w.resync()
+		w.holds("t", "1 d:city=北京 d:v=1")
+		w.same("by the index", w.find("t", "city = '北京'"), []string{"1"})
+	})
+}
+
+func TestResetLogIsNotTakenForTheOldOne(t *testing.T) {
+	eachSource(t, func(w *world) {
+		reset := "RESET MASTER"
+		if w.server.Kind == peers.MySQL84 {
+			reset = "RESET BINARY LOGS AND GTIDS"
+		}
+		resetLog := func() {
+			w.until("the log is reset", func() bool {
+				_, err := w.conn.ExecContext(w.Context(), reset)
+				return err == nil
+			})
+		}
+		w.sql("CREATE TABLE t (id INT PRIMARY KEY)")
+		resetLog()
+		w.planOneToOne()
+		w.run()
+		time.Sleep(time.Second) // a file records its birth in whole seconds
+		w.sql("INSERT INTO t VALUES (1)")
+		resetLog()
+		w.runFails("reset", "--resync")
+	})
+}
+
+func TestIndexesAreKept(t *testing.T) {
+	each(t, func(w *world) {
+		w.sql(`CREATE TABLE a (id INT PRIMARY KEY, mail VARCHAR(9) UNIQUE, x INT); CREATE TABLE b (id INT PRIMARY KEY, y INT);
+			INSERT INTO a VALUES (1,'p',5), (2,'q',5); INSERT INTO b VALUES (1,7), (3,7)`)
+		w.use(`
+tables:
+  t:
+    key: "{id}"
+    fields: {id: int32}
+    families: {a: {from: a, columns: {mail: string, x: int32}}, b: {from: b, columns: {y: int32}}}
+    indexes: {by_mail: {fields: [mail], unique: true}, across: [x, y]}`)
+		w.run()
+		w.same("after the copy", w.find("t", "x = 5 and y = 7"), []string{"1"})
+		w.sql(`UPDATE a SET mail = NULL WHERE id = 1; UPDATE a SET mail = 'p' WHERE id = 2; UPDATE a SET mail = 'q' WHERE id = 1;
+			DELETE FROM b WHERE id = 1; INSERT INTO a VALUES (3,NULL,5); INSERT INTO b VALUES (2,7)`)
+		w.run()
+		w.same("by both tables", w.find("t", "x = 5 and y = 7"), []string{"2", "3"})
+		w.same("by a swapped value", w.find("t", "mail = 'p'"), []string{"2"})
+		w.verifies()
+	})
+}
+
+func TestStampsAreCommitTimesButNeverAheadOfTheTarget(t *testing.T) {
+	each(t, func(w *world) {
+		w.sql(familyTree + "INSERT INTO c VALUES (1,NULL,55)")
+		w.use(versionedChildren)
+		w.run()
+		time.Sleep(time.Second) // MariaDB logs whole seconds
+		before := time.Now().Truncate(time.Second).UnixMilli()
+		w.sql("UPDATE c SET v = 72")
+		after := time.Now().UnixMilli()
+		time.Sleep(10 * time.Millisecond)
+		w.sql("SET timestamp = UNIX_TIMESTAMP() + 86400; UPDATE c SET v = 90")
+		w.run()
+		if stamp := w.scan("c")[0].Cells[1].Timestamp; stamp < before || stamp > after {
+			w.Errorf("72 is stamped %d, and was committed between %d and %d", stamp, before, after)
+		}
+		must(w.Target.Mutate(w.Context(), w.prefix+"c", store.Put([]byte("1")).Set("d", []byte("v"), []byte("100"))))(w.T)
+		w.same("after a plain put", w.cells("c"), []string{"1 d:v=100 d:v=90 d:v=72 d:v=55"})
+	})
+}
+
+func TestBinaryLogOff(t *testing.T) {
+	w := newWorld(t, peers.StartMySQL(t, peers.MariaDB, "--skip-log-bin"), embeddedStore)
+	w.sql("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1)")
+	w.planOneToOne()
+	cli := w.cli()
+	w.mentions(cli.fails("run", "--follow"), "binary log is off")
+	w.mentions(cli.succeeds("run"), "later changes do not reach it", "copied; 1 rows")
+	w.sql("UPDATE t SET id = 2")
+	w.mentions(cli.fails("verify"), fmt.Sprintf("%-9s  t  1", "extra"), fmt.Sprintf("%-9s  t  2", "missing"))
+	cli.succeeds("run", "--resync")
+	cli.openTarget()
+	w.holds("t", "2")
+}

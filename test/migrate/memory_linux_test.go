@@ -1,0 +1,54 @@
+package migrate_test
+
+import (
+	"fmt"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/internal/testsize"
+	"github.com/widerow/widerow/migrate"
+)
+
+// within runs a command and checks its peak memory.
+func (c *cli) within(what string, rows int, verb string) string {
+	c.Helper()
+	const limit = 512 << 20
+	started := time.Now()
+	output := c.succeeds(verb)
+	peak := c.ended.SysUsage().(*syscall.Rusage).Maxrss << 10
+	c.Logf("%s: %d rows in %v (%v of CPU), peak memory %d MiB", what, rows,
+		time.Since(started).Round(time.Millisecond), (c.ended.UserTime() + c.ended.SystemTime()).Round(time.Millisecond), peak>>20)
+	if peak > limit {
+		c.Errorf("%s took %d MiB, and the limit is %d", what, peak>>20, limit>>20)
+	}
+	return output
+}
+
+func TestMemoryDoesNotGrowWithTheJob(t *testing.T) {
+	rows, changed := testsize.Pick(200_000, 10_000_000), testsize.Pick(50_000, 1_000_000)
+	each(t, func(w *world) {
+		if !testsize.Full() && w.server.Kind != peers.MySQL84 {
+			w.Skip("only a full run repeats this for every source")
+		}
+		w.sql("CREATE TABLE kpi (farmid INT, turbineid INT, vtime DATE, a FLOAT, b FLOAT, c FLOAT, d FLOAT, e FLOAT, PRIMARY KEY (farmid, turbineid, vtime))")
+		for farm := range rows / changed {
+			w.sql("SET sql_log_bin = 0; INSERT INTO kpi SELECT %d, n DIV 1000, '2015-01-01' + INTERVAL n %% 1000 DAY, n / 8, n %% 25, 0, n, 0.25 FROM %s ORDER BY n", farm, numbers(changed))
+		}
+		w.sql("ANALYZE TABLE kpi; SET sql_log_bin = 1")
+		if planned := w.plan(migrate.PlanOptions{}); testsize.Full() && !strings.Contains(planned, "splits:") {
+			w.Errorf("a large table is not pre-split:\n%s", planned)
+		}
+		c := w.cli()
+		c.within("the copy", rows, "run")
+		w.sql("UPDATE kpi SET a = -a - 1, c = NULL WHERE farmid = 1")
+		w.mentions(c.within("one transaction", changed, "run"), fmt.Sprint(changed, " changes"))
+		if !w.mariaDB() {
+			w.sql("SET binlog_transaction_compression = ON; UPDATE kpi SET e = 1 WHERE farmid = 2")
+			w.mentions(c.within("one compressed transaction", changed, "run"), fmt.Sprint(2*changed, " changes"))
+		}
+		w.mentions(c.within("verify", rows, "verify"), fmt.Sprint(rows, " rows"))
+	})
+}
