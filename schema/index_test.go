@@ -190,6 +190,17 @@ func TestIndexLifeCycle(t *testing.T) {
 	})
 }
 
+func TestLosingARaceLeavesNoEntry(t *testing.T) {
+	e := inMemory(t)
+	e.apply(accounts + "    indexes: {by_name: [name]}")
+	loser := &faulty{Store: e.db, steps: 2, fault: func(send func() error) error {
+		e.ok(open[account](e, "accounts").Insert(e.ctx, account{"1", "ann"}))
+		return send()
+	}}
+	e.fails(open[account](e.with(loser), "accounts").Insert(e.ctx, account{"1", "bob"}), schema.ErrExists)
+	e.equal("faults", verify(e), map[typed.Problem]int64{})
+}
+
 func TestWriteThatStallsAcrossAnIndexBuildIsIndexed(t *testing.T) {
 	t.Parallel()
 	for step := range 2 {

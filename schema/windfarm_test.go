@@ -48,6 +48,10 @@ func TestWindFarm(t *testing.T) {
 		explains(e, table, schema.Where(march), "key ranges of table", "rows read: 124, returned: 124\n")
 		explains(e, table, schema.Where("vtime = '2015-06-01'"), "index by_day", "returned: 30\n")
 		explains(e, table, schema.Where("turbineid = 3 and vtime < '2015-12-31' or turbineid = 100"), "skip scan", "returned: 1092\n")
+		lastDays := paged(e, table, schema.Query{Where: "turbineid = 10 and vtime > '2015-12-29'", Reverse: true}, 4)
+		e.equal("by index, backwards", lastDays, []kpi{all[10949], all[7299], all[3649], all[10948], all[7298], all[3648]})
+		tenth := paged(e, table, schema.Query{Where: "turbineid = 10", Reverse: true}, 365)
+		e.equal("a skip scan, backwards", []kpi{tenth[0], tenth[365], tenth[len(tenth)-1]}, []kpi{all[10949], all[7299], all[3285]})
 		explains(e, table, schema.Where("gpower.power < 10"), "full scan", "rows read: 10950, returned: 10\n")
 		e.fails(table.Put(e.ctx, kpi{"F2", 100, newYear, 1}), store.ErrInvalid, "farmid=F2, turbineid=100, vtime=2015-01-01", "2 digits")
 
@@ -59,11 +63,7 @@ func TestWindFarm(t *testing.T) {
 			}
 		}
 		readsFew()
-		if testsize.Full() {
-			growFarms(e, 100)
-		} else {
-			growFarms(e, 4)
-		}
+		growFarms(e, testsize.Pick(3, 100))
 		readsFew()
 	})
 }

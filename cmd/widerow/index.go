@@ -35,10 +35,13 @@ func (a typedTableArg) with(ctx context.Context, std *stdio, work func(*typed.Ta
 	return work(table)
 }
 
+// indexPass is [typed.Table.Verify] or [typed.Table.Rebuild].
+type indexPass func(*typed.Table, context.Context, typed.Observer) (typed.Tally, error)
+
 // inspect runs a pass over the table, and prints the faults that show wants and the tally.
-func (a typedTableArg) inspect(ctx context.Context, std *stdio, pass func(context.Context, typed.Observer) (typed.Tally, error), show func(typed.Fault) bool) (typed.Tally, error) {
+func (a typedTableArg) inspect(ctx context.Context, std *stdio, table *typed.Table, pass indexPass, show func(typed.Fault) bool) (typed.Tally, error) {
 	display := progress.New(std.Err, "rows")
-	tally, err := pass(ctx, typed.Observer{
+	tally, err := pass(table, ctx, typed.Observer{
 		Progress: func(t typed.Tally) { display.Update(a.Table, t.Rows+t.Entries, 0) },
 		Fault: func(f typed.Fault) {
 			if show(f) {
@@ -47,7 +50,11 @@ func (a typedTableArg) inspect(ctx context.Context, std *stdio, pass func(contex
 		},
 	})
 	display.Close()
-	if err == nil || errors.Is(err, typed.ErrStale) {
+	switch {
+	case err != nil && !errors.Is(err, typed.ErrStale):
+	case len(table.Layout().Indexes) == 0:
+		fmt.Fprintf(std.Out, "%s has no indexes\n", a.Table)
+	default:
 		fmt.Fprintf(std.Out, "%s: %v\n", a.Table, tally)
 	}
 	return tally, err
@@ -57,11 +64,7 @@ type indexVerifyCmd struct{ typedTableArg }
 
 func (c *indexVerifyCmd) Run(ctx context.Context, std *stdio) error {
 	return c.with(ctx, std, func(table *typed.Table) error {
-		if len(table.Layout().Indexes) == 0 {
-			fmt.Fprintf(std.Out, "%s has no indexes\n", c.Table)
-			return nil
-		}
-		tally, err := c.inspect(ctx, std, table.Verify, func(typed.Fault) bool { return true })
+		tally, err := c.inspect(ctx, std, table, (*typed.Table).Verify, func(typed.Fault) bool { return true })
 		if err != nil {
 			return err
 		}
@@ -83,7 +86,7 @@ type indexRebuildCmd struct{ typedTableArg }
 func (c *indexRebuildCmd) Run(ctx context.Context, std *stdio) error {
 	return c.with(ctx, std, func(table *typed.Table) error {
 		unmended := func(f typed.Fault) bool { return f.Problem == typed.Duplicate || f.Problem == typed.Unreadable }
-		if _, err := c.inspect(ctx, std, table.Rebuild, unmended); err != nil {
+		if _, err := c.inspect(ctx, std, table, (*typed.Table).Rebuild, unmended); err != nil {
 			return err
 		}
 		for _, x := range table.Layout().Indexes {

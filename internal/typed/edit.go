@@ -144,6 +144,7 @@ func (t *Table) round(ctx context.Context, options EditOptions, jobs []*job) err
 			j.end(err)
 		}
 	}
+	t.tidy(ctx, jobs)
 	t.claim(ctx, v, options, inPlay(jobs))
 	t.putEntries(ctx, v, inPlay(jobs))
 	if now, err := t.view(ctx); err != nil || now.text != v.text {
@@ -153,6 +154,20 @@ func (t *Table) round(ctx context.Context, options EditOptions, jobs []*job) err
 	t.dropLeftovers(ctx, committed)
 	t.afterCommit(ctx, v, options, committed)
 	return nil
+}
+
+// tidy removes the entries of earlier attempts for jobs that ended without
+// another. Their stamps may be ahead of the row, so it takes a write of the row.
+func (t *Table) tidy(ctx context.Context, jobs []*job) {
+	var writes []*job
+	for _, j := range jobs {
+		if j.done && j.attempts > 1 && len(j.leftovers) > 0 && !j.reindex {
+			write := reindexJob(j.Key)
+			write.unclaimed, write.leftovers, write.floor = true, j.leftovers, j.floor
+			writes = append(writes, write)
+		}
+	}
+	_ = t.run(ctx, EditOptions{}, writes) // an entry that stays is harmless
 }
 
 func (t *Table) putEntries(ctx context.Context, v *view, jobs []*job) {
