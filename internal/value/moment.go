@@ -80,8 +80,8 @@ func (m moment) instant() (time.Time, bool) {
 }
 
 func (m moment) plausible() bool {
-	_, real := m.instant()
-	return real || m[month] == 0 || m[day] == 0
+	_, exists := m.instant()
+	return exists || m[month] == 0 || m[day] == 0
 }
 
 func momentAt(at time.Time) moment {
@@ -125,8 +125,8 @@ func (t Type) parseMoment(text string) (any, error) {
 	}
 	if len(zone) > len("UTC") {
 		offset, _ := time.ParseDuration(zone[:3] + "h" + zone[len(zone)-2:] + "m")
-		at, real := m.instant()
-		if !real {
+		at, exists := m.instant()
+		if !exists {
 			return nil, t.refuse(text, "that month has no such day")
 		}
 		m = momentAt(at.Add(-offset))
@@ -155,8 +155,8 @@ func (t Type) fromTime(at time.Time) (any, error) {
 
 // Instant returns a dated value as a time in UTC.
 func Instant(v any) (time.Time, error) {
-	at, real := momentOf(v.(string)).instant()
-	if !real {
+	at, exists := momentOf(v.(string)).instant()
+	if !exists {
 		return time.Time{}, fmt.Errorf("%q is not on the calendar, so only text can hold it", v)
 	}
 	return at, nil

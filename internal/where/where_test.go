@@ -54,7 +54,7 @@ func TestConditions(t *testing.T) {
 
 func TestErrors(t *testing.T) {
 	for text, want := range map[string]string{
-		"nmae = 'a'":             "it has id, name",
+		"title = 'a'":             "it has id, name",
 		"name = bob":             "text goes in quotes",
 		"name = 'bob":            "close each quote",
 		"name = ‘bob’":           "plain '",
