@@ -5,6 +5,7 @@ package gateway
 
 import (
 	"bytes"
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -76,4 +77,14 @@ func (c Column) DeleteUpTo(m store.Mutation, timestamp int64) (store.Mutation, e
 		return m.DeleteFamily(c.Family, timestamp), nil
 	}
 	return m.DeleteColumn(c.Family, c.Qualifier, timestamp), nil
+}
+
+// ApplyIf applies m if the column of its row holds the expected value, and
+// reports whether it did. An empty value matches a missing cell.
+func ApplyIf(ctx context.Context, data store.Data, table string, column store.Column, expected []byte, m store.Mutation) (bool, error) {
+	outcomes, err := data.Apply(ctx, table, store.Change{
+		If:        &store.Condition{Family: column.Family, Qualifier: column.Qualifier, Value: expected},
+		Mutations: []store.Mutation{m},
+	})
+	return err == nil && outcomes[0].Applied, err
 }

@@ -173,11 +173,8 @@ func (c *call) applyIf(expected cellModel, m store.Mutation) error {
 	if err != nil {
 		return err
 	}
-	outcomes, err := c.db.Apply(c.ctx, c.subject, store.Change{
-		If:        &store.Condition{Family: column.Family, Qualifier: column.Qualifier, Value: expected.Value},
-		Mutations: []store.Mutation{m},
-	})
-	if err == nil && !outcomes[0].Applied {
+	applied, err := gateway.ApplyIf(c.ctx, c.db, c.subject, column, expected.Value, m)
+	if err == nil && !applied {
 		c.w.WriteHeader(http.StatusNotModified)
 	}
 	return err

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/widerow/widerow/internal/hbaserpc"
 	"github.com/widerow/widerow/internal/server/gateway"
@@ -41,32 +40,15 @@ func checkCall(table string, attributes idl.Attributes) error {
 	return store.CheckTableName(table)
 }
 
-// thrift1Substitutes names, for Thrift1 methods that are not served, one that
-// does the same work.
-var thrift1Substitutes = map[string]string{
-	"getRow":                "getRowWithColumns",
-	"getRowTs":              "getRowWithColumnsTs",
-	"getRows":               "getRowsWithColumns",
-	"getRowsTs":             "getRowsWithColumnsTs",
-	"mutateRowTs":           "mutateRowsTs",
-	"deleteAll":             "mutateRows",
-	"deleteAllTs":           "mutateRowsTs",
-	"deleteAllRow":          "mutateRows",
-	"deleteAllRowTs":        "mutateRowsTs",
-	"incrementRows":         "atomicIncrement",
-	"scannerOpenWithPrefix": "scannerOpenWithScan",
-	"scannerGet":            "scannerGetList",
-	// These are Thrift2 methods too.
-	"get":       "getVer",
-	"mutateRow": "mutateRows",
-	"increment": "atomicIncrement",
+// checkRowCall is [checkCall] for a call about one row. Thrift2 sends the key
+// inside a struct, which reads here as no key at all.
+func checkRowCall(table string, row []byte, attributes idl.Attributes) error {
+	if len(row) == 0 {
+		return store.Invalidf("the row key is empty, or this is a Thrift2 call: %s", thrift2Refusal)
+	}
+	return checkCall(table, attributes)
 }
 
 func unsupportedMethod(method string) string {
-	var message strings.Builder
-	fmt.Fprintf(&message, "method %.64q is not supported: widerow serves the Thrift1 methods that happybase calls, and no Thrift2", method)
-	if substitute, ok := thrift1Substitutes[method]; ok {
-		fmt.Fprintf(&message, "; in Thrift1, use %s", substitute)
-	}
-	return message.String()
+	return fmt.Sprintf("method %.64q is not supported: widerow serves Thrift1's calls on tables, rows and scanners, and no Thrift2", method)
 }

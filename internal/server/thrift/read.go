@@ -49,6 +49,14 @@ func (layout rowLayout) results(rows []cell.Row) []*idl.Row {
 
 func cellToThrift(c *cell.Cell) *idl.Cell { return &idl.Cell{Value: c.Value, Timestamp: c.Timestamp} }
 
+func cellsToThrift(row cell.Row) []*idl.Cell {
+	cells := make([]*idl.Cell, len(row.Cells))
+	for i := range row.Cells {
+		cells[i] = cellToThrift(&row.Cells[i])
+	}
+	return cells
+}
+
 // selectBefore reads the columns as they were before a timestamp.
 func selectBefore(columns []string, before int64) store.Select {
 	selection := gateway.Select(columns)
@@ -56,12 +64,16 @@ func selectBefore(columns []string, before int64) store.Select {
 	return selection
 }
 
+func (h *handler) Get(ctx context.Context, table string, row []byte, column string, attributes idl.Attributes) ([]*idl.Cell, error) {
+	return h.GetVerTs(ctx, table, row, column, cell.Latest, 1, attributes)
+}
+
 func (h *handler) GetVer(ctx context.Context, table string, row []byte, column string, versions int32, attributes idl.Attributes) ([]*idl.Cell, error) {
 	return h.GetVerTs(ctx, table, row, column, cell.Latest, versions, attributes)
 }
 
 func (h *handler) GetVerTs(ctx context.Context, table string, key []byte, column string, before int64, versions int32, attributes idl.Attributes) ([]*idl.Cell, error) {
-	if err := checkCall(table, attributes); err != nil {
+	if err := checkRowCall(table, key, attributes); err != nil {
 		return nil, exception(err)
 	}
 	if versions < 1 {
@@ -70,11 +82,15 @@ func (h *handler) GetVerTs(ctx context.Context, table string, key []byte, column
 	get := store.Get{Row: key, Select: selectBefore([]string{column}, before)}
 	get.Versions = int(versions)
 	row, err := h.db.Get(ctx, table, get)
-	cells := make([]*idl.Cell, len(row.Cells))
-	for i := range row.Cells {
-		cells[i] = cellToThrift(&row.Cells[i])
-	}
-	return cells, exception(err)
+	return cellsToThrift(row), exception(err)
+}
+
+func (h *handler) GetRow(ctx context.Context, table string, row []byte, attributes idl.Attributes) ([]*idl.Row, error) {
+	return h.GetRowWithColumnsTs(ctx, table, row, nil, cell.Latest, attributes)
+}
+
+func (h *handler) GetRowTs(ctx context.Context, table string, row []byte, before int64, attributes idl.Attributes) ([]*idl.Row, error) {
+	return h.GetRowWithColumnsTs(ctx, table, row, nil, before, attributes)
 }
 
 func (h *handler) GetRowWithColumns(ctx context.Context, table string, row []byte, columns []string, attributes idl.Attributes) ([]*idl.Row, error) {
@@ -87,6 +103,14 @@ func (h *handler) GetRowWithColumnsTs(ctx context.Context, table string, key []b
 	}
 	row, err := h.db.Get(ctx, table, store.Get{Row: key, Select: selectBefore(columns, before)})
 	return columnMap.results([]cell.Row{row}), exception(err)
+}
+
+func (h *handler) GetRows(ctx context.Context, table string, rows [][]byte, attributes idl.Attributes) ([]*idl.Row, error) {
+	return h.GetRowsWithColumnsTs(ctx, table, rows, nil, cell.Latest, attributes)
+}
+
+func (h *handler) GetRowsTs(ctx context.Context, table string, rows [][]byte, before int64, attributes idl.Attributes) ([]*idl.Row, error) {
+	return h.GetRowsWithColumnsTs(ctx, table, rows, nil, before, attributes)
 }
 
 func (h *handler) GetRowsWithColumns(ctx context.Context, table string, rows [][]byte, columns []string, attributes idl.Attributes) ([]*idl.Row, error) {
@@ -152,6 +176,14 @@ func (h *handler) ScannerOpenWithStop(ctx context.Context, table string, start, 
 
 func (h *handler) ScannerOpenWithStopTs(ctx context.Context, table string, start, stop []byte, columns []string, before int64, attributes idl.Attributes) (int32, error) {
 	return h.ScannerOpenWithScan(ctx, table, &idl.Scan{StartRow: start, StopRow: stop, Columns: columns, Timestamp: &before}, attributes)
+}
+
+func (h *handler) ScannerOpenWithPrefix(ctx context.Context, table string, prefix []byte, columns []string, attributes idl.Attributes) (int32, error) {
+	return h.ScannerOpenWithStop(ctx, table, prefix, cell.PrefixEnd(prefix), columns, attributes)
+}
+
+func (h *handler) ScannerGet(ctx context.Context, id int32) ([]*idl.Row, error) {
+	return h.ScannerGetList(ctx, id, 1)
 }
 
 func (h *handler) ScannerGetList(ctx context.Context, id, count int32) ([]*idl.Row, error) {

@@ -1,5 +1,4 @@
-// Package thrift serves a store over HBase's Thrift1 protocol, as happybase
-// speaks it.
+// Package thrift serves a store over HBase's Thrift1 protocol.
 //
 // A connection's first bytes tell its transport and protocol, so one port serves
 // buffered and framed, binary and compact. Nothing here recovers from a panic:

@@ -142,7 +142,12 @@ var refusals = []struct {
 	name, request, want string
 	usable              bool // the connection goes on
 }{
-	{"other Thrift1 method", callOf("getRow") + tableT + stop, `"getRow" is not supported`, true},
+	{"other Thrift1 method", callOf("getRowOrBefore") + tableT + stop, `"getRowOrBefore" is not supported`, true},
+	{"Thrift2 get", callOf("get") + tableT + field(apache.STRUCT, 2) + stop + stop, "does not support Thrift2", true},
+	{"Thrift2 mutateRow", callOf("mutateRow") + tableT + field(apache.STRUCT, 2) + stop + stop, "does not support Thrift2", true},
+	{"Thrift2 increment", callOf("increment") + tableT + field(apache.STRUCT, 2) + stop + stop, "does not support Thrift2", true},
+	{"Thrift2 append", callOf("append") + tableT + field(apache.STRUCT, 2) + stop + stop, "does not support Thrift2", true},
+	{"checkAndPut without a put", callOf("checkAndPut") + tableT + field(apache.STRING, 2) + text("r") + stop, "must be a put", true},
 	{"Thrift2 method", callOf("openScanner") + tableT + stop, "no Thrift2", true},
 	{"Thrift2 form of a shared method", callOf("deleteTable") + field(apache.STRUCT, 1) + stop + stop, "does not support Thrift2", true},
 	{"bad filter", callOf("scannerOpenWithScan") + tableT + field(apache.STRUCT, 2) + field(apache.STRING, 6) + text("NoSuchFilter()") + stop + stop, "NoSuchFilter", true},

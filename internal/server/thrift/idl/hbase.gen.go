@@ -2440,6 +2440,582 @@ func (p *RowMutations) Validate() error {
 }
 
 // Attributes:
+//   - Table
+//   - Row
+//   - Column
+//   - Delta
+type Increment struct {
+	Table  string `thrift:"table,1" db:"table" json:"table"`
+	Row    []byte `thrift:"row,2" db:"row" json:"row"`
+	Column string `thrift:"column,3" db:"column" json:"column"`
+	Delta  int64  `thrift:"delta,4" db:"delta" json:"delta"`
+}
+
+func NewIncrement() *Increment {
+	return &Increment{}
+}
+
+func (p *Increment) GetTable() string {
+	return p.Table
+}
+
+func (p *Increment) GetRow() []byte {
+	return p.Row
+}
+
+func (p *Increment) GetColumn() string {
+	return p.Column
+}
+
+func (p *Increment) GetDelta() int64 {
+	return p.Delta
+}
+
+func (p *Increment) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 4:
+			if fieldTypeId == thrift.I64 {
+				if err := p.ReadField4(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *Increment) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.Table = v
+	}
+	return nil
+}
+
+func (p *Increment) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadBinary(ctx); err != nil {
+		return thrift.PrependError("error reading field 2: ", err)
+	} else {
+		p.Row = v
+	}
+	return nil
+}
+
+func (p *Increment) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 3: ", err)
+	} else {
+		p.Column = v
+	}
+	return nil
+}
+
+func (p *Increment) ReadField4(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI64(ctx); err != nil {
+		return thrift.PrependError("error reading field 4: ", err)
+	} else {
+		p.Delta = v
+	}
+	return nil
+}
+
+func (p *Increment) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "Increment"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField4(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *Increment) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "table", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:table: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Table)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.table (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:table: ", p), err)
+	}
+	return err
+}
+
+func (p *Increment) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "row", thrift.STRING, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:row: ", p), err)
+	}
+	if err := oprot.WriteBinary(ctx, p.Row); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.row (2) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:row: ", p), err)
+	}
+	return err
+}
+
+func (p *Increment) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "column", thrift.STRING, 3); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:column: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Column)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.column (3) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 3:column: ", p), err)
+	}
+	return err
+}
+
+func (p *Increment) writeField4(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "delta", thrift.I64, 4); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 4:delta: ", p), err)
+	}
+	if err := oprot.WriteI64(ctx, int64(p.Delta)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.delta (4) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 4:delta: ", p), err)
+	}
+	return err
+}
+
+func (p *Increment) Equals(other *Increment) bool {
+	if p == other {
+		return true
+	} else if p == nil || other == nil {
+		return false
+	}
+	if p.Table != other.Table {
+		return false
+	}
+	if bytes.Compare(p.Row, other.Row) != 0 {
+		return false
+	}
+	if p.Column != other.Column {
+		return false
+	}
+	if p.Delta != other.Delta {
+		return false
+	}
+	return true
+}
+
+func (p *Increment) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("Increment(%+v)", *p)
+}
+
+func (p *Increment) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.Increment",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*Increment)(nil)
+
+func (p *Increment) Validate() error {
+	return nil
+}
+
+// Attributes:
+//   - Table
+//   - Row
+//   - Columns
+//   - Values
+type Append struct {
+	Table   string   `thrift:"table,1" db:"table" json:"table"`
+	Row     []byte   `thrift:"row,2" db:"row" json:"row"`
+	Columns []string `thrift:"columns,3" db:"columns" json:"columns"`
+	Values  [][]byte `thrift:"values,4" db:"values" json:"values"`
+}
+
+func NewAppend() *Append {
+	return &Append{}
+}
+
+func (p *Append) GetTable() string {
+	return p.Table
+}
+
+func (p *Append) GetRow() []byte {
+	return p.Row
+}
+
+func (p *Append) GetColumns() []string {
+	return p.Columns
+}
+
+func (p *Append) GetValues() [][]byte {
+	return p.Values
+}
+
+func (p *Append) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.LIST {
+				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 4:
+			if fieldTypeId == thrift.LIST {
+				if err := p.ReadField4(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *Append) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.Table = v
+	}
+	return nil
+}
+
+func (p *Append) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadBinary(ctx); err != nil {
+		return thrift.PrependError("error reading field 2: ", err)
+	} else {
+		p.Row = v
+	}
+	return nil
+}
+
+func (p *Append) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	_, size, err := iprot.ReadListBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading list begin: ", err)
+	}
+	tSlice := make([]string, 0, size)
+	p.Columns = tSlice
+	for i := 0; i < size; i++ {
+		var _elem7 string
+		if v, err := iprot.ReadString(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_elem7 = v
+		}
+		p.Columns = append(p.Columns, _elem7)
+	}
+	if err := iprot.ReadListEnd(ctx); err != nil {
+		return thrift.PrependError("error reading list end: ", err)
+	}
+	return nil
+}
+
+func (p *Append) ReadField4(ctx context.Context, iprot thrift.TProtocol) error {
+	_, size, err := iprot.ReadListBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading list begin: ", err)
+	}
+	tSlice := make([][]byte, 0, size)
+	p.Values = tSlice
+	for i := 0; i < size; i++ {
+		var _elem8 []byte
+		if v, err := iprot.ReadBinary(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_elem8 = v
+		}
+		p.Values = append(p.Values, _elem8)
+	}
+	if err := iprot.ReadListEnd(ctx); err != nil {
+		return thrift.PrependError("error reading list end: ", err)
+	}
+	return nil
+}
+
+func (p *Append) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "Append"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField4(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *Append) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "table", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:table: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Table)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.table (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:table: ", p), err)
+	}
+	return err
+}
+
+func (p *Append) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "row", thrift.STRING, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:row: ", p), err)
+	}
+	if err := oprot.WriteBinary(ctx, p.Row); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.row (2) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:row: ", p), err)
+	}
+	return err
+}
+
+func (p *Append) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "columns", thrift.LIST, 3); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:columns: ", p), err)
+	}
+	if err := oprot.WriteListBegin(ctx, thrift.STRING, len(p.Columns)); err != nil {
+		return thrift.PrependError("error writing list begin: ", err)
+	}
+	for _, v := range p.Columns {
+		if err := oprot.WriteString(ctx, string(v)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+	}
+	if err := oprot.WriteListEnd(ctx); err != nil {
+		return thrift.PrependError("error writing list end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 3:columns: ", p), err)
+	}
+	return err
+}
+
+func (p *Append) writeField4(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "values", thrift.LIST, 4); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 4:values: ", p), err)
+	}
+	if err := oprot.WriteListBegin(ctx, thrift.STRING, len(p.Values)); err != nil {
+		return thrift.PrependError("error writing list begin: ", err)
+	}
+	for _, v := range p.Values {
+		if err := oprot.WriteBinary(ctx, v); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+	}
+	if err := oprot.WriteListEnd(ctx); err != nil {
+		return thrift.PrependError("error writing list end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 4:values: ", p), err)
+	}
+	return err
+}
+
+func (p *Append) Equals(other *Append) bool {
+	if p == other {
+		return true
+	} else if p == nil || other == nil {
+		return false
+	}
+	if p.Table != other.Table {
+		return false
+	}
+	if bytes.Compare(p.Row, other.Row) != 0 {
+		return false
+	}
+	if len(p.Columns) != len(other.Columns) {
+		return false
+	}
+	for i, _tgt := range p.Columns {
+		_src9 := other.Columns[i]
+		if _tgt != _src9 {
+			return false
+		}
+	}
+	if len(p.Values) != len(other.Values) {
+		return false
+	}
+	for i, _tgt := range p.Values {
+		_src10 := other.Values[i]
+		if bytes.Compare(_tgt, _src10) != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *Append) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("Append(%+v)", *p)
+}
+
+func (p *Append) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.Append",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*Append)(nil)
+
+func (p *Append) Validate() error {
+	return nil
+}
+
+// Attributes:
 //   - StartRow
 //   - StopRow
 //   - Timestamp
@@ -2727,13 +3303,13 @@ func (p *Scan) ReadField4(ctx context.Context, iprot thrift.TProtocol) error {
 	tSlice := make([]string, 0, size)
 	p.Columns = tSlice
 	for i := 0; i < size; i++ {
-		var _elem7 string
+		var _elem11 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem7 = v
+			_elem11 = v
 		}
-		p.Columns = append(p.Columns, _elem7)
+		p.Columns = append(p.Columns, _elem11)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -2995,8 +3571,8 @@ func (p *Scan) Equals(other *Scan) bool {
 		return false
 	}
 	for i, _tgt := range p.Columns {
-		_src8 := other.Columns[i]
-		if _tgt != _src8 {
+		_src12 := other.Columns[i]
+		if _tgt != _src12 {
 			return false
 		}
 	}
@@ -3110,6 +3686,13 @@ type Hbase interface {
 	//  - Table
 	//  - Row
 	//  - Column
+	//  - Attributes
+	//
+	Get(ctx context.Context, table string, row []byte, column string, attributes Attributes) (_r []*Cell, _err error)
+	// Parameters:
+	//  - Table
+	//  - Row
+	//  - Column
 	//  - Versions
 	//  - Attributes
 	//
@@ -3123,6 +3706,19 @@ type Hbase interface {
 	//  - Attributes
 	//
 	GetVerTs(ctx context.Context, table string, row []byte, column string, before int64, versions int32, attributes Attributes) (_r []*Cell, _err error)
+	// Parameters:
+	//  - Table
+	//  - Row
+	//  - Attributes
+	//
+	GetRow(ctx context.Context, table string, row []byte, attributes Attributes) (_r []*Row, _err error)
+	// Parameters:
+	//  - Table
+	//  - Row
+	//  - Before
+	//  - Attributes
+	//
+	GetRowTs(ctx context.Context, table string, row []byte, before int64, attributes Attributes) (_r []*Row, _err error)
 	// Parameters:
 	//  - Table
 	//  - Row
@@ -3141,6 +3737,19 @@ type Hbase interface {
 	// Parameters:
 	//  - Table
 	//  - Rows
+	//  - Attributes
+	//
+	GetRows(ctx context.Context, table string, rows [][]byte, attributes Attributes) (_r []*Row, _err error)
+	// Parameters:
+	//  - Table
+	//  - Rows
+	//  - Before
+	//  - Attributes
+	//
+	GetRowsTs(ctx context.Context, table string, rows [][]byte, before int64, attributes Attributes) (_r []*Row, _err error)
+	// Parameters:
+	//  - Table
+	//  - Rows
 	//  - Columns
 	//  - Attributes
 	//
@@ -3153,6 +3762,21 @@ type Hbase interface {
 	//  - Attributes
 	//
 	GetRowsWithColumnsTs(ctx context.Context, table string, rows [][]byte, columns []string, before int64, attributes Attributes) (_r []*Row, _err error)
+	// Parameters:
+	//  - Table
+	//  - Row
+	//  - Mutations
+	//  - Attributes
+	//
+	MutateRow(ctx context.Context, table string, row []byte, mutations []*Mutation, attributes Attributes) (_err error)
+	// Parameters:
+	//  - Table
+	//  - Row
+	//  - Mutations
+	//  - Timestamp
+	//  - Attributes
+	//
+	MutateRowTs(ctx context.Context, table string, row []byte, mutations []*Mutation, timestamp int64, attributes Attributes) (_err error)
 	// Parameters:
 	//  - Table
 	//  - Rows
@@ -3170,9 +3794,58 @@ type Hbase interface {
 	//  - Table
 	//  - Row
 	//  - Column
+	//  - Expected
+	//  - Put
+	//  - Attributes
+	//
+	CheckAndPut(ctx context.Context, table string, row []byte, column string, expected []byte, put *Mutation, attributes Attributes) (_r bool, _err error)
+	// Parameters:
+	//  - Table
+	//  - Row
+	//  - Column
+	//  - Attributes
+	//
+	DeleteAll(ctx context.Context, table string, row []byte, column string, attributes Attributes) (_err error)
+	// Parameters:
+	//  - Table
+	//  - Row
+	//  - Column
+	//  - Timestamp
+	//  - Attributes
+	//
+	DeleteAllTs(ctx context.Context, table string, row []byte, column string, timestamp int64, attributes Attributes) (_err error)
+	// Parameters:
+	//  - Table
+	//  - Row
+	//  - Attributes
+	//
+	DeleteAllRow(ctx context.Context, table string, row []byte, attributes Attributes) (_err error)
+	// Parameters:
+	//  - Table
+	//  - Row
+	//  - Timestamp
+	//  - Attributes
+	//
+	DeleteAllRowTs(ctx context.Context, table string, row []byte, timestamp int64, attributes Attributes) (_err error)
+	// Parameters:
+	//  - Table
+	//  - Row
+	//  - Column
 	//  - Delta
 	//
 	AtomicIncrement(ctx context.Context, table string, row []byte, column string, delta int64) (_r int64, _err error)
+	// Parameters:
+	//  - Request
+	//
+	Increment(ctx context.Context, request *Increment) (_err error)
+	// Parameters:
+	//  - Requests
+	//
+	IncrementRows(ctx context.Context, requests []*Increment) (_err error)
+	// Parameters:
+	//  - Request
+	//
+	Append(ctx context.Context, request *Append) (_r []*Cell, _err error)
 	// Parameters:
 	//  - Table
 	//  - Scan
@@ -3211,6 +3884,17 @@ type Hbase interface {
 	//  - Attributes
 	//
 	ScannerOpenWithStopTs(ctx context.Context, table string, start []byte, stop []byte, columns []string, before int64, attributes Attributes) (_r int32, _err error)
+	// Parameters:
+	//  - Table
+	//  - Prefix
+	//  - Columns
+	//  - Attributes
+	//
+	ScannerOpenWithPrefix(ctx context.Context, table string, prefix []byte, columns []string, attributes Attributes) (_r int32, _err error)
+	// Parameters:
+	//  - ID
+	//
+	ScannerGet(ctx context.Context, id int32) (_r []*Row, _err error)
 	// Parameters:
 	//  - ID
 	//  - Rows
@@ -3258,43 +3942,43 @@ func (p *HbaseClient) SetLastResponseMeta_(meta thrift.ResponseMeta) {
 }
 
 func (p *HbaseClient) GetTableNames(ctx context.Context) (_r []string, _err error) {
-	var _args9 HbaseGetTableNamesArgs
-	var _result11 HbaseGetTableNamesResult
-	var _meta10 thrift.ResponseMeta
-	_meta10, _err = p.Client_().Call(ctx, "getTableNames", &_args9, &_result11)
-	p.SetLastResponseMeta_(_meta10)
+	var _args13 HbaseGetTableNamesArgs
+	var _result15 HbaseGetTableNamesResult
+	var _meta14 thrift.ResponseMeta
+	_meta14, _err = p.Client_().Call(ctx, "getTableNames", &_args13, &_result15)
+	p.SetLastResponseMeta_(_meta14)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result11.Io != nil:
-		return _r, _result11.Io
+	case _result15.Io != nil:
+		return _r, _result15.Io
 	}
 
-	return _result11.GetSuccess(), nil
+	return _result15.GetSuccess(), nil
 }
 
 // Parameters:
 //   - Table
 //   - Families
 func (p *HbaseClient) CreateTable(ctx context.Context, table string, families []*Family) (_err error) {
-	var _args12 HbaseCreateTableArgs
-	_args12.Table = table
-	_args12.Families = families
-	var _result14 HbaseCreateTableResult
-	var _meta13 thrift.ResponseMeta
-	_meta13, _err = p.Client_().Call(ctx, "createTable", &_args12, &_result14)
-	p.SetLastResponseMeta_(_meta13)
+	var _args16 HbaseCreateTableArgs
+	_args16.Table = table
+	_args16.Families = families
+	var _result18 HbaseCreateTableResult
+	var _meta17 thrift.ResponseMeta
+	_meta17, _err = p.Client_().Call(ctx, "createTable", &_args16, &_result18)
+	p.SetLastResponseMeta_(_meta17)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result14.Io != nil:
-		return _result14.Io
-	case _result14.Illegal != nil:
-		return _result14.Illegal
-	case _result14.Exists != nil:
-		return _result14.Exists
+	case _result18.Io != nil:
+		return _result18.Io
+	case _result18.Illegal != nil:
+		return _result18.Illegal
+	case _result18.Exists != nil:
+		return _result18.Exists
 	}
 
 	return nil
@@ -3303,18 +3987,18 @@ func (p *HbaseClient) CreateTable(ctx context.Context, table string, families []
 // Parameters:
 //   - Table
 func (p *HbaseClient) DeleteTable(ctx context.Context, table string) (_err error) {
-	var _args15 HbaseDeleteTableArgs
-	_args15.Table = table
-	var _result17 HbaseDeleteTableResult
-	var _meta16 thrift.ResponseMeta
-	_meta16, _err = p.Client_().Call(ctx, "deleteTable", &_args15, &_result17)
-	p.SetLastResponseMeta_(_meta16)
+	var _args19 HbaseDeleteTableArgs
+	_args19.Table = table
+	var _result21 HbaseDeleteTableResult
+	var _meta20 thrift.ResponseMeta
+	_meta20, _err = p.Client_().Call(ctx, "deleteTable", &_args19, &_result21)
+	p.SetLastResponseMeta_(_meta20)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result17.Io != nil:
-		return _result17.Io
+	case _result21.Io != nil:
+		return _result21.Io
 	}
 
 	return nil
@@ -3323,18 +4007,18 @@ func (p *HbaseClient) DeleteTable(ctx context.Context, table string) (_err error
 // Parameters:
 //   - Table
 func (p *HbaseClient) EnableTable(ctx context.Context, table string) (_err error) {
-	var _args18 HbaseEnableTableArgs
-	_args18.Table = table
-	var _result20 HbaseEnableTableResult
-	var _meta19 thrift.ResponseMeta
-	_meta19, _err = p.Client_().Call(ctx, "enableTable", &_args18, &_result20)
-	p.SetLastResponseMeta_(_meta19)
+	var _args22 HbaseEnableTableArgs
+	_args22.Table = table
+	var _result24 HbaseEnableTableResult
+	var _meta23 thrift.ResponseMeta
+	_meta23, _err = p.Client_().Call(ctx, "enableTable", &_args22, &_result24)
+	p.SetLastResponseMeta_(_meta23)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result20.Io != nil:
-		return _result20.Io
+	case _result24.Io != nil:
+		return _result24.Io
 	}
 
 	return nil
@@ -3343,18 +4027,18 @@ func (p *HbaseClient) EnableTable(ctx context.Context, table string) (_err error
 // Parameters:
 //   - Table
 func (p *HbaseClient) DisableTable(ctx context.Context, table string) (_err error) {
-	var _args21 HbaseDisableTableArgs
-	_args21.Table = table
-	var _result23 HbaseDisableTableResult
-	var _meta22 thrift.ResponseMeta
-	_meta22, _err = p.Client_().Call(ctx, "disableTable", &_args21, &_result23)
-	p.SetLastResponseMeta_(_meta22)
+	var _args25 HbaseDisableTableArgs
+	_args25.Table = table
+	var _result27 HbaseDisableTableResult
+	var _meta26 thrift.ResponseMeta
+	_meta26, _err = p.Client_().Call(ctx, "disableTable", &_args25, &_result27)
+	p.SetLastResponseMeta_(_meta26)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result23.Io != nil:
-		return _result23.Io
+	case _result27.Io != nil:
+		return _result27.Io
 	}
 
 	return nil
@@ -3363,38 +4047,38 @@ func (p *HbaseClient) DisableTable(ctx context.Context, table string) (_err erro
 // Parameters:
 //   - Table
 func (p *HbaseClient) IsTableEnabled(ctx context.Context, table string) (_r bool, _err error) {
-	var _args24 HbaseIsTableEnabledArgs
-	_args24.Table = table
-	var _result26 HbaseIsTableEnabledResult
-	var _meta25 thrift.ResponseMeta
-	_meta25, _err = p.Client_().Call(ctx, "isTableEnabled", &_args24, &_result26)
-	p.SetLastResponseMeta_(_meta25)
+	var _args28 HbaseIsTableEnabledArgs
+	_args28.Table = table
+	var _result30 HbaseIsTableEnabledResult
+	var _meta29 thrift.ResponseMeta
+	_meta29, _err = p.Client_().Call(ctx, "isTableEnabled", &_args28, &_result30)
+	p.SetLastResponseMeta_(_meta29)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result26.Io != nil:
-		return _r, _result26.Io
+	case _result30.Io != nil:
+		return _r, _result30.Io
 	}
 
-	return _result26.GetSuccess(), nil
+	return _result30.GetSuccess(), nil
 }
 
 // Parameters:
 //   - TableOrRegion
 func (p *HbaseClient) Compact(ctx context.Context, tableOrRegion string) (_err error) {
-	var _args27 HbaseCompactArgs
-	_args27.TableOrRegion = tableOrRegion
-	var _result29 HbaseCompactResult
-	var _meta28 thrift.ResponseMeta
-	_meta28, _err = p.Client_().Call(ctx, "compact", &_args27, &_result29)
-	p.SetLastResponseMeta_(_meta28)
+	var _args31 HbaseCompactArgs
+	_args31.TableOrRegion = tableOrRegion
+	var _result33 HbaseCompactResult
+	var _meta32 thrift.ResponseMeta
+	_meta32, _err = p.Client_().Call(ctx, "compact", &_args31, &_result33)
+	p.SetLastResponseMeta_(_meta32)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result29.Io != nil:
-		return _result29.Io
+	case _result33.Io != nil:
+		return _result33.Io
 	}
 
 	return nil
@@ -3403,18 +4087,18 @@ func (p *HbaseClient) Compact(ctx context.Context, tableOrRegion string) (_err e
 // Parameters:
 //   - TableOrRegion
 func (p *HbaseClient) MajorCompact(ctx context.Context, tableOrRegion string) (_err error) {
-	var _args30 HbaseMajorCompactArgs
-	_args30.TableOrRegion = tableOrRegion
-	var _result32 HbaseMajorCompactResult
-	var _meta31 thrift.ResponseMeta
-	_meta31, _err = p.Client_().Call(ctx, "majorCompact", &_args30, &_result32)
-	p.SetLastResponseMeta_(_meta31)
+	var _args34 HbaseMajorCompactArgs
+	_args34.TableOrRegion = tableOrRegion
+	var _result36 HbaseMajorCompactResult
+	var _meta35 thrift.ResponseMeta
+	_meta35, _err = p.Client_().Call(ctx, "majorCompact", &_args34, &_result36)
+	p.SetLastResponseMeta_(_meta35)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result32.Io != nil:
-		return _result32.Io
+	case _result36.Io != nil:
+		return _result36.Io
 	}
 
 	return nil
@@ -3423,41 +4107,67 @@ func (p *HbaseClient) MajorCompact(ctx context.Context, tableOrRegion string) (_
 // Parameters:
 //   - Table
 func (p *HbaseClient) GetColumnDescriptors(ctx context.Context, table string) (_r map[string]*Family, _err error) {
-	var _args33 HbaseGetColumnDescriptorsArgs
-	_args33.Table = table
-	var _result35 HbaseGetColumnDescriptorsResult
-	var _meta34 thrift.ResponseMeta
-	_meta34, _err = p.Client_().Call(ctx, "getColumnDescriptors", &_args33, &_result35)
-	p.SetLastResponseMeta_(_meta34)
+	var _args37 HbaseGetColumnDescriptorsArgs
+	_args37.Table = table
+	var _result39 HbaseGetColumnDescriptorsResult
+	var _meta38 thrift.ResponseMeta
+	_meta38, _err = p.Client_().Call(ctx, "getColumnDescriptors", &_args37, &_result39)
+	p.SetLastResponseMeta_(_meta38)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result35.Io != nil:
-		return _r, _result35.Io
+	case _result39.Io != nil:
+		return _r, _result39.Io
 	}
 
-	return _result35.GetSuccess(), nil
+	return _result39.GetSuccess(), nil
 }
 
 // Parameters:
 //   - Table
 func (p *HbaseClient) GetTableRegions(ctx context.Context, table string) (_r []*Region, _err error) {
-	var _args36 HbaseGetTableRegionsArgs
-	_args36.Table = table
-	var _result38 HbaseGetTableRegionsResult
-	var _meta37 thrift.ResponseMeta
-	_meta37, _err = p.Client_().Call(ctx, "getTableRegions", &_args36, &_result38)
-	p.SetLastResponseMeta_(_meta37)
+	var _args40 HbaseGetTableRegionsArgs
+	_args40.Table = table
+	var _result42 HbaseGetTableRegionsResult
+	var _meta41 thrift.ResponseMeta
+	_meta41, _err = p.Client_().Call(ctx, "getTableRegions", &_args40, &_result42)
+	p.SetLastResponseMeta_(_meta41)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result38.Io != nil:
-		return _r, _result38.Io
+	case _result42.Io != nil:
+		return _r, _result42.Io
 	}
 
-	return _result38.GetSuccess(), nil
+	return _result42.GetSuccess(), nil
+}
+
+// Parameters:
+//   - Table
+//   - Row
+//   - Column
+//   - Attributes
+func (p *HbaseClient) Get(ctx context.Context, table string, row []byte, column string, attributes Attributes) (_r []*Cell, _err error) {
+	var _args43 HbaseGetArgs
+	_args43.Table = table
+	_args43.Row = row
+	_args43.Column = column
+	_args43.Attributes = attributes
+	var _result45 HbaseGetResult
+	var _meta44 thrift.ResponseMeta
+	_meta44, _err = p.Client_().Call(ctx, "get", &_args43, &_result45)
+	p.SetLastResponseMeta_(_meta44)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result45.Io != nil:
+		return _r, _result45.Io
+	}
+
+	return _result45.GetSuccess(), nil
 }
 
 // Parameters:
@@ -3467,25 +4177,25 @@ func (p *HbaseClient) GetTableRegions(ctx context.Context, table string) (_r []*
 //   - Versions
 //   - Attributes
 func (p *HbaseClient) GetVer(ctx context.Context, table string, row []byte, column string, versions int32, attributes Attributes) (_r []*Cell, _err error) {
-	var _args39 HbaseGetVerArgs
-	_args39.Table = table
-	_args39.Row = row
-	_args39.Column = column
-	_args39.Versions = versions
-	_args39.Attributes = attributes
-	var _result41 HbaseGetVerResult
-	var _meta40 thrift.ResponseMeta
-	_meta40, _err = p.Client_().Call(ctx, "getVer", &_args39, &_result41)
-	p.SetLastResponseMeta_(_meta40)
+	var _args46 HbaseGetVerArgs
+	_args46.Table = table
+	_args46.Row = row
+	_args46.Column = column
+	_args46.Versions = versions
+	_args46.Attributes = attributes
+	var _result48 HbaseGetVerResult
+	var _meta47 thrift.ResponseMeta
+	_meta47, _err = p.Client_().Call(ctx, "getVer", &_args46, &_result48)
+	p.SetLastResponseMeta_(_meta47)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result41.Io != nil:
-		return _r, _result41.Io
+	case _result48.Io != nil:
+		return _r, _result48.Io
 	}
 
-	return _result41.GetSuccess(), nil
+	return _result48.GetSuccess(), nil
 }
 
 // Parameters:
@@ -3496,26 +4206,76 @@ func (p *HbaseClient) GetVer(ctx context.Context, table string, row []byte, colu
 //   - Versions
 //   - Attributes
 func (p *HbaseClient) GetVerTs(ctx context.Context, table string, row []byte, column string, before int64, versions int32, attributes Attributes) (_r []*Cell, _err error) {
-	var _args42 HbaseGetVerTsArgs
-	_args42.Table = table
-	_args42.Row = row
-	_args42.Column = column
-	_args42.Before = before
-	_args42.Versions = versions
-	_args42.Attributes = attributes
-	var _result44 HbaseGetVerTsResult
-	var _meta43 thrift.ResponseMeta
-	_meta43, _err = p.Client_().Call(ctx, "getVerTs", &_args42, &_result44)
-	p.SetLastResponseMeta_(_meta43)
+	var _args49 HbaseGetVerTsArgs
+	_args49.Table = table
+	_args49.Row = row
+	_args49.Column = column
+	_args49.Before = before
+	_args49.Versions = versions
+	_args49.Attributes = attributes
+	var _result51 HbaseGetVerTsResult
+	var _meta50 thrift.ResponseMeta
+	_meta50, _err = p.Client_().Call(ctx, "getVerTs", &_args49, &_result51)
+	p.SetLastResponseMeta_(_meta50)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result44.Io != nil:
-		return _r, _result44.Io
+	case _result51.Io != nil:
+		return _r, _result51.Io
 	}
 
-	return _result44.GetSuccess(), nil
+	return _result51.GetSuccess(), nil
+}
+
+// Parameters:
+//   - Table
+//   - Row
+//   - Attributes
+func (p *HbaseClient) GetRow(ctx context.Context, table string, row []byte, attributes Attributes) (_r []*Row, _err error) {
+	var _args52 HbaseGetRowArgs
+	_args52.Table = table
+	_args52.Row = row
+	_args52.Attributes = attributes
+	var _result54 HbaseGetRowResult
+	var _meta53 thrift.ResponseMeta
+	_meta53, _err = p.Client_().Call(ctx, "getRow", &_args52, &_result54)
+	p.SetLastResponseMeta_(_meta53)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result54.Io != nil:
+		return _r, _result54.Io
+	}
+
+	return _result54.GetSuccess(), nil
+}
+
+// Parameters:
+//   - Table
+//   - Row
+//   - Before
+//   - Attributes
+func (p *HbaseClient) GetRowTs(ctx context.Context, table string, row []byte, before int64, attributes Attributes) (_r []*Row, _err error) {
+	var _args55 HbaseGetRowTsArgs
+	_args55.Table = table
+	_args55.Row = row
+	_args55.Before = before
+	_args55.Attributes = attributes
+	var _result57 HbaseGetRowTsResult
+	var _meta56 thrift.ResponseMeta
+	_meta56, _err = p.Client_().Call(ctx, "getRowTs", &_args55, &_result57)
+	p.SetLastResponseMeta_(_meta56)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result57.Io != nil:
+		return _r, _result57.Io
+	}
+
+	return _result57.GetSuccess(), nil
 }
 
 // Parameters:
@@ -3524,24 +4284,24 @@ func (p *HbaseClient) GetVerTs(ctx context.Context, table string, row []byte, co
 //   - Columns
 //   - Attributes
 func (p *HbaseClient) GetRowWithColumns(ctx context.Context, table string, row []byte, columns []string, attributes Attributes) (_r []*Row, _err error) {
-	var _args45 HbaseGetRowWithColumnsArgs
-	_args45.Table = table
-	_args45.Row = row
-	_args45.Columns = columns
-	_args45.Attributes = attributes
-	var _result47 HbaseGetRowWithColumnsResult
-	var _meta46 thrift.ResponseMeta
-	_meta46, _err = p.Client_().Call(ctx, "getRowWithColumns", &_args45, &_result47)
-	p.SetLastResponseMeta_(_meta46)
+	var _args58 HbaseGetRowWithColumnsArgs
+	_args58.Table = table
+	_args58.Row = row
+	_args58.Columns = columns
+	_args58.Attributes = attributes
+	var _result60 HbaseGetRowWithColumnsResult
+	var _meta59 thrift.ResponseMeta
+	_meta59, _err = p.Client_().Call(ctx, "getRowWithColumns", &_args58, &_result60)
+	p.SetLastResponseMeta_(_meta59)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result47.Io != nil:
-		return _r, _result47.Io
+	case _result60.Io != nil:
+		return _r, _result60.Io
 	}
 
-	return _result47.GetSuccess(), nil
+	return _result60.GetSuccess(), nil
 }
 
 // Parameters:
@@ -3551,25 +4311,75 @@ func (p *HbaseClient) GetRowWithColumns(ctx context.Context, table string, row [
 //   - Before
 //   - Attributes
 func (p *HbaseClient) GetRowWithColumnsTs(ctx context.Context, table string, row []byte, columns []string, before int64, attributes Attributes) (_r []*Row, _err error) {
-	var _args48 HbaseGetRowWithColumnsTsArgs
-	_args48.Table = table
-	_args48.Row = row
-	_args48.Columns = columns
-	_args48.Before = before
-	_args48.Attributes = attributes
-	var _result50 HbaseGetRowWithColumnsTsResult
-	var _meta49 thrift.ResponseMeta
-	_meta49, _err = p.Client_().Call(ctx, "getRowWithColumnsTs", &_args48, &_result50)
-	p.SetLastResponseMeta_(_meta49)
+	var _args61 HbaseGetRowWithColumnsTsArgs
+	_args61.Table = table
+	_args61.Row = row
+	_args61.Columns = columns
+	_args61.Before = before
+	_args61.Attributes = attributes
+	var _result63 HbaseGetRowWithColumnsTsResult
+	var _meta62 thrift.ResponseMeta
+	_meta62, _err = p.Client_().Call(ctx, "getRowWithColumnsTs", &_args61, &_result63)
+	p.SetLastResponseMeta_(_meta62)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result50.Io != nil:
-		return _r, _result50.Io
+	case _result63.Io != nil:
+		return _r, _result63.Io
 	}
 
-	return _result50.GetSuccess(), nil
+	return _result63.GetSuccess(), nil
+}
+
+// Parameters:
+//   - Table
+//   - Rows
+//   - Attributes
+func (p *HbaseClient) GetRows(ctx context.Context, table string, rows [][]byte, attributes Attributes) (_r []*Row, _err error) {
+	var _args64 HbaseGetRowsArgs
+	_args64.Table = table
+	_args64.Rows = rows
+	_args64.Attributes = attributes
+	var _result66 HbaseGetRowsResult
+	var _meta65 thrift.ResponseMeta
+	_meta65, _err = p.Client_().Call(ctx, "getRows", &_args64, &_result66)
+	p.SetLastResponseMeta_(_meta65)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result66.Io != nil:
+		return _r, _result66.Io
+	}
+
+	return _result66.GetSuccess(), nil
+}
+
+// Parameters:
+//   - Table
+//   - Rows
+//   - Before
+//   - Attributes
+func (p *HbaseClient) GetRowsTs(ctx context.Context, table string, rows [][]byte, before int64, attributes Attributes) (_r []*Row, _err error) {
+	var _args67 HbaseGetRowsTsArgs
+	_args67.Table = table
+	_args67.Rows = rows
+	_args67.Before = before
+	_args67.Attributes = attributes
+	var _result69 HbaseGetRowsTsResult
+	var _meta68 thrift.ResponseMeta
+	_meta68, _err = p.Client_().Call(ctx, "getRowsTs", &_args67, &_result69)
+	p.SetLastResponseMeta_(_meta68)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result69.Io != nil:
+		return _r, _result69.Io
+	}
+
+	return _result69.GetSuccess(), nil
 }
 
 // Parameters:
@@ -3578,24 +4388,24 @@ func (p *HbaseClient) GetRowWithColumnsTs(ctx context.Context, table string, row
 //   - Columns
 //   - Attributes
 func (p *HbaseClient) GetRowsWithColumns(ctx context.Context, table string, rows [][]byte, columns []string, attributes Attributes) (_r []*Row, _err error) {
-	var _args51 HbaseGetRowsWithColumnsArgs
-	_args51.Table = table
-	_args51.Rows = rows
-	_args51.Columns = columns
-	_args51.Attributes = attributes
-	var _result53 HbaseGetRowsWithColumnsResult
-	var _meta52 thrift.ResponseMeta
-	_meta52, _err = p.Client_().Call(ctx, "getRowsWithColumns", &_args51, &_result53)
-	p.SetLastResponseMeta_(_meta52)
+	var _args70 HbaseGetRowsWithColumnsArgs
+	_args70.Table = table
+	_args70.Rows = rows
+	_args70.Columns = columns
+	_args70.Attributes = attributes
+	var _result72 HbaseGetRowsWithColumnsResult
+	var _meta71 thrift.ResponseMeta
+	_meta71, _err = p.Client_().Call(ctx, "getRowsWithColumns", &_args70, &_result72)
+	p.SetLastResponseMeta_(_meta71)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result53.Io != nil:
-		return _r, _result53.Io
+	case _result72.Io != nil:
+		return _r, _result72.Io
 	}
 
-	return _result53.GetSuccess(), nil
+	return _result72.GetSuccess(), nil
 }
 
 // Parameters:
@@ -3605,25 +4415,83 @@ func (p *HbaseClient) GetRowsWithColumns(ctx context.Context, table string, rows
 //   - Before
 //   - Attributes
 func (p *HbaseClient) GetRowsWithColumnsTs(ctx context.Context, table string, rows [][]byte, columns []string, before int64, attributes Attributes) (_r []*Row, _err error) {
-	var _args54 HbaseGetRowsWithColumnsTsArgs
-	_args54.Table = table
-	_args54.Rows = rows
-	_args54.Columns = columns
-	_args54.Before = before
-	_args54.Attributes = attributes
-	var _result56 HbaseGetRowsWithColumnsTsResult
-	var _meta55 thrift.ResponseMeta
-	_meta55, _err = p.Client_().Call(ctx, "getRowsWithColumnsTs", &_args54, &_result56)
-	p.SetLastResponseMeta_(_meta55)
+	var _args73 HbaseGetRowsWithColumnsTsArgs
+	_args73.Table = table
+	_args73.Rows = rows
+	_args73.Columns = columns
+	_args73.Before = before
+	_args73.Attributes = attributes
+	var _result75 HbaseGetRowsWithColumnsTsResult
+	var _meta74 thrift.ResponseMeta
+	_meta74, _err = p.Client_().Call(ctx, "getRowsWithColumnsTs", &_args73, &_result75)
+	p.SetLastResponseMeta_(_meta74)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result56.Io != nil:
-		return _r, _result56.Io
+	case _result75.Io != nil:
+		return _r, _result75.Io
 	}
 
-	return _result56.GetSuccess(), nil
+	return _result75.GetSuccess(), nil
+}
+
+// Parameters:
+//   - Table
+//   - Row
+//   - Mutations
+//   - Attributes
+func (p *HbaseClient) MutateRow(ctx context.Context, table string, row []byte, mutations []*Mutation, attributes Attributes) (_err error) {
+	var _args76 HbaseMutateRowArgs
+	_args76.Table = table
+	_args76.Row = row
+	_args76.Mutations = mutations
+	_args76.Attributes = attributes
+	var _result78 HbaseMutateRowResult
+	var _meta77 thrift.ResponseMeta
+	_meta77, _err = p.Client_().Call(ctx, "mutateRow", &_args76, &_result78)
+	p.SetLastResponseMeta_(_meta77)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result78.Io != nil:
+		return _result78.Io
+	case _result78.Illegal != nil:
+		return _result78.Illegal
+	}
+
+	return nil
+}
+
+// Parameters:
+//   - Table
+//   - Row
+//   - Mutations
+//   - Timestamp
+//   - Attributes
+func (p *HbaseClient) MutateRowTs(ctx context.Context, table string, row []byte, mutations []*Mutation, timestamp int64, attributes Attributes) (_err error) {
+	var _args79 HbaseMutateRowTsArgs
+	_args79.Table = table
+	_args79.Row = row
+	_args79.Mutations = mutations
+	_args79.Timestamp = timestamp
+	_args79.Attributes = attributes
+	var _result81 HbaseMutateRowTsResult
+	var _meta80 thrift.ResponseMeta
+	_meta80, _err = p.Client_().Call(ctx, "mutateRowTs", &_args79, &_result81)
+	p.SetLastResponseMeta_(_meta80)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result81.Io != nil:
+		return _result81.Io
+	case _result81.Illegal != nil:
+		return _result81.Illegal
+	}
+
+	return nil
 }
 
 // Parameters:
@@ -3631,22 +4499,22 @@ func (p *HbaseClient) GetRowsWithColumnsTs(ctx context.Context, table string, ro
 //   - Rows
 //   - Attributes
 func (p *HbaseClient) MutateRows(ctx context.Context, table string, rows []*RowMutations, attributes Attributes) (_err error) {
-	var _args57 HbaseMutateRowsArgs
-	_args57.Table = table
-	_args57.Rows = rows
-	_args57.Attributes = attributes
-	var _result59 HbaseMutateRowsResult
-	var _meta58 thrift.ResponseMeta
-	_meta58, _err = p.Client_().Call(ctx, "mutateRows", &_args57, &_result59)
-	p.SetLastResponseMeta_(_meta58)
+	var _args82 HbaseMutateRowsArgs
+	_args82.Table = table
+	_args82.Rows = rows
+	_args82.Attributes = attributes
+	var _result84 HbaseMutateRowsResult
+	var _meta83 thrift.ResponseMeta
+	_meta83, _err = p.Client_().Call(ctx, "mutateRows", &_args82, &_result84)
+	p.SetLastResponseMeta_(_meta83)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result59.Io != nil:
-		return _result59.Io
-	case _result59.Illegal != nil:
-		return _result59.Illegal
+	case _result84.Io != nil:
+		return _result84.Io
+	case _result84.Illegal != nil:
+		return _result84.Illegal
 	}
 
 	return nil
@@ -3658,23 +4526,159 @@ func (p *HbaseClient) MutateRows(ctx context.Context, table string, rows []*RowM
 //   - Timestamp
 //   - Attributes
 func (p *HbaseClient) MutateRowsTs(ctx context.Context, table string, rows []*RowMutations, timestamp int64, attributes Attributes) (_err error) {
-	var _args60 HbaseMutateRowsTsArgs
-	_args60.Table = table
-	_args60.Rows = rows
-	_args60.Timestamp = timestamp
-	_args60.Attributes = attributes
-	var _result62 HbaseMutateRowsTsResult
-	var _meta61 thrift.ResponseMeta
-	_meta61, _err = p.Client_().Call(ctx, "mutateRowsTs", &_args60, &_result62)
-	p.SetLastResponseMeta_(_meta61)
+	var _args85 HbaseMutateRowsTsArgs
+	_args85.Table = table
+	_args85.Rows = rows
+	_args85.Timestamp = timestamp
+	_args85.Attributes = attributes
+	var _result87 HbaseMutateRowsTsResult
+	var _meta86 thrift.ResponseMeta
+	_meta86, _err = p.Client_().Call(ctx, "mutateRowsTs", &_args85, &_result87)
+	p.SetLastResponseMeta_(_meta86)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result62.Io != nil:
-		return _result62.Io
-	case _result62.Illegal != nil:
-		return _result62.Illegal
+	case _result87.Io != nil:
+		return _result87.Io
+	case _result87.Illegal != nil:
+		return _result87.Illegal
+	}
+
+	return nil
+}
+
+// Parameters:
+//   - Table
+//   - Row
+//   - Column
+//   - Expected
+//   - Put
+//   - Attributes
+func (p *HbaseClient) CheckAndPut(ctx context.Context, table string, row []byte, column string, expected []byte, put *Mutation, attributes Attributes) (_r bool, _err error) {
+	var _args88 HbaseCheckAndPutArgs
+	_args88.Table = table
+	_args88.Row = row
+	_args88.Column = column
+	_args88.Expected = expected
+	_args88.Put = put
+	_args88.Attributes = attributes
+	var _result90 HbaseCheckAndPutResult
+	var _meta89 thrift.ResponseMeta
+	_meta89, _err = p.Client_().Call(ctx, "checkAndPut", &_args88, &_result90)
+	p.SetLastResponseMeta_(_meta89)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result90.Io != nil:
+		return _r, _result90.Io
+	case _result90.Illegal != nil:
+		return _r, _result90.Illegal
+	}
+
+	return _result90.GetSuccess(), nil
+}
+
+// Parameters:
+//   - Table
+//   - Row
+//   - Column
+//   - Attributes
+func (p *HbaseClient) DeleteAll(ctx context.Context, table string, row []byte, column string, attributes Attributes) (_err error) {
+	var _args91 HbaseDeleteAllArgs
+	_args91.Table = table
+	_args91.Row = row
+	_args91.Column = column
+	_args91.Attributes = attributes
+	var _result93 HbaseDeleteAllResult
+	var _meta92 thrift.ResponseMeta
+	_meta92, _err = p.Client_().Call(ctx, "deleteAll", &_args91, &_result93)
+	p.SetLastResponseMeta_(_meta92)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result93.Io != nil:
+		return _result93.Io
+	}
+
+	return nil
+}
+
+// Parameters:
+//   - Table
+//   - Row
+//   - Column
+//   - Timestamp
+//   - Attributes
+func (p *HbaseClient) DeleteAllTs(ctx context.Context, table string, row []byte, column string, timestamp int64, attributes Attributes) (_err error) {
+	var _args94 HbaseDeleteAllTsArgs
+	_args94.Table = table
+	_args94.Row = row
+	_args94.Column = column
+	_args94.Timestamp = timestamp
+	_args94.Attributes = attributes
+	var _result96 HbaseDeleteAllTsResult
+	var _meta95 thrift.ResponseMeta
+	_meta95, _err = p.Client_().Call(ctx, "deleteAllTs", &_args94, &_result96)
+	p.SetLastResponseMeta_(_meta95)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result96.Io != nil:
+		return _result96.Io
+	}
+
+	return nil
+}
+
+// Parameters:
+//   - Table
+//   - Row
+//   - Attributes
+func (p *HbaseClient) DeleteAllRow(ctx context.Context, table string, row []byte, attributes Attributes) (_err error) {
+	var _args97 HbaseDeleteAllRowArgs
+	_args97.Table = table
+	_args97.Row = row
+	_args97.Attributes = attributes
+	var _result99 HbaseDeleteAllRowResult
+	var _meta98 thrift.ResponseMeta
+	_meta98, _err = p.Client_().Call(ctx, "deleteAllRow", &_args97, &_result99)
+	p.SetLastResponseMeta_(_meta98)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result99.Io != nil:
+		return _result99.Io
+	}
+
+	return nil
+}
+
+// Parameters:
+//   - Table
+//   - Row
+//   - Timestamp
+//   - Attributes
+func (p *HbaseClient) DeleteAllRowTs(ctx context.Context, table string, row []byte, timestamp int64, attributes Attributes) (_err error) {
+	var _args100 HbaseDeleteAllRowTsArgs
+	_args100.Table = table
+	_args100.Row = row
+	_args100.Timestamp = timestamp
+	_args100.Attributes = attributes
+	var _result102 HbaseDeleteAllRowTsResult
+	var _meta101 thrift.ResponseMeta
+	_meta101, _err = p.Client_().Call(ctx, "deleteAllRowTs", &_args100, &_result102)
+	p.SetLastResponseMeta_(_meta101)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result102.Io != nil:
+		return _result102.Io
 	}
 
 	return nil
@@ -3686,26 +4690,86 @@ func (p *HbaseClient) MutateRowsTs(ctx context.Context, table string, rows []*Ro
 //   - Column
 //   - Delta
 func (p *HbaseClient) AtomicIncrement(ctx context.Context, table string, row []byte, column string, delta int64) (_r int64, _err error) {
-	var _args63 HbaseAtomicIncrementArgs
-	_args63.Table = table
-	_args63.Row = row
-	_args63.Column = column
-	_args63.Delta = delta
-	var _result65 HbaseAtomicIncrementResult
-	var _meta64 thrift.ResponseMeta
-	_meta64, _err = p.Client_().Call(ctx, "atomicIncrement", &_args63, &_result65)
-	p.SetLastResponseMeta_(_meta64)
+	var _args103 HbaseAtomicIncrementArgs
+	_args103.Table = table
+	_args103.Row = row
+	_args103.Column = column
+	_args103.Delta = delta
+	var _result105 HbaseAtomicIncrementResult
+	var _meta104 thrift.ResponseMeta
+	_meta104, _err = p.Client_().Call(ctx, "atomicIncrement", &_args103, &_result105)
+	p.SetLastResponseMeta_(_meta104)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result65.Io != nil:
-		return _r, _result65.Io
-	case _result65.Illegal != nil:
-		return _r, _result65.Illegal
+	case _result105.Io != nil:
+		return _r, _result105.Io
+	case _result105.Illegal != nil:
+		return _r, _result105.Illegal
 	}
 
-	return _result65.GetSuccess(), nil
+	return _result105.GetSuccess(), nil
+}
+
+// Parameters:
+//   - Request
+func (p *HbaseClient) Increment(ctx context.Context, request *Increment) (_err error) {
+	var _args106 HbaseIncrementArgs
+	_args106.Request = request
+	var _result108 HbaseIncrementResult
+	var _meta107 thrift.ResponseMeta
+	_meta107, _err = p.Client_().Call(ctx, "increment", &_args106, &_result108)
+	p.SetLastResponseMeta_(_meta107)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result108.Io != nil:
+		return _result108.Io
+	}
+
+	return nil
+}
+
+// Parameters:
+//   - Requests
+func (p *HbaseClient) IncrementRows(ctx context.Context, requests []*Increment) (_err error) {
+	var _args109 HbaseIncrementRowsArgs
+	_args109.Requests = requests
+	var _result111 HbaseIncrementRowsResult
+	var _meta110 thrift.ResponseMeta
+	_meta110, _err = p.Client_().Call(ctx, "incrementRows", &_args109, &_result111)
+	p.SetLastResponseMeta_(_meta110)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result111.Io != nil:
+		return _result111.Io
+	}
+
+	return nil
+}
+
+// Parameters:
+//   - Request
+func (p *HbaseClient) Append(ctx context.Context, request *Append) (_r []*Cell, _err error) {
+	var _args112 HbaseAppendArgs
+	_args112.Request = request
+	var _result114 HbaseAppendResult
+	var _meta113 thrift.ResponseMeta
+	_meta113, _err = p.Client_().Call(ctx, "append", &_args112, &_result114)
+	p.SetLastResponseMeta_(_meta113)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result114.Io != nil:
+		return _r, _result114.Io
+	}
+
+	return _result114.GetSuccess(), nil
 }
 
 // Parameters:
@@ -3713,23 +4777,23 @@ func (p *HbaseClient) AtomicIncrement(ctx context.Context, table string, row []b
 //   - Scan
 //   - Attributes
 func (p *HbaseClient) ScannerOpenWithScan(ctx context.Context, table string, scan *Scan, attributes Attributes) (_r int32, _err error) {
-	var _args66 HbaseScannerOpenWithScanArgs
-	_args66.Table = table
-	_args66.Scan = scan
-	_args66.Attributes = attributes
-	var _result68 HbaseScannerOpenWithScanResult
-	var _meta67 thrift.ResponseMeta
-	_meta67, _err = p.Client_().Call(ctx, "scannerOpenWithScan", &_args66, &_result68)
-	p.SetLastResponseMeta_(_meta67)
+	var _args115 HbaseScannerOpenWithScanArgs
+	_args115.Table = table
+	_args115.Scan = scan
+	_args115.Attributes = attributes
+	var _result117 HbaseScannerOpenWithScanResult
+	var _meta116 thrift.ResponseMeta
+	_meta116, _err = p.Client_().Call(ctx, "scannerOpenWithScan", &_args115, &_result117)
+	p.SetLastResponseMeta_(_meta116)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result68.Io != nil:
-		return _r, _result68.Io
+	case _result117.Io != nil:
+		return _r, _result117.Io
 	}
 
-	return _result68.GetSuccess(), nil
+	return _result117.GetSuccess(), nil
 }
 
 // Parameters:
@@ -3738,24 +4802,24 @@ func (p *HbaseClient) ScannerOpenWithScan(ctx context.Context, table string, sca
 //   - Columns
 //   - Attributes
 func (p *HbaseClient) ScannerOpen(ctx context.Context, table string, start []byte, columns []string, attributes Attributes) (_r int32, _err error) {
-	var _args69 HbaseScannerOpenArgs
-	_args69.Table = table
-	_args69.Start = start
-	_args69.Columns = columns
-	_args69.Attributes = attributes
-	var _result71 HbaseScannerOpenResult
-	var _meta70 thrift.ResponseMeta
-	_meta70, _err = p.Client_().Call(ctx, "scannerOpen", &_args69, &_result71)
-	p.SetLastResponseMeta_(_meta70)
+	var _args118 HbaseScannerOpenArgs
+	_args118.Table = table
+	_args118.Start = start
+	_args118.Columns = columns
+	_args118.Attributes = attributes
+	var _result120 HbaseScannerOpenResult
+	var _meta119 thrift.ResponseMeta
+	_meta119, _err = p.Client_().Call(ctx, "scannerOpen", &_args118, &_result120)
+	p.SetLastResponseMeta_(_meta119)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result71.Io != nil:
-		return _r, _result71.Io
+	case _result120.Io != nil:
+		return _r, _result120.Io
 	}
 
-	return _result71.GetSuccess(), nil
+	return _result120.GetSuccess(), nil
 }
 
 // Parameters:
@@ -3765,25 +4829,25 @@ func (p *HbaseClient) ScannerOpen(ctx context.Context, table string, start []byt
 //   - Before
 //   - Attributes
 func (p *HbaseClient) ScannerOpenTs(ctx context.Context, table string, start []byte, columns []string, before int64, attributes Attributes) (_r int32, _err error) {
-	var _args72 HbaseScannerOpenTsArgs
-	_args72.Table = table
-	_args72.Start = start
-	_args72.Columns = columns
-	_args72.Before = before
-	_args72.Attributes = attributes
-	var _result74 HbaseScannerOpenTsResult
-	var _meta73 thrift.ResponseMeta
-	_meta73, _err = p.Client_().Call(ctx, "scannerOpenTs", &_args72, &_result74)
-	p.SetLastResponseMeta_(_meta73)
+	var _args121 HbaseScannerOpenTsArgs
+	_args121.Table = table
+	_args121.Start = start
+	_args121.Columns = columns
+	_args121.Before = before
+	_args121.Attributes = attributes
+	var _result123 HbaseScannerOpenTsResult
+	var _meta122 thrift.ResponseMeta
+	_meta122, _err = p.Client_().Call(ctx, "scannerOpenTs", &_args121, &_result123)
+	p.SetLastResponseMeta_(_meta122)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result74.Io != nil:
-		return _r, _result74.Io
+	case _result123.Io != nil:
+		return _r, _result123.Io
 	}
 
-	return _result74.GetSuccess(), nil
+	return _result123.GetSuccess(), nil
 }
 
 // Parameters:
@@ -3793,25 +4857,25 @@ func (p *HbaseClient) ScannerOpenTs(ctx context.Context, table string, start []b
 //   - Columns
 //   - Attributes
 func (p *HbaseClient) ScannerOpenWithStop(ctx context.Context, table string, start []byte, stop []byte, columns []string, attributes Attributes) (_r int32, _err error) {
-	var _args75 HbaseScannerOpenWithStopArgs
-	_args75.Table = table
-	_args75.Start = start
-	_args75.Stop = stop
-	_args75.Columns = columns
-	_args75.Attributes = attributes
-	var _result77 HbaseScannerOpenWithStopResult
-	var _meta76 thrift.ResponseMeta
-	_meta76, _err = p.Client_().Call(ctx, "scannerOpenWithStop", &_args75, &_result77)
-	p.SetLastResponseMeta_(_meta76)
+	var _args124 HbaseScannerOpenWithStopArgs
+	_args124.Table = table
+	_args124.Start = start
+	_args124.Stop = stop
+	_args124.Columns = columns
+	_args124.Attributes = attributes
+	var _result126 HbaseScannerOpenWithStopResult
+	var _meta125 thrift.ResponseMeta
+	_meta125, _err = p.Client_().Call(ctx, "scannerOpenWithStop", &_args124, &_result126)
+	p.SetLastResponseMeta_(_meta125)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result77.Io != nil:
-		return _r, _result77.Io
+	case _result126.Io != nil:
+		return _r, _result126.Io
 	}
 
-	return _result77.GetSuccess(), nil
+	return _result126.GetSuccess(), nil
 }
 
 // Parameters:
@@ -3822,69 +4886,117 @@ func (p *HbaseClient) ScannerOpenWithStop(ctx context.Context, table string, sta
 //   - Before
 //   - Attributes
 func (p *HbaseClient) ScannerOpenWithStopTs(ctx context.Context, table string, start []byte, stop []byte, columns []string, before int64, attributes Attributes) (_r int32, _err error) {
-	var _args78 HbaseScannerOpenWithStopTsArgs
-	_args78.Table = table
-	_args78.Start = start
-	_args78.Stop = stop
-	_args78.Columns = columns
-	_args78.Before = before
-	_args78.Attributes = attributes
-	var _result80 HbaseScannerOpenWithStopTsResult
-	var _meta79 thrift.ResponseMeta
-	_meta79, _err = p.Client_().Call(ctx, "scannerOpenWithStopTs", &_args78, &_result80)
-	p.SetLastResponseMeta_(_meta79)
+	var _args127 HbaseScannerOpenWithStopTsArgs
+	_args127.Table = table
+	_args127.Start = start
+	_args127.Stop = stop
+	_args127.Columns = columns
+	_args127.Before = before
+	_args127.Attributes = attributes
+	var _result129 HbaseScannerOpenWithStopTsResult
+	var _meta128 thrift.ResponseMeta
+	_meta128, _err = p.Client_().Call(ctx, "scannerOpenWithStopTs", &_args127, &_result129)
+	p.SetLastResponseMeta_(_meta128)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result80.Io != nil:
-		return _r, _result80.Io
+	case _result129.Io != nil:
+		return _r, _result129.Io
 	}
 
-	return _result80.GetSuccess(), nil
+	return _result129.GetSuccess(), nil
+}
+
+// Parameters:
+//   - Table
+//   - Prefix
+//   - Columns
+//   - Attributes
+func (p *HbaseClient) ScannerOpenWithPrefix(ctx context.Context, table string, prefix []byte, columns []string, attributes Attributes) (_r int32, _err error) {
+	var _args130 HbaseScannerOpenWithPrefixArgs
+	_args130.Table = table
+	_args130.Prefix = prefix
+	_args130.Columns = columns
+	_args130.Attributes = attributes
+	var _result132 HbaseScannerOpenWithPrefixResult
+	var _meta131 thrift.ResponseMeta
+	_meta131, _err = p.Client_().Call(ctx, "scannerOpenWithPrefix", &_args130, &_result132)
+	p.SetLastResponseMeta_(_meta131)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result132.Io != nil:
+		return _r, _result132.Io
+	}
+
+	return _result132.GetSuccess(), nil
+}
+
+// Parameters:
+//   - ID
+func (p *HbaseClient) ScannerGet(ctx context.Context, id int32) (_r []*Row, _err error) {
+	var _args133 HbaseScannerGetArgs
+	_args133.ID = id
+	var _result135 HbaseScannerGetResult
+	var _meta134 thrift.ResponseMeta
+	_meta134, _err = p.Client_().Call(ctx, "scannerGet", &_args133, &_result135)
+	p.SetLastResponseMeta_(_meta134)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result135.Io != nil:
+		return _r, _result135.Io
+	case _result135.Illegal != nil:
+		return _r, _result135.Illegal
+	}
+
+	return _result135.GetSuccess(), nil
 }
 
 // Parameters:
 //   - ID
 //   - Rows
 func (p *HbaseClient) ScannerGetList(ctx context.Context, id int32, rows int32) (_r []*Row, _err error) {
-	var _args81 HbaseScannerGetListArgs
-	_args81.ID = id
-	_args81.Rows = rows
-	var _result83 HbaseScannerGetListResult
-	var _meta82 thrift.ResponseMeta
-	_meta82, _err = p.Client_().Call(ctx, "scannerGetList", &_args81, &_result83)
-	p.SetLastResponseMeta_(_meta82)
+	var _args136 HbaseScannerGetListArgs
+	_args136.ID = id
+	_args136.Rows = rows
+	var _result138 HbaseScannerGetListResult
+	var _meta137 thrift.ResponseMeta
+	_meta137, _err = p.Client_().Call(ctx, "scannerGetList", &_args136, &_result138)
+	p.SetLastResponseMeta_(_meta137)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result83.Io != nil:
-		return _r, _result83.Io
-	case _result83.Illegal != nil:
-		return _r, _result83.Illegal
+	case _result138.Io != nil:
+		return _r, _result138.Io
+	case _result138.Illegal != nil:
+		return _r, _result138.Illegal
 	}
 
-	return _result83.GetSuccess(), nil
+	return _result138.GetSuccess(), nil
 }
 
 // Parameters:
 //   - ID
 func (p *HbaseClient) ScannerClose(ctx context.Context, id int32) (_err error) {
-	var _args84 HbaseScannerCloseArgs
-	_args84.ID = id
-	var _result86 HbaseScannerCloseResult
-	var _meta85 thrift.ResponseMeta
-	_meta85, _err = p.Client_().Call(ctx, "scannerClose", &_args84, &_result86)
-	p.SetLastResponseMeta_(_meta85)
+	var _args139 HbaseScannerCloseArgs
+	_args139.ID = id
+	var _result141 HbaseScannerCloseResult
+	var _meta140 thrift.ResponseMeta
+	_meta140, _err = p.Client_().Call(ctx, "scannerClose", &_args139, &_result141)
+	p.SetLastResponseMeta_(_meta140)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result86.Io != nil:
-		return _result86.Io
-	case _result86.Illegal != nil:
-		return _result86.Illegal
+	case _result141.Io != nil:
+		return _result141.Io
+	case _result141.Illegal != nil:
+		return _result141.Illegal
 	}
 
 	return nil
@@ -3910,34 +5022,51 @@ func (p *HbaseProcessor) ProcessorMap() map[string]thrift.TProcessorFunction {
 
 func NewHbaseProcessor(handler Hbase) *HbaseProcessor {
 
-	self87 := &HbaseProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
-	self87.processorMap["getTableNames"] = &hbaseProcessorGetTableNames{handler: handler}
-	self87.processorMap["createTable"] = &hbaseProcessorCreateTable{handler: handler}
-	self87.processorMap["deleteTable"] = &hbaseProcessorDeleteTable{handler: handler}
-	self87.processorMap["enableTable"] = &hbaseProcessorEnableTable{handler: handler}
-	self87.processorMap["disableTable"] = &hbaseProcessorDisableTable{handler: handler}
-	self87.processorMap["isTableEnabled"] = &hbaseProcessorIsTableEnabled{handler: handler}
-	self87.processorMap["compact"] = &hbaseProcessorCompact{handler: handler}
-	self87.processorMap["majorCompact"] = &hbaseProcessorMajorCompact{handler: handler}
-	self87.processorMap["getColumnDescriptors"] = &hbaseProcessorGetColumnDescriptors{handler: handler}
-	self87.processorMap["getTableRegions"] = &hbaseProcessorGetTableRegions{handler: handler}
-	self87.processorMap["getVer"] = &hbaseProcessorGetVer{handler: handler}
-	self87.processorMap["getVerTs"] = &hbaseProcessorGetVerTs{handler: handler}
-	self87.processorMap["getRowWithColumns"] = &hbaseProcessorGetRowWithColumns{handler: handler}
-	self87.processorMap["getRowWithColumnsTs"] = &hbaseProcessorGetRowWithColumnsTs{handler: handler}
-	self87.processorMap["getRowsWithColumns"] = &hbaseProcessorGetRowsWithColumns{handler: handler}
-	self87.processorMap["getRowsWithColumnsTs"] = &hbaseProcessorGetRowsWithColumnsTs{handler: handler}
-	self87.processorMap["mutateRows"] = &hbaseProcessorMutateRows{handler: handler}
-	self87.processorMap["mutateRowsTs"] = &hbaseProcessorMutateRowsTs{handler: handler}
-	self87.processorMap["atomicIncrement"] = &hbaseProcessorAtomicIncrement{handler: handler}
-	self87.processorMap["scannerOpenWithScan"] = &hbaseProcessorScannerOpenWithScan{handler: handler}
-	self87.processorMap["scannerOpen"] = &hbaseProcessorScannerOpen{handler: handler}
-	self87.processorMap["scannerOpenTs"] = &hbaseProcessorScannerOpenTs{handler: handler}
-	self87.processorMap["scannerOpenWithStop"] = &hbaseProcessorScannerOpenWithStop{handler: handler}
-	self87.processorMap["scannerOpenWithStopTs"] = &hbaseProcessorScannerOpenWithStopTs{handler: handler}
-	self87.processorMap["scannerGetList"] = &hbaseProcessorScannerGetList{handler: handler}
-	self87.processorMap["scannerClose"] = &hbaseProcessorScannerClose{handler: handler}
-	return self87
+	self142 := &HbaseProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
+	self142.processorMap["getTableNames"] = &hbaseProcessorGetTableNames{handler: handler}
+	self142.processorMap["createTable"] = &hbaseProcessorCreateTable{handler: handler}
+	self142.processorMap["deleteTable"] = &hbaseProcessorDeleteTable{handler: handler}
+	self142.processorMap["enableTable"] = &hbaseProcessorEnableTable{handler: handler}
+	self142.processorMap["disableTable"] = &hbaseProcessorDisableTable{handler: handler}
+	self142.processorMap["isTableEnabled"] = &hbaseProcessorIsTableEnabled{handler: handler}
+	self142.processorMap["compact"] = &hbaseProcessorCompact{handler: handler}
+	self142.processorMap["majorCompact"] = &hbaseProcessorMajorCompact{handler: handler}
+	self142.processorMap["getColumnDescriptors"] = &hbaseProcessorGetColumnDescriptors{handler: handler}
+	self142.processorMap["getTableRegions"] = &hbaseProcessorGetTableRegions{handler: handler}
+	self142.processorMap["get"] = &hbaseProcessorGet{handler: handler}
+	self142.processorMap["getVer"] = &hbaseProcessorGetVer{handler: handler}
+	self142.processorMap["getVerTs"] = &hbaseProcessorGetVerTs{handler: handler}
+	self142.processorMap["getRow"] = &hbaseProcessorGetRow{handler: handler}
+	self142.processorMap["getRowTs"] = &hbaseProcessorGetRowTs{handler: handler}
+	self142.processorMap["getRowWithColumns"] = &hbaseProcessorGetRowWithColumns{handler: handler}
+	self142.processorMap["getRowWithColumnsTs"] = &hbaseProcessorGetRowWithColumnsTs{handler: handler}
+	self142.processorMap["getRows"] = &hbaseProcessorGetRows{handler: handler}
+	self142.processorMap["getRowsTs"] = &hbaseProcessorGetRowsTs{handler: handler}
+	self142.processorMap["getRowsWithColumns"] = &hbaseProcessorGetRowsWithColumns{handler: handler}
+	self142.processorMap["getRowsWithColumnsTs"] = &hbaseProcessorGetRowsWithColumnsTs{handler: handler}
+	self142.processorMap["mutateRow"] = &hbaseProcessorMutateRow{handler: handler}
+	self142.processorMap["mutateRowTs"] = &hbaseProcessorMutateRowTs{handler: handler}
+	self142.processorMap["mutateRows"] = &hbaseProcessorMutateRows{handler: handler}
+	self142.processorMap["mutateRowsTs"] = &hbaseProcessorMutateRowsTs{handler: handler}
+	self142.processorMap["checkAndPut"] = &hbaseProcessorCheckAndPut{handler: handler}
+	self142.processorMap["deleteAll"] = &hbaseProcessorDeleteAll{handler: handler}
+	self142.processorMap["deleteAllTs"] = &hbaseProcessorDeleteAllTs{handler: handler}
+	self142.processorMap["deleteAllRow"] = &hbaseProcessorDeleteAllRow{handler: handler}
+	self142.processorMap["deleteAllRowTs"] = &hbaseProcessorDeleteAllRowTs{handler: handler}
+	self142.processorMap["atomicIncrement"] = &hbaseProcessorAtomicIncrement{handler: handler}
+	self142.processorMap["increment"] = &hbaseProcessorIncrement{handler: handler}
+	self142.processorMap["incrementRows"] = &hbaseProcessorIncrementRows{handler: handler}
+	self142.processorMap["append"] = &hbaseProcessorAppend{handler: handler}
+	self142.processorMap["scannerOpenWithScan"] = &hbaseProcessorScannerOpenWithScan{handler: handler}
+	self142.processorMap["scannerOpen"] = &hbaseProcessorScannerOpen{handler: handler}
+	self142.processorMap["scannerOpenTs"] = &hbaseProcessorScannerOpenTs{handler: handler}
+	self142.processorMap["scannerOpenWithStop"] = &hbaseProcessorScannerOpenWithStop{handler: handler}
+	self142.processorMap["scannerOpenWithStopTs"] = &hbaseProcessorScannerOpenWithStopTs{handler: handler}
+	self142.processorMap["scannerOpenWithPrefix"] = &hbaseProcessorScannerOpenWithPrefix{handler: handler}
+	self142.processorMap["scannerGet"] = &hbaseProcessorScannerGet{handler: handler}
+	self142.processorMap["scannerGetList"] = &hbaseProcessorScannerGetList{handler: handler}
+	self142.processorMap["scannerClose"] = &hbaseProcessorScannerClose{handler: handler}
+	return self142
 }
 
 func (p *HbaseProcessor) Process(ctx context.Context, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
@@ -3950,12 +5079,12 @@ func (p *HbaseProcessor) Process(ctx context.Context, iprot, oprot thrift.TProto
 	}
 	iprot.Skip(ctx, thrift.STRUCT)
 	iprot.ReadMessageEnd(ctx)
-	x88 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
+	x143 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
 	oprot.WriteMessageBegin(ctx, name, thrift.EXCEPTION, seqId)
-	x88.Write(ctx, oprot)
+	x143.Write(ctx, oprot)
 	oprot.WriteMessageEnd(ctx)
 	oprot.Flush(ctx)
-	return false, x88
+	return false, x143
 }
 
 type hbaseProcessorGetTableNames struct {
@@ -3963,7 +5092,7 @@ type hbaseProcessorGetTableNames struct {
 }
 
 func (p *hbaseProcessorGetTableNames) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err89 thrift.TException
+	var _write_err144 thrift.TException
 	args := HbaseGetTableNamesArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -4024,22 +5153,22 @@ func (p *hbaseProcessorGetTableNames) Process(ctx context.Context, seqId int32, 
 					}
 				}
 			}
-			_exc90 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getTableNames: "+err2.Error())
+			_exc145 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getTableNames: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "getTableNames", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err89 = thrift.WrapTException(err2)
+				_write_err144 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc90.Write(ctx, oprot); _write_err89 == nil && err2 != nil {
-				_write_err89 = thrift.WrapTException(err2)
+			if err2 := _exc145.Write(ctx, oprot); _write_err144 == nil && err2 != nil {
+				_write_err144 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err89 == nil && err2 != nil {
-				_write_err89 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err144 == nil && err2 != nil {
+				_write_err144 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err89 == nil && err2 != nil {
-				_write_err89 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err144 == nil && err2 != nil {
+				_write_err144 = thrift.WrapTException(err2)
 			}
-			if _write_err89 != nil {
+			if _write_err144 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err89,
+					WriteError:    _write_err144,
 					EndpointError: err,
 				}
 			}
@@ -4050,20 +5179,20 @@ func (p *hbaseProcessorGetTableNames) Process(ctx context.Context, seqId int32, 
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "getTableNames", thrift.REPLY, seqId); err2 != nil {
-		_write_err89 = thrift.WrapTException(err2)
+		_write_err144 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err89 == nil && err2 != nil {
-		_write_err89 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err144 == nil && err2 != nil {
+		_write_err144 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err89 == nil && err2 != nil {
-		_write_err89 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err144 == nil && err2 != nil {
+		_write_err144 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err89 == nil && err2 != nil {
-		_write_err89 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err144 == nil && err2 != nil {
+		_write_err144 = thrift.WrapTException(err2)
 	}
-	if _write_err89 != nil {
+	if _write_err144 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err89,
+			WriteError:    _write_err144,
 			EndpointError: err,
 		}
 	}
@@ -4075,7 +5204,7 @@ type hbaseProcessorCreateTable struct {
 }
 
 func (p *hbaseProcessorCreateTable) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err91 thrift.TException
+	var _write_err146 thrift.TException
 	args := HbaseCreateTableArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -4140,22 +5269,22 @@ func (p *hbaseProcessorCreateTable) Process(ctx context.Context, seqId int32, ip
 					}
 				}
 			}
-			_exc92 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing createTable: "+err2.Error())
+			_exc147 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing createTable: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "createTable", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err91 = thrift.WrapTException(err2)
+				_write_err146 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc92.Write(ctx, oprot); _write_err91 == nil && err2 != nil {
-				_write_err91 = thrift.WrapTException(err2)
+			if err2 := _exc147.Write(ctx, oprot); _write_err146 == nil && err2 != nil {
+				_write_err146 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err91 == nil && err2 != nil {
-				_write_err91 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err146 == nil && err2 != nil {
+				_write_err146 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err91 == nil && err2 != nil {
-				_write_err91 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err146 == nil && err2 != nil {
+				_write_err146 = thrift.WrapTException(err2)
 			}
-			if _write_err91 != nil {
+			if _write_err146 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err91,
+					WriteError:    _write_err146,
 					EndpointError: err,
 				}
 			}
@@ -4164,20 +5293,20 @@ func (p *hbaseProcessorCreateTable) Process(ctx context.Context, seqId int32, ip
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "createTable", thrift.REPLY, seqId); err2 != nil {
-		_write_err91 = thrift.WrapTException(err2)
+		_write_err146 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err91 == nil && err2 != nil {
-		_write_err91 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err146 == nil && err2 != nil {
+		_write_err146 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err91 == nil && err2 != nil {
-		_write_err91 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err146 == nil && err2 != nil {
+		_write_err146 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err91 == nil && err2 != nil {
-		_write_err91 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err146 == nil && err2 != nil {
+		_write_err146 = thrift.WrapTException(err2)
 	}
-	if _write_err91 != nil {
+	if _write_err146 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err91,
+			WriteError:    _write_err146,
 			EndpointError: err,
 		}
 	}
@@ -4189,7 +5318,7 @@ type hbaseProcessorDeleteTable struct {
 }
 
 func (p *hbaseProcessorDeleteTable) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err93 thrift.TException
+	var _write_err148 thrift.TException
 	args := HbaseDeleteTableArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -4250,22 +5379,22 @@ func (p *hbaseProcessorDeleteTable) Process(ctx context.Context, seqId int32, ip
 					}
 				}
 			}
-			_exc94 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing deleteTable: "+err2.Error())
+			_exc149 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing deleteTable: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "deleteTable", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err93 = thrift.WrapTException(err2)
+				_write_err148 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc94.Write(ctx, oprot); _write_err93 == nil && err2 != nil {
-				_write_err93 = thrift.WrapTException(err2)
+			if err2 := _exc149.Write(ctx, oprot); _write_err148 == nil && err2 != nil {
+				_write_err148 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err93 == nil && err2 != nil {
-				_write_err93 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err148 == nil && err2 != nil {
+				_write_err148 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err93 == nil && err2 != nil {
-				_write_err93 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err148 == nil && err2 != nil {
+				_write_err148 = thrift.WrapTException(err2)
 			}
-			if _write_err93 != nil {
+			if _write_err148 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err93,
+					WriteError:    _write_err148,
 					EndpointError: err,
 				}
 			}
@@ -4274,20 +5403,20 @@ func (p *hbaseProcessorDeleteTable) Process(ctx context.Context, seqId int32, ip
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "deleteTable", thrift.REPLY, seqId); err2 != nil {
-		_write_err93 = thrift.WrapTException(err2)
+		_write_err148 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err93 == nil && err2 != nil {
-		_write_err93 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err148 == nil && err2 != nil {
+		_write_err148 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err93 == nil && err2 != nil {
-		_write_err93 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err148 == nil && err2 != nil {
+		_write_err148 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err93 == nil && err2 != nil {
-		_write_err93 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err148 == nil && err2 != nil {
+		_write_err148 = thrift.WrapTException(err2)
 	}
-	if _write_err93 != nil {
+	if _write_err148 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err93,
+			WriteError:    _write_err148,
 			EndpointError: err,
 		}
 	}
@@ -4299,7 +5428,7 @@ type hbaseProcessorEnableTable struct {
 }
 
 func (p *hbaseProcessorEnableTable) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err95 thrift.TException
+	var _write_err150 thrift.TException
 	args := HbaseEnableTableArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -4360,22 +5489,22 @@ func (p *hbaseProcessorEnableTable) Process(ctx context.Context, seqId int32, ip
 					}
 				}
 			}
-			_exc96 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing enableTable: "+err2.Error())
+			_exc151 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing enableTable: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "enableTable", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err95 = thrift.WrapTException(err2)
+				_write_err150 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc96.Write(ctx, oprot); _write_err95 == nil && err2 != nil {
-				_write_err95 = thrift.WrapTException(err2)
+			if err2 := _exc151.Write(ctx, oprot); _write_err150 == nil && err2 != nil {
+				_write_err150 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err95 == nil && err2 != nil {
-				_write_err95 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err150 == nil && err2 != nil {
+				_write_err150 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err95 == nil && err2 != nil {
-				_write_err95 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err150 == nil && err2 != nil {
+				_write_err150 = thrift.WrapTException(err2)
 			}
-			if _write_err95 != nil {
+			if _write_err150 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err95,
+					WriteError:    _write_err150,
 					EndpointError: err,
 				}
 			}
@@ -4384,20 +5513,20 @@ func (p *hbaseProcessorEnableTable) Process(ctx context.Context, seqId int32, ip
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "enableTable", thrift.REPLY, seqId); err2 != nil {
-		_write_err95 = thrift.WrapTException(err2)
+		_write_err150 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err95 == nil && err2 != nil {
-		_write_err95 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err150 == nil && err2 != nil {
+		_write_err150 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err95 == nil && err2 != nil {
-		_write_err95 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err150 == nil && err2 != nil {
+		_write_err150 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err95 == nil && err2 != nil {
-		_write_err95 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err150 == nil && err2 != nil {
+		_write_err150 = thrift.WrapTException(err2)
 	}
-	if _write_err95 != nil {
+	if _write_err150 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err95,
+			WriteError:    _write_err150,
 			EndpointError: err,
 		}
 	}
@@ -4409,7 +5538,7 @@ type hbaseProcessorDisableTable struct {
 }
 
 func (p *hbaseProcessorDisableTable) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err97 thrift.TException
+	var _write_err152 thrift.TException
 	args := HbaseDisableTableArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -4470,22 +5599,22 @@ func (p *hbaseProcessorDisableTable) Process(ctx context.Context, seqId int32, i
 					}
 				}
 			}
-			_exc98 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing disableTable: "+err2.Error())
+			_exc153 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing disableTable: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "disableTable", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err97 = thrift.WrapTException(err2)
+				_write_err152 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc98.Write(ctx, oprot); _write_err97 == nil && err2 != nil {
-				_write_err97 = thrift.WrapTException(err2)
+			if err2 := _exc153.Write(ctx, oprot); _write_err152 == nil && err2 != nil {
+				_write_err152 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err97 == nil && err2 != nil {
-				_write_err97 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err152 == nil && err2 != nil {
+				_write_err152 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err97 == nil && err2 != nil {
-				_write_err97 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err152 == nil && err2 != nil {
+				_write_err152 = thrift.WrapTException(err2)
 			}
-			if _write_err97 != nil {
+			if _write_err152 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err97,
+					WriteError:    _write_err152,
 					EndpointError: err,
 				}
 			}
@@ -4494,20 +5623,20 @@ func (p *hbaseProcessorDisableTable) Process(ctx context.Context, seqId int32, i
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "disableTable", thrift.REPLY, seqId); err2 != nil {
-		_write_err97 = thrift.WrapTException(err2)
+		_write_err152 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err97 == nil && err2 != nil {
-		_write_err97 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err152 == nil && err2 != nil {
+		_write_err152 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err97 == nil && err2 != nil {
-		_write_err97 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err152 == nil && err2 != nil {
+		_write_err152 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err97 == nil && err2 != nil {
-		_write_err97 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err152 == nil && err2 != nil {
+		_write_err152 = thrift.WrapTException(err2)
 	}
-	if _write_err97 != nil {
+	if _write_err152 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err97,
+			WriteError:    _write_err152,
 			EndpointError: err,
 		}
 	}
@@ -4519,7 +5648,7 @@ type hbaseProcessorIsTableEnabled struct {
 }
 
 func (p *hbaseProcessorIsTableEnabled) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err99 thrift.TException
+	var _write_err154 thrift.TException
 	args := HbaseIsTableEnabledArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -4580,22 +5709,22 @@ func (p *hbaseProcessorIsTableEnabled) Process(ctx context.Context, seqId int32,
 					}
 				}
 			}
-			_exc100 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing isTableEnabled: "+err2.Error())
+			_exc155 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing isTableEnabled: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "isTableEnabled", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err99 = thrift.WrapTException(err2)
+				_write_err154 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc100.Write(ctx, oprot); _write_err99 == nil && err2 != nil {
-				_write_err99 = thrift.WrapTException(err2)
+			if err2 := _exc155.Write(ctx, oprot); _write_err154 == nil && err2 != nil {
+				_write_err154 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err99 == nil && err2 != nil {
-				_write_err99 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err154 == nil && err2 != nil {
+				_write_err154 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err99 == nil && err2 != nil {
-				_write_err99 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err154 == nil && err2 != nil {
+				_write_err154 = thrift.WrapTException(err2)
 			}
-			if _write_err99 != nil {
+			if _write_err154 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err99,
+					WriteError:    _write_err154,
 					EndpointError: err,
 				}
 			}
@@ -4606,20 +5735,20 @@ func (p *hbaseProcessorIsTableEnabled) Process(ctx context.Context, seqId int32,
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "isTableEnabled", thrift.REPLY, seqId); err2 != nil {
-		_write_err99 = thrift.WrapTException(err2)
+		_write_err154 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err99 == nil && err2 != nil {
-		_write_err99 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err154 == nil && err2 != nil {
+		_write_err154 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err99 == nil && err2 != nil {
-		_write_err99 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err154 == nil && err2 != nil {
+		_write_err154 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err99 == nil && err2 != nil {
-		_write_err99 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err154 == nil && err2 != nil {
+		_write_err154 = thrift.WrapTException(err2)
 	}
-	if _write_err99 != nil {
+	if _write_err154 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err99,
+			WriteError:    _write_err154,
 			EndpointError: err,
 		}
 	}
@@ -4631,7 +5760,7 @@ type hbaseProcessorCompact struct {
 }
 
 func (p *hbaseProcessorCompact) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err101 thrift.TException
+	var _write_err156 thrift.TException
 	args := HbaseCompactArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -4692,22 +5821,22 @@ func (p *hbaseProcessorCompact) Process(ctx context.Context, seqId int32, iprot,
 					}
 				}
 			}
-			_exc102 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing compact: "+err2.Error())
+			_exc157 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing compact: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "compact", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err101 = thrift.WrapTException(err2)
+				_write_err156 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc102.Write(ctx, oprot); _write_err101 == nil && err2 != nil {
-				_write_err101 = thrift.WrapTException(err2)
+			if err2 := _exc157.Write(ctx, oprot); _write_err156 == nil && err2 != nil {
+				_write_err156 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err101 == nil && err2 != nil {
-				_write_err101 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err156 == nil && err2 != nil {
+				_write_err156 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err101 == nil && err2 != nil {
-				_write_err101 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err156 == nil && err2 != nil {
+				_write_err156 = thrift.WrapTException(err2)
 			}
-			if _write_err101 != nil {
+			if _write_err156 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err101,
+					WriteError:    _write_err156,
 					EndpointError: err,
 				}
 			}
@@ -4716,20 +5845,20 @@ func (p *hbaseProcessorCompact) Process(ctx context.Context, seqId int32, iprot,
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "compact", thrift.REPLY, seqId); err2 != nil {
-		_write_err101 = thrift.WrapTException(err2)
+		_write_err156 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err101 == nil && err2 != nil {
-		_write_err101 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err156 == nil && err2 != nil {
+		_write_err156 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err101 == nil && err2 != nil {
-		_write_err101 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err156 == nil && err2 != nil {
+		_write_err156 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err101 == nil && err2 != nil {
-		_write_err101 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err156 == nil && err2 != nil {
+		_write_err156 = thrift.WrapTException(err2)
 	}
-	if _write_err101 != nil {
+	if _write_err156 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err101,
+			WriteError:    _write_err156,
 			EndpointError: err,
 		}
 	}
@@ -4741,7 +5870,7 @@ type hbaseProcessorMajorCompact struct {
 }
 
 func (p *hbaseProcessorMajorCompact) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err103 thrift.TException
+	var _write_err158 thrift.TException
 	args := HbaseMajorCompactArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -4802,22 +5931,22 @@ func (p *hbaseProcessorMajorCompact) Process(ctx context.Context, seqId int32, i
 					}
 				}
 			}
-			_exc104 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing majorCompact: "+err2.Error())
+			_exc159 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing majorCompact: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "majorCompact", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err103 = thrift.WrapTException(err2)
+				_write_err158 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc104.Write(ctx, oprot); _write_err103 == nil && err2 != nil {
-				_write_err103 = thrift.WrapTException(err2)
+			if err2 := _exc159.Write(ctx, oprot); _write_err158 == nil && err2 != nil {
+				_write_err158 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err103 == nil && err2 != nil {
-				_write_err103 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err158 == nil && err2 != nil {
+				_write_err158 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err103 == nil && err2 != nil {
-				_write_err103 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err158 == nil && err2 != nil {
+				_write_err158 = thrift.WrapTException(err2)
 			}
-			if _write_err103 != nil {
+			if _write_err158 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err103,
+					WriteError:    _write_err158,
 					EndpointError: err,
 				}
 			}
@@ -4826,20 +5955,20 @@ func (p *hbaseProcessorMajorCompact) Process(ctx context.Context, seqId int32, i
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "majorCompact", thrift.REPLY, seqId); err2 != nil {
-		_write_err103 = thrift.WrapTException(err2)
+		_write_err158 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err103 == nil && err2 != nil {
-		_write_err103 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err158 == nil && err2 != nil {
+		_write_err158 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err103 == nil && err2 != nil {
-		_write_err103 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err158 == nil && err2 != nil {
+		_write_err158 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err103 == nil && err2 != nil {
-		_write_err103 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err158 == nil && err2 != nil {
+		_write_err158 = thrift.WrapTException(err2)
 	}
-	if _write_err103 != nil {
+	if _write_err158 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err103,
+			WriteError:    _write_err158,
 			EndpointError: err,
 		}
 	}
@@ -4851,7 +5980,7 @@ type hbaseProcessorGetColumnDescriptors struct {
 }
 
 func (p *hbaseProcessorGetColumnDescriptors) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err105 thrift.TException
+	var _write_err160 thrift.TException
 	args := HbaseGetColumnDescriptorsArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -4912,22 +6041,22 @@ func (p *hbaseProcessorGetColumnDescriptors) Process(ctx context.Context, seqId 
 					}
 				}
 			}
-			_exc106 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getColumnDescriptors: "+err2.Error())
+			_exc161 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getColumnDescriptors: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "getColumnDescriptors", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err105 = thrift.WrapTException(err2)
+				_write_err160 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc106.Write(ctx, oprot); _write_err105 == nil && err2 != nil {
-				_write_err105 = thrift.WrapTException(err2)
+			if err2 := _exc161.Write(ctx, oprot); _write_err160 == nil && err2 != nil {
+				_write_err160 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err105 == nil && err2 != nil {
-				_write_err105 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err160 == nil && err2 != nil {
+				_write_err160 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err105 == nil && err2 != nil {
-				_write_err105 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err160 == nil && err2 != nil {
+				_write_err160 = thrift.WrapTException(err2)
 			}
-			if _write_err105 != nil {
+			if _write_err160 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err105,
+					WriteError:    _write_err160,
 					EndpointError: err,
 				}
 			}
@@ -4938,20 +6067,20 @@ func (p *hbaseProcessorGetColumnDescriptors) Process(ctx context.Context, seqId 
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "getColumnDescriptors", thrift.REPLY, seqId); err2 != nil {
-		_write_err105 = thrift.WrapTException(err2)
+		_write_err160 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err105 == nil && err2 != nil {
-		_write_err105 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err160 == nil && err2 != nil {
+		_write_err160 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err105 == nil && err2 != nil {
-		_write_err105 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err160 == nil && err2 != nil {
+		_write_err160 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err105 == nil && err2 != nil {
-		_write_err105 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err160 == nil && err2 != nil {
+		_write_err160 = thrift.WrapTException(err2)
 	}
-	if _write_err105 != nil {
+	if _write_err160 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err105,
+			WriteError:    _write_err160,
 			EndpointError: err,
 		}
 	}
@@ -4963,7 +6092,7 @@ type hbaseProcessorGetTableRegions struct {
 }
 
 func (p *hbaseProcessorGetTableRegions) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err107 thrift.TException
+	var _write_err162 thrift.TException
 	args := HbaseGetTableRegionsArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -5024,22 +6153,22 @@ func (p *hbaseProcessorGetTableRegions) Process(ctx context.Context, seqId int32
 					}
 				}
 			}
-			_exc108 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getTableRegions: "+err2.Error())
+			_exc163 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getTableRegions: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "getTableRegions", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err107 = thrift.WrapTException(err2)
+				_write_err162 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc108.Write(ctx, oprot); _write_err107 == nil && err2 != nil {
-				_write_err107 = thrift.WrapTException(err2)
+			if err2 := _exc163.Write(ctx, oprot); _write_err162 == nil && err2 != nil {
+				_write_err162 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err107 == nil && err2 != nil {
-				_write_err107 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err162 == nil && err2 != nil {
+				_write_err162 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err107 == nil && err2 != nil {
-				_write_err107 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err162 == nil && err2 != nil {
+				_write_err162 = thrift.WrapTException(err2)
 			}
-			if _write_err107 != nil {
+			if _write_err162 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err107,
+					WriteError:    _write_err162,
 					EndpointError: err,
 				}
 			}
@@ -5050,20 +6179,132 @@ func (p *hbaseProcessorGetTableRegions) Process(ctx context.Context, seqId int32
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "getTableRegions", thrift.REPLY, seqId); err2 != nil {
-		_write_err107 = thrift.WrapTException(err2)
+		_write_err162 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err107 == nil && err2 != nil {
-		_write_err107 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err162 == nil && err2 != nil {
+		_write_err162 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err107 == nil && err2 != nil {
-		_write_err107 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err162 == nil && err2 != nil {
+		_write_err162 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err107 == nil && err2 != nil {
-		_write_err107 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err162 == nil && err2 != nil {
+		_write_err162 = thrift.WrapTException(err2)
 	}
-	if _write_err107 != nil {
+	if _write_err162 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err107,
+			WriteError:    _write_err162,
+			EndpointError: err,
+		}
+	}
+	return true, err
+}
+
+type hbaseProcessorGet struct {
+	handler Hbase
+}
+
+func (p *hbaseProcessorGet) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	var _write_err164 thrift.TException
+	args := HbaseGetArgs{}
+	if err2 := args.Read(ctx, iprot); err2 != nil {
+		iprot.ReadMessageEnd(ctx)
+		x := thrift.NewTApplicationException(thrift.PROTOCOL_ERROR, err2.Error())
+		oprot.WriteMessageBegin(ctx, "get", thrift.EXCEPTION, seqId)
+		x.Write(ctx, oprot)
+		oprot.WriteMessageEnd(ctx)
+		oprot.Flush(ctx)
+		return false, thrift.WrapTException(err2)
+	}
+	iprot.ReadMessageEnd(ctx)
+
+	tickerCancel := func() {}
+	// Start a goroutine to do server side connectivity check.
+	if thrift.ServerConnectivityCheckInterval > 0 {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		var tickerCtx context.Context
+		tickerCtx, tickerCancel = context.WithCancel(context.Background())
+		defer tickerCancel()
+		go func(ctx context.Context, cancel context.CancelCauseFunc) {
+			ticker := time.NewTicker(thrift.ServerConnectivityCheckInterval)
+			defer ticker.Stop()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticker.C:
+					if !iprot.Transport().IsOpen() {
+						cancel(thrift.ErrAbandonRequest)
+						return
+					}
+				}
+			}
+		}(tickerCtx, cancel)
+	}
+
+	result := HbaseGetResult{}
+	if retval, err2 := p.handler.Get(ctx, args.Table, args.Row, args.Column, args.Attributes); err2 != nil {
+		tickerCancel()
+		err = thrift.WrapTException(err2)
+		switch v := err2.(type) {
+		case *IOError:
+			result.Io = v
+		default:
+			if errors.Is(err2, thrift.ErrAbandonRequest) {
+				return false, &thrift.ProcessorError{
+					WriteError:    thrift.WrapTException(err2),
+					EndpointError: err,
+				}
+			}
+			if errors.Is(err2, context.Canceled) {
+				if err3 := context.Cause(ctx); errors.Is(err3, thrift.ErrAbandonRequest) {
+					return false, &thrift.ProcessorError{
+						WriteError:    thrift.WrapTException(err3),
+						EndpointError: err,
+					}
+				}
+			}
+			_exc165 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing get: "+err2.Error())
+			if err2 := oprot.WriteMessageBegin(ctx, "get", thrift.EXCEPTION, seqId); err2 != nil {
+				_write_err164 = thrift.WrapTException(err2)
+			}
+			if err2 := _exc165.Write(ctx, oprot); _write_err164 == nil && err2 != nil {
+				_write_err164 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err164 == nil && err2 != nil {
+				_write_err164 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.Flush(ctx); _write_err164 == nil && err2 != nil {
+				_write_err164 = thrift.WrapTException(err2)
+			}
+			if _write_err164 != nil {
+				return false, &thrift.ProcessorError{
+					WriteError:    _write_err164,
+					EndpointError: err,
+				}
+			}
+			return true, err
+		}
+	} else {
+		result.Success = retval
+	}
+	tickerCancel()
+	if err2 := oprot.WriteMessageBegin(ctx, "get", thrift.REPLY, seqId); err2 != nil {
+		_write_err164 = thrift.WrapTException(err2)
+	}
+	if err2 := result.Write(ctx, oprot); _write_err164 == nil && err2 != nil {
+		_write_err164 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err164 == nil && err2 != nil {
+		_write_err164 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.Flush(ctx); _write_err164 == nil && err2 != nil {
+		_write_err164 = thrift.WrapTException(err2)
+	}
+	if _write_err164 != nil {
+		return false, &thrift.ProcessorError{
+			WriteError:    _write_err164,
 			EndpointError: err,
 		}
 	}
@@ -5075,7 +6316,7 @@ type hbaseProcessorGetVer struct {
 }
 
 func (p *hbaseProcessorGetVer) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err109 thrift.TException
+	var _write_err166 thrift.TException
 	args := HbaseGetVerArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -5136,22 +6377,22 @@ func (p *hbaseProcessorGetVer) Process(ctx context.Context, seqId int32, iprot, 
 					}
 				}
 			}
-			_exc110 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getVer: "+err2.Error())
+			_exc167 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getVer: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "getVer", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err109 = thrift.WrapTException(err2)
+				_write_err166 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc110.Write(ctx, oprot); _write_err109 == nil && err2 != nil {
-				_write_err109 = thrift.WrapTException(err2)
+			if err2 := _exc167.Write(ctx, oprot); _write_err166 == nil && err2 != nil {
+				_write_err166 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err109 == nil && err2 != nil {
-				_write_err109 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err166 == nil && err2 != nil {
+				_write_err166 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err109 == nil && err2 != nil {
-				_write_err109 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err166 == nil && err2 != nil {
+				_write_err166 = thrift.WrapTException(err2)
 			}
-			if _write_err109 != nil {
+			if _write_err166 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err109,
+					WriteError:    _write_err166,
 					EndpointError: err,
 				}
 			}
@@ -5162,20 +6403,20 @@ func (p *hbaseProcessorGetVer) Process(ctx context.Context, seqId int32, iprot, 
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "getVer", thrift.REPLY, seqId); err2 != nil {
-		_write_err109 = thrift.WrapTException(err2)
+		_write_err166 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err109 == nil && err2 != nil {
-		_write_err109 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err166 == nil && err2 != nil {
+		_write_err166 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err109 == nil && err2 != nil {
-		_write_err109 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err166 == nil && err2 != nil {
+		_write_err166 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err109 == nil && err2 != nil {
-		_write_err109 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err166 == nil && err2 != nil {
+		_write_err166 = thrift.WrapTException(err2)
 	}
-	if _write_err109 != nil {
+	if _write_err166 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err109,
+			WriteError:    _write_err166,
 			EndpointError: err,
 		}
 	}
@@ -5187,7 +6428,7 @@ type hbaseProcessorGetVerTs struct {
 }
 
 func (p *hbaseProcessorGetVerTs) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err111 thrift.TException
+	var _write_err168 thrift.TException
 	args := HbaseGetVerTsArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -5248,22 +6489,22 @@ func (p *hbaseProcessorGetVerTs) Process(ctx context.Context, seqId int32, iprot
 					}
 				}
 			}
-			_exc112 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getVerTs: "+err2.Error())
+			_exc169 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getVerTs: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "getVerTs", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err111 = thrift.WrapTException(err2)
+				_write_err168 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc112.Write(ctx, oprot); _write_err111 == nil && err2 != nil {
-				_write_err111 = thrift.WrapTException(err2)
+			if err2 := _exc169.Write(ctx, oprot); _write_err168 == nil && err2 != nil {
+				_write_err168 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err111 == nil && err2 != nil {
-				_write_err111 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err168 == nil && err2 != nil {
+				_write_err168 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err111 == nil && err2 != nil {
-				_write_err111 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err168 == nil && err2 != nil {
+				_write_err168 = thrift.WrapTException(err2)
 			}
-			if _write_err111 != nil {
+			if _write_err168 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err111,
+					WriteError:    _write_err168,
 					EndpointError: err,
 				}
 			}
@@ -5274,20 +6515,244 @@ func (p *hbaseProcessorGetVerTs) Process(ctx context.Context, seqId int32, iprot
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "getVerTs", thrift.REPLY, seqId); err2 != nil {
-		_write_err111 = thrift.WrapTException(err2)
+		_write_err168 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err111 == nil && err2 != nil {
-		_write_err111 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err168 == nil && err2 != nil {
+		_write_err168 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err111 == nil && err2 != nil {
-		_write_err111 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err168 == nil && err2 != nil {
+		_write_err168 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err111 == nil && err2 != nil {
-		_write_err111 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err168 == nil && err2 != nil {
+		_write_err168 = thrift.WrapTException(err2)
 	}
-	if _write_err111 != nil {
+	if _write_err168 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err111,
+			WriteError:    _write_err168,
+			EndpointError: err,
+		}
+	}
+	return true, err
+}
+
+type hbaseProcessorGetRow struct {
+	handler Hbase
+}
+
+func (p *hbaseProcessorGetRow) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	var _write_err170 thrift.TException
+	args := HbaseGetRowArgs{}
+	if err2 := args.Read(ctx, iprot); err2 != nil {
+		iprot.ReadMessageEnd(ctx)
+		x := thrift.NewTApplicationException(thrift.PROTOCOL_ERROR, err2.Error())
+		oprot.WriteMessageBegin(ctx, "getRow", thrift.EXCEPTION, seqId)
+		x.Write(ctx, oprot)
+		oprot.WriteMessageEnd(ctx)
+		oprot.Flush(ctx)
+		return false, thrift.WrapTException(err2)
+	}
+	iprot.ReadMessageEnd(ctx)
+
+	tickerCancel := func() {}
+	// Start a goroutine to do server side connectivity check.
+	if thrift.ServerConnectivityCheckInterval > 0 {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		var tickerCtx context.Context
+		tickerCtx, tickerCancel = context.WithCancel(context.Background())
+		defer tickerCancel()
+		go func(ctx context.Context, cancel context.CancelCauseFunc) {
+			ticker := time.NewTicker(thrift.ServerConnectivityCheckInterval)
+			defer ticker.Stop()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticker.C:
+					if !iprot.Transport().IsOpen() {
+						cancel(thrift.ErrAbandonRequest)
+						return
+					}
+				}
+			}
+		}(tickerCtx, cancel)
+	}
+
+	result := HbaseGetRowResult{}
+	if retval, err2 := p.handler.GetRow(ctx, args.Table, args.Row, args.Attributes); err2 != nil {
+		tickerCancel()
+		err = thrift.WrapTException(err2)
+		switch v := err2.(type) {
+		case *IOError:
+			result.Io = v
+		default:
+			if errors.Is(err2, thrift.ErrAbandonRequest) {
+				return false, &thrift.ProcessorError{
+					WriteError:    thrift.WrapTException(err2),
+					EndpointError: err,
+				}
+			}
+			if errors.Is(err2, context.Canceled) {
+				if err3 := context.Cause(ctx); errors.Is(err3, thrift.ErrAbandonRequest) {
+					return false, &thrift.ProcessorError{
+						WriteError:    thrift.WrapTException(err3),
+						EndpointError: err,
+					}
+				}
+			}
+			_exc171 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getRow: "+err2.Error())
+			if err2 := oprot.WriteMessageBegin(ctx, "getRow", thrift.EXCEPTION, seqId); err2 != nil {
+				_write_err170 = thrift.WrapTException(err2)
+			}
+			if err2 := _exc171.Write(ctx, oprot); _write_err170 == nil && err2 != nil {
+				_write_err170 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err170 == nil && err2 != nil {
+				_write_err170 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.Flush(ctx); _write_err170 == nil && err2 != nil {
+				_write_err170 = thrift.WrapTException(err2)
+			}
+			if _write_err170 != nil {
+				return false, &thrift.ProcessorError{
+					WriteError:    _write_err170,
+					EndpointError: err,
+				}
+			}
+			return true, err
+		}
+	} else {
+		result.Success = retval
+	}
+	tickerCancel()
+	if err2 := oprot.WriteMessageBegin(ctx, "getRow", thrift.REPLY, seqId); err2 != nil {
+		_write_err170 = thrift.WrapTException(err2)
+	}
+	if err2 := result.Write(ctx, oprot); _write_err170 == nil && err2 != nil {
+		_write_err170 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err170 == nil && err2 != nil {
+		_write_err170 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.Flush(ctx); _write_err170 == nil && err2 != nil {
+		_write_err170 = thrift.WrapTException(err2)
+	}
+	if _write_err170 != nil {
+		return false, &thrift.ProcessorError{
+			WriteError:    _write_err170,
+			EndpointError: err,
+		}
+	}
+	return true, err
+}
+
+type hbaseProcessorGetRowTs struct {
+	handler Hbase
+}
+
+func (p *hbaseProcessorGetRowTs) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	var _write_err172 thrift.TException
+	args := HbaseGetRowTsArgs{}
+	if err2 := args.Read(ctx, iprot); err2 != nil {
+		iprot.ReadMessageEnd(ctx)
+		x := thrift.NewTApplicationException(thrift.PROTOCOL_ERROR, err2.Error())
+		oprot.WriteMessageBegin(ctx, "getRowTs", thrift.EXCEPTION, seqId)
+		x.Write(ctx, oprot)
+		oprot.WriteMessageEnd(ctx)
+		oprot.Flush(ctx)
+		return false, thrift.WrapTException(err2)
+	}
+	iprot.ReadMessageEnd(ctx)
+
+	tickerCancel := func() {}
+	// Start a goroutine to do server side connectivity check.
+	if thrift.ServerConnectivityCheckInterval > 0 {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		var tickerCtx context.Context
+		tickerCtx, tickerCancel = context.WithCancel(context.Background())
+		defer tickerCancel()
+		go func(ctx context.Context, cancel context.CancelCauseFunc) {
+			ticker := time.NewTicker(thrift.ServerConnectivityCheckInterval)
+			defer ticker.Stop()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticker.C:
+					if !iprot.Transport().IsOpen() {
+						cancel(thrift.ErrAbandonRequest)
+						return
+					}
+				}
+			}
+		}(tickerCtx, cancel)
+	}
+
+	result := HbaseGetRowTsResult{}
+	if retval, err2 := p.handler.GetRowTs(ctx, args.Table, args.Row, args.Before, args.Attributes); err2 != nil {
+		tickerCancel()
+		err = thrift.WrapTException(err2)
+		switch v := err2.(type) {
+		case *IOError:
+			result.Io = v
+		default:
+			if errors.Is(err2, thrift.ErrAbandonRequest) {
+				return false, &thrift.ProcessorError{
+					WriteError:    thrift.WrapTException(err2),
+					EndpointError: err,
+				}
+			}
+			if errors.Is(err2, context.Canceled) {
+				if err3 := context.Cause(ctx); errors.Is(err3, thrift.ErrAbandonRequest) {
+					return false, &thrift.ProcessorError{
+						WriteError:    thrift.WrapTException(err3),
+						EndpointError: err,
+					}
+				}
+			}
+			_exc173 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getRowTs: "+err2.Error())
+			if err2 := oprot.WriteMessageBegin(ctx, "getRowTs", thrift.EXCEPTION, seqId); err2 != nil {
+				_write_err172 = thrift.WrapTException(err2)
+			}
+			if err2 := _exc173.Write(ctx, oprot); _write_err172 == nil && err2 != nil {
+				_write_err172 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err172 == nil && err2 != nil {
+				_write_err172 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.Flush(ctx); _write_err172 == nil && err2 != nil {
+				_write_err172 = thrift.WrapTException(err2)
+			}
+			if _write_err172 != nil {
+				return false, &thrift.ProcessorError{
+					WriteError:    _write_err172,
+					EndpointError: err,
+				}
+			}
+			return true, err
+		}
+	} else {
+		result.Success = retval
+	}
+	tickerCancel()
+	if err2 := oprot.WriteMessageBegin(ctx, "getRowTs", thrift.REPLY, seqId); err2 != nil {
+		_write_err172 = thrift.WrapTException(err2)
+	}
+	if err2 := result.Write(ctx, oprot); _write_err172 == nil && err2 != nil {
+		_write_err172 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err172 == nil && err2 != nil {
+		_write_err172 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.Flush(ctx); _write_err172 == nil && err2 != nil {
+		_write_err172 = thrift.WrapTException(err2)
+	}
+	if _write_err172 != nil {
+		return false, &thrift.ProcessorError{
+			WriteError:    _write_err172,
 			EndpointError: err,
 		}
 	}
@@ -5299,7 +6764,7 @@ type hbaseProcessorGetRowWithColumns struct {
 }
 
 func (p *hbaseProcessorGetRowWithColumns) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err113 thrift.TException
+	var _write_err174 thrift.TException
 	args := HbaseGetRowWithColumnsArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -5360,22 +6825,22 @@ func (p *hbaseProcessorGetRowWithColumns) Process(ctx context.Context, seqId int
 					}
 				}
 			}
-			_exc114 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getRowWithColumns: "+err2.Error())
+			_exc175 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getRowWithColumns: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "getRowWithColumns", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err113 = thrift.WrapTException(err2)
+				_write_err174 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc114.Write(ctx, oprot); _write_err113 == nil && err2 != nil {
-				_write_err113 = thrift.WrapTException(err2)
+			if err2 := _exc175.Write(ctx, oprot); _write_err174 == nil && err2 != nil {
+				_write_err174 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err113 == nil && err2 != nil {
-				_write_err113 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err174 == nil && err2 != nil {
+				_write_err174 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err113 == nil && err2 != nil {
-				_write_err113 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err174 == nil && err2 != nil {
+				_write_err174 = thrift.WrapTException(err2)
 			}
-			if _write_err113 != nil {
+			if _write_err174 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err113,
+					WriteError:    _write_err174,
 					EndpointError: err,
 				}
 			}
@@ -5386,20 +6851,20 @@ func (p *hbaseProcessorGetRowWithColumns) Process(ctx context.Context, seqId int
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "getRowWithColumns", thrift.REPLY, seqId); err2 != nil {
-		_write_err113 = thrift.WrapTException(err2)
+		_write_err174 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err113 == nil && err2 != nil {
-		_write_err113 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err174 == nil && err2 != nil {
+		_write_err174 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err113 == nil && err2 != nil {
-		_write_err113 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err174 == nil && err2 != nil {
+		_write_err174 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err113 == nil && err2 != nil {
-		_write_err113 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err174 == nil && err2 != nil {
+		_write_err174 = thrift.WrapTException(err2)
 	}
-	if _write_err113 != nil {
+	if _write_err174 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err113,
+			WriteError:    _write_err174,
 			EndpointError: err,
 		}
 	}
@@ -5411,7 +6876,7 @@ type hbaseProcessorGetRowWithColumnsTs struct {
 }
 
 func (p *hbaseProcessorGetRowWithColumnsTs) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err115 thrift.TException
+	var _write_err176 thrift.TException
 	args := HbaseGetRowWithColumnsTsArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -5472,22 +6937,22 @@ func (p *hbaseProcessorGetRowWithColumnsTs) Process(ctx context.Context, seqId i
 					}
 				}
 			}
-			_exc116 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getRowWithColumnsTs: "+err2.Error())
+			_exc177 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getRowWithColumnsTs: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "getRowWithColumnsTs", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err115 = thrift.WrapTException(err2)
+				_write_err176 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc116.Write(ctx, oprot); _write_err115 == nil && err2 != nil {
-				_write_err115 = thrift.WrapTException(err2)
+			if err2 := _exc177.Write(ctx, oprot); _write_err176 == nil && err2 != nil {
+				_write_err176 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err115 == nil && err2 != nil {
-				_write_err115 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err176 == nil && err2 != nil {
+				_write_err176 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err115 == nil && err2 != nil {
-				_write_err115 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err176 == nil && err2 != nil {
+				_write_err176 = thrift.WrapTException(err2)
 			}
-			if _write_err115 != nil {
+			if _write_err176 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err115,
+					WriteError:    _write_err176,
 					EndpointError: err,
 				}
 			}
@@ -5498,20 +6963,244 @@ func (p *hbaseProcessorGetRowWithColumnsTs) Process(ctx context.Context, seqId i
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "getRowWithColumnsTs", thrift.REPLY, seqId); err2 != nil {
-		_write_err115 = thrift.WrapTException(err2)
+		_write_err176 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err115 == nil && err2 != nil {
-		_write_err115 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err176 == nil && err2 != nil {
+		_write_err176 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err115 == nil && err2 != nil {
-		_write_err115 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err176 == nil && err2 != nil {
+		_write_err176 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err115 == nil && err2 != nil {
-		_write_err115 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err176 == nil && err2 != nil {
+		_write_err176 = thrift.WrapTException(err2)
 	}
-	if _write_err115 != nil {
+	if _write_err176 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err115,
+			WriteError:    _write_err176,
+			EndpointError: err,
+		}
+	}
+	return true, err
+}
+
+type hbaseProcessorGetRows struct {
+	handler Hbase
+}
+
+func (p *hbaseProcessorGetRows) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	var _write_err178 thrift.TException
+	args := HbaseGetRowsArgs{}
+	if err2 := args.Read(ctx, iprot); err2 != nil {
+		iprot.ReadMessageEnd(ctx)
+		x := thrift.NewTApplicationException(thrift.PROTOCOL_ERROR, err2.Error())
+		oprot.WriteMessageBegin(ctx, "getRows", thrift.EXCEPTION, seqId)
+		x.Write(ctx, oprot)
+		oprot.WriteMessageEnd(ctx)
+		oprot.Flush(ctx)
+		return false, thrift.WrapTException(err2)
+	}
+	iprot.ReadMessageEnd(ctx)
+
+	tickerCancel := func() {}
+	// Start a goroutine to do server side connectivity check.
+	if thrift.ServerConnectivityCheckInterval > 0 {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		var tickerCtx context.Context
+		tickerCtx, tickerCancel = context.WithCancel(context.Background())
+		defer tickerCancel()
+		go func(ctx context.Context, cancel context.CancelCauseFunc) {
+			ticker := time.NewTicker(thrift.ServerConnectivityCheckInterval)
+			defer ticker.Stop()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticker.C:
+					if !iprot.Transport().IsOpen() {
+						cancel(thrift.ErrAbandonRequest)
+						return
+					}
+				}
+			}
+		}(tickerCtx, cancel)
+	}
+
+	result := HbaseGetRowsResult{}
+	if retval, err2 := p.handler.GetRows(ctx, args.Table, args.Rows, args.Attributes); err2 != nil {
+		tickerCancel()
+		err = thrift.WrapTException(err2)
+		switch v := err2.(type) {
+		case *IOError:
+			result.Io = v
+		default:
+			if errors.Is(err2, thrift.ErrAbandonRequest) {
+				return false, &thrift.ProcessorError{
+					WriteError:    thrift.WrapTException(err2),
+					EndpointError: err,
+				}
+			}
+			if errors.Is(err2, context.Canceled) {
+				if err3 := context.Cause(ctx); errors.Is(err3, thrift.ErrAbandonRequest) {
+					return false, &thrift.ProcessorError{
+						WriteError:    thrift.WrapTException(err3),
+						EndpointError: err,
+					}
+				}
+			}
+			_exc179 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getRows: "+err2.Error())
+			if err2 := oprot.WriteMessageBegin(ctx, "getRows", thrift.EXCEPTION, seqId); err2 != nil {
+				_write_err178 = thrift.WrapTException(err2)
+			}
+			if err2 := _exc179.Write(ctx, oprot); _write_err178 == nil && err2 != nil {
+				_write_err178 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err178 == nil && err2 != nil {
+				_write_err178 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.Flush(ctx); _write_err178 == nil && err2 != nil {
+				_write_err178 = thrift.WrapTException(err2)
+			}
+			if _write_err178 != nil {
+				return false, &thrift.ProcessorError{
+					WriteError:    _write_err178,
+					EndpointError: err,
+				}
+			}
+			return true, err
+		}
+	} else {
+		result.Success = retval
+	}
+	tickerCancel()
+	if err2 := oprot.WriteMessageBegin(ctx, "getRows", thrift.REPLY, seqId); err2 != nil {
+		_write_err178 = thrift.WrapTException(err2)
+	}
+	if err2 := result.Write(ctx, oprot); _write_err178 == nil && err2 != nil {
+		_write_err178 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err178 == nil && err2 != nil {
+		_write_err178 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.Flush(ctx); _write_err178 == nil && err2 != nil {
+		_write_err178 = thrift.WrapTException(err2)
+	}
+	if _write_err178 != nil {
+		return false, &thrift.ProcessorError{
+			WriteError:    _write_err178,
+			EndpointError: err,
+		}
+	}
+	return true, err
+}
+
+type hbaseProcessorGetRowsTs struct {
+	handler Hbase
+}
+
+func (p *hbaseProcessorGetRowsTs) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	var _write_err180 thrift.TException
+	args := HbaseGetRowsTsArgs{}
+	if err2 := args.Read(ctx, iprot); err2 != nil {
+		iprot.ReadMessageEnd(ctx)
+		x := thrift.NewTApplicationException(thrift.PROTOCOL_ERROR, err2.Error())
+		oprot.WriteMessageBegin(ctx, "getRowsTs", thrift.EXCEPTION, seqId)
+		x.Write(ctx, oprot)
+		oprot.WriteMessageEnd(ctx)
+		oprot.Flush(ctx)
+		return false, thrift.WrapTException(err2)
+	}
+	iprot.ReadMessageEnd(ctx)
+
+	tickerCancel := func() {}
+	// Start a goroutine to do server side connectivity check.
+	if thrift.ServerConnectivityCheckInterval > 0 {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		var tickerCtx context.Context
+		tickerCtx, tickerCancel = context.WithCancel(context.Background())
+		defer tickerCancel()
+		go func(ctx context.Context, cancel context.CancelCauseFunc) {
+			ticker := time.NewTicker(thrift.ServerConnectivityCheckInterval)
+			defer ticker.Stop()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticker.C:
+					if !iprot.Transport().IsOpen() {
+						cancel(thrift.ErrAbandonRequest)
+						return
+					}
+				}
+			}
+		}(tickerCtx, cancel)
+	}
+
+	result := HbaseGetRowsTsResult{}
+	if retval, err2 := p.handler.GetRowsTs(ctx, args.Table, args.Rows, args.Before, args.Attributes); err2 != nil {
+		tickerCancel()
+		err = thrift.WrapTException(err2)
+		switch v := err2.(type) {
+		case *IOError:
+			result.Io = v
+		default:
+			if errors.Is(err2, thrift.ErrAbandonRequest) {
+				return false, &thrift.ProcessorError{
+					WriteError:    thrift.WrapTException(err2),
+					EndpointError: err,
+				}
+			}
+			if errors.Is(err2, context.Canceled) {
+				if err3 := context.Cause(ctx); errors.Is(err3, thrift.ErrAbandonRequest) {
+					return false, &thrift.ProcessorError{
+						WriteError:    thrift.WrapTException(err3),
+						EndpointError: err,
+					}
+				}
+			}
+			_exc181 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getRowsTs: "+err2.Error())
+			if err2 := oprot.WriteMessageBegin(ctx, "getRowsTs", thrift.EXCEPTION, seqId); err2 != nil {
+				_write_err180 = thrift.WrapTException(err2)
+			}
+			if err2 := _exc181.Write(ctx, oprot); _write_err180 == nil && err2 != nil {
+				_write_err180 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err180 == nil && err2 != nil {
+				_write_err180 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.Flush(ctx); _write_err180 == nil && err2 != nil {
+				_write_err180 = thrift.WrapTException(err2)
+			}
+			if _write_err180 != nil {
+				return false, &thrift.ProcessorError{
+					WriteError:    _write_err180,
+					EndpointError: err,
+				}
+			}
+			return true, err
+		}
+	} else {
+		result.Success = retval
+	}
+	tickerCancel()
+	if err2 := oprot.WriteMessageBegin(ctx, "getRowsTs", thrift.REPLY, seqId); err2 != nil {
+		_write_err180 = thrift.WrapTException(err2)
+	}
+	if err2 := result.Write(ctx, oprot); _write_err180 == nil && err2 != nil {
+		_write_err180 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err180 == nil && err2 != nil {
+		_write_err180 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.Flush(ctx); _write_err180 == nil && err2 != nil {
+		_write_err180 = thrift.WrapTException(err2)
+	}
+	if _write_err180 != nil {
+		return false, &thrift.ProcessorError{
+			WriteError:    _write_err180,
 			EndpointError: err,
 		}
 	}
@@ -5523,7 +7212,7 @@ type hbaseProcessorGetRowsWithColumns struct {
 }
 
 func (p *hbaseProcessorGetRowsWithColumns) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err117 thrift.TException
+	var _write_err182 thrift.TException
 	args := HbaseGetRowsWithColumnsArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -5584,22 +7273,22 @@ func (p *hbaseProcessorGetRowsWithColumns) Process(ctx context.Context, seqId in
 					}
 				}
 			}
-			_exc118 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getRowsWithColumns: "+err2.Error())
+			_exc183 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getRowsWithColumns: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "getRowsWithColumns", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err117 = thrift.WrapTException(err2)
+				_write_err182 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc118.Write(ctx, oprot); _write_err117 == nil && err2 != nil {
-				_write_err117 = thrift.WrapTException(err2)
+			if err2 := _exc183.Write(ctx, oprot); _write_err182 == nil && err2 != nil {
+				_write_err182 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err117 == nil && err2 != nil {
-				_write_err117 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err182 == nil && err2 != nil {
+				_write_err182 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err117 == nil && err2 != nil {
-				_write_err117 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err182 == nil && err2 != nil {
+				_write_err182 = thrift.WrapTException(err2)
 			}
-			if _write_err117 != nil {
+			if _write_err182 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err117,
+					WriteError:    _write_err182,
 					EndpointError: err,
 				}
 			}
@@ -5610,20 +7299,20 @@ func (p *hbaseProcessorGetRowsWithColumns) Process(ctx context.Context, seqId in
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "getRowsWithColumns", thrift.REPLY, seqId); err2 != nil {
-		_write_err117 = thrift.WrapTException(err2)
+		_write_err182 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err117 == nil && err2 != nil {
-		_write_err117 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err182 == nil && err2 != nil {
+		_write_err182 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err117 == nil && err2 != nil {
-		_write_err117 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err182 == nil && err2 != nil {
+		_write_err182 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err117 == nil && err2 != nil {
-		_write_err117 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err182 == nil && err2 != nil {
+		_write_err182 = thrift.WrapTException(err2)
 	}
-	if _write_err117 != nil {
+	if _write_err182 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err117,
+			WriteError:    _write_err182,
 			EndpointError: err,
 		}
 	}
@@ -5635,7 +7324,7 @@ type hbaseProcessorGetRowsWithColumnsTs struct {
 }
 
 func (p *hbaseProcessorGetRowsWithColumnsTs) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err119 thrift.TException
+	var _write_err184 thrift.TException
 	args := HbaseGetRowsWithColumnsTsArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -5696,22 +7385,22 @@ func (p *hbaseProcessorGetRowsWithColumnsTs) Process(ctx context.Context, seqId 
 					}
 				}
 			}
-			_exc120 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getRowsWithColumnsTs: "+err2.Error())
+			_exc185 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getRowsWithColumnsTs: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "getRowsWithColumnsTs", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err119 = thrift.WrapTException(err2)
+				_write_err184 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc120.Write(ctx, oprot); _write_err119 == nil && err2 != nil {
-				_write_err119 = thrift.WrapTException(err2)
+			if err2 := _exc185.Write(ctx, oprot); _write_err184 == nil && err2 != nil {
+				_write_err184 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err119 == nil && err2 != nil {
-				_write_err119 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err184 == nil && err2 != nil {
+				_write_err184 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err119 == nil && err2 != nil {
-				_write_err119 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err184 == nil && err2 != nil {
+				_write_err184 = thrift.WrapTException(err2)
 			}
-			if _write_err119 != nil {
+			if _write_err184 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err119,
+					WriteError:    _write_err184,
 					EndpointError: err,
 				}
 			}
@@ -5722,20 +7411,244 @@ func (p *hbaseProcessorGetRowsWithColumnsTs) Process(ctx context.Context, seqId 
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "getRowsWithColumnsTs", thrift.REPLY, seqId); err2 != nil {
-		_write_err119 = thrift.WrapTException(err2)
+		_write_err184 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err119 == nil && err2 != nil {
-		_write_err119 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err184 == nil && err2 != nil {
+		_write_err184 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err119 == nil && err2 != nil {
-		_write_err119 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err184 == nil && err2 != nil {
+		_write_err184 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err119 == nil && err2 != nil {
-		_write_err119 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err184 == nil && err2 != nil {
+		_write_err184 = thrift.WrapTException(err2)
 	}
-	if _write_err119 != nil {
+	if _write_err184 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err119,
+			WriteError:    _write_err184,
+			EndpointError: err,
+		}
+	}
+	return true, err
+}
+
+type hbaseProcessorMutateRow struct {
+	handler Hbase
+}
+
+func (p *hbaseProcessorMutateRow) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	var _write_err186 thrift.TException
+	args := HbaseMutateRowArgs{}
+	if err2 := args.Read(ctx, iprot); err2 != nil {
+		iprot.ReadMessageEnd(ctx)
+		x := thrift.NewTApplicationException(thrift.PROTOCOL_ERROR, err2.Error())
+		oprot.WriteMessageBegin(ctx, "mutateRow", thrift.EXCEPTION, seqId)
+		x.Write(ctx, oprot)
+		oprot.WriteMessageEnd(ctx)
+		oprot.Flush(ctx)
+		return false, thrift.WrapTException(err2)
+	}
+	iprot.ReadMessageEnd(ctx)
+
+	tickerCancel := func() {}
+	// Start a goroutine to do server side connectivity check.
+	if thrift.ServerConnectivityCheckInterval > 0 {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		var tickerCtx context.Context
+		tickerCtx, tickerCancel = context.WithCancel(context.Background())
+		defer tickerCancel()
+		go func(ctx context.Context, cancel context.CancelCauseFunc) {
+			ticker := time.NewTicker(thrift.ServerConnectivityCheckInterval)
+			defer ticker.Stop()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticker.C:
+					if !iprot.Transport().IsOpen() {
+						cancel(thrift.ErrAbandonRequest)
+						return
+					}
+				}
+			}
+		}(tickerCtx, cancel)
+	}
+
+	result := HbaseMutateRowResult{}
+	if err2 := p.handler.MutateRow(ctx, args.Table, args.Row, args.Mutations, args.Attributes); err2 != nil {
+		tickerCancel()
+		err = thrift.WrapTException(err2)
+		switch v := err2.(type) {
+		case *IOError:
+			result.Io = v
+		case *IllegalArgument:
+			result.Illegal = v
+		default:
+			if errors.Is(err2, thrift.ErrAbandonRequest) {
+				return false, &thrift.ProcessorError{
+					WriteError:    thrift.WrapTException(err2),
+					EndpointError: err,
+				}
+			}
+			if errors.Is(err2, context.Canceled) {
+				if err3 := context.Cause(ctx); errors.Is(err3, thrift.ErrAbandonRequest) {
+					return false, &thrift.ProcessorError{
+						WriteError:    thrift.WrapTException(err3),
+						EndpointError: err,
+					}
+				}
+			}
+			_exc187 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing mutateRow: "+err2.Error())
+			if err2 := oprot.WriteMessageBegin(ctx, "mutateRow", thrift.EXCEPTION, seqId); err2 != nil {
+				_write_err186 = thrift.WrapTException(err2)
+			}
+			if err2 := _exc187.Write(ctx, oprot); _write_err186 == nil && err2 != nil {
+				_write_err186 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err186 == nil && err2 != nil {
+				_write_err186 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.Flush(ctx); _write_err186 == nil && err2 != nil {
+				_write_err186 = thrift.WrapTException(err2)
+			}
+			if _write_err186 != nil {
+				return false, &thrift.ProcessorError{
+					WriteError:    _write_err186,
+					EndpointError: err,
+				}
+			}
+			return true, err
+		}
+	}
+	tickerCancel()
+	if err2 := oprot.WriteMessageBegin(ctx, "mutateRow", thrift.REPLY, seqId); err2 != nil {
+		_write_err186 = thrift.WrapTException(err2)
+	}
+	if err2 := result.Write(ctx, oprot); _write_err186 == nil && err2 != nil {
+		_write_err186 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err186 == nil && err2 != nil {
+		_write_err186 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.Flush(ctx); _write_err186 == nil && err2 != nil {
+		_write_err186 = thrift.WrapTException(err2)
+	}
+	if _write_err186 != nil {
+		return false, &thrift.ProcessorError{
+			WriteError:    _write_err186,
+			EndpointError: err,
+		}
+	}
+	return true, err
+}
+
+type hbaseProcessorMutateRowTs struct {
+	handler Hbase
+}
+
+func (p *hbaseProcessorMutateRowTs) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	var _write_err188 thrift.TException
+	args := HbaseMutateRowTsArgs{}
+	if err2 := args.Read(ctx, iprot); err2 != nil {
+		iprot.ReadMessageEnd(ctx)
+		x := thrift.NewTApplicationException(thrift.PROTOCOL_ERROR, err2.Error())
+		oprot.WriteMessageBegin(ctx, "mutateRowTs", thrift.EXCEPTION, seqId)
+		x.Write(ctx, oprot)
+		oprot.WriteMessageEnd(ctx)
+		oprot.Flush(ctx)
+		return false, thrift.WrapTException(err2)
+	}
+	iprot.ReadMessageEnd(ctx)
+
+	tickerCancel := func() {}
+	// Start a goroutine to do server side connectivity check.
+	if thrift.ServerConnectivityCheckInterval > 0 {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		var tickerCtx context.Context
+		tickerCtx, tickerCancel = context.WithCancel(context.Background())
+		defer tickerCancel()
+		go func(ctx context.Context, cancel context.CancelCauseFunc) {
+			ticker := time.NewTicker(thrift.ServerConnectivityCheckInterval)
+			defer ticker.Stop()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticker.C:
+					if !iprot.Transport().IsOpen() {
+						cancel(thrift.ErrAbandonRequest)
+						return
+					}
+				}
+			}
+		}(tickerCtx, cancel)
+	}
+
+	result := HbaseMutateRowTsResult{}
+	if err2 := p.handler.MutateRowTs(ctx, args.Table, args.Row, args.Mutations, args.Timestamp, args.Attributes); err2 != nil {
+		tickerCancel()
+		err = thrift.WrapTException(err2)
+		switch v := err2.(type) {
+		case *IOError:
+			result.Io = v
+		case *IllegalArgument:
+			result.Illegal = v
+		default:
+			if errors.Is(err2, thrift.ErrAbandonRequest) {
+				return false, &thrift.ProcessorError{
+					WriteError:    thrift.WrapTException(err2),
+					EndpointError: err,
+				}
+			}
+			if errors.Is(err2, context.Canceled) {
+				if err3 := context.Cause(ctx); errors.Is(err3, thrift.ErrAbandonRequest) {
+					return false, &thrift.ProcessorError{
+						WriteError:    thrift.WrapTException(err3),
+						EndpointError: err,
+					}
+				}
+			}
+			_exc189 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing mutateRowTs: "+err2.Error())
+			if err2 := oprot.WriteMessageBegin(ctx, "mutateRowTs", thrift.EXCEPTION, seqId); err2 != nil {
+				_write_err188 = thrift.WrapTException(err2)
+			}
+			if err2 := _exc189.Write(ctx, oprot); _write_err188 == nil && err2 != nil {
+				_write_err188 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err188 == nil && err2 != nil {
+				_write_err188 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.Flush(ctx); _write_err188 == nil && err2 != nil {
+				_write_err188 = thrift.WrapTException(err2)
+			}
+			if _write_err188 != nil {
+				return false, &thrift.ProcessorError{
+					WriteError:    _write_err188,
+					EndpointError: err,
+				}
+			}
+			return true, err
+		}
+	}
+	tickerCancel()
+	if err2 := oprot.WriteMessageBegin(ctx, "mutateRowTs", thrift.REPLY, seqId); err2 != nil {
+		_write_err188 = thrift.WrapTException(err2)
+	}
+	if err2 := result.Write(ctx, oprot); _write_err188 == nil && err2 != nil {
+		_write_err188 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err188 == nil && err2 != nil {
+		_write_err188 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.Flush(ctx); _write_err188 == nil && err2 != nil {
+		_write_err188 = thrift.WrapTException(err2)
+	}
+	if _write_err188 != nil {
+		return false, &thrift.ProcessorError{
+			WriteError:    _write_err188,
 			EndpointError: err,
 		}
 	}
@@ -5747,7 +7660,7 @@ type hbaseProcessorMutateRows struct {
 }
 
 func (p *hbaseProcessorMutateRows) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err121 thrift.TException
+	var _write_err190 thrift.TException
 	args := HbaseMutateRowsArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -5810,22 +7723,22 @@ func (p *hbaseProcessorMutateRows) Process(ctx context.Context, seqId int32, ipr
 					}
 				}
 			}
-			_exc122 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing mutateRows: "+err2.Error())
+			_exc191 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing mutateRows: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "mutateRows", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err121 = thrift.WrapTException(err2)
+				_write_err190 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc122.Write(ctx, oprot); _write_err121 == nil && err2 != nil {
-				_write_err121 = thrift.WrapTException(err2)
+			if err2 := _exc191.Write(ctx, oprot); _write_err190 == nil && err2 != nil {
+				_write_err190 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err121 == nil && err2 != nil {
-				_write_err121 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err190 == nil && err2 != nil {
+				_write_err190 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err121 == nil && err2 != nil {
-				_write_err121 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err190 == nil && err2 != nil {
+				_write_err190 = thrift.WrapTException(err2)
 			}
-			if _write_err121 != nil {
+			if _write_err190 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err121,
+					WriteError:    _write_err190,
 					EndpointError: err,
 				}
 			}
@@ -5834,20 +7747,20 @@ func (p *hbaseProcessorMutateRows) Process(ctx context.Context, seqId int32, ipr
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "mutateRows", thrift.REPLY, seqId); err2 != nil {
-		_write_err121 = thrift.WrapTException(err2)
+		_write_err190 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err121 == nil && err2 != nil {
-		_write_err121 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err190 == nil && err2 != nil {
+		_write_err190 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err121 == nil && err2 != nil {
-		_write_err121 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err190 == nil && err2 != nil {
+		_write_err190 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err121 == nil && err2 != nil {
-		_write_err121 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err190 == nil && err2 != nil {
+		_write_err190 = thrift.WrapTException(err2)
 	}
-	if _write_err121 != nil {
+	if _write_err190 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err121,
+			WriteError:    _write_err190,
 			EndpointError: err,
 		}
 	}
@@ -5859,7 +7772,7 @@ type hbaseProcessorMutateRowsTs struct {
 }
 
 func (p *hbaseProcessorMutateRowsTs) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err123 thrift.TException
+	var _write_err192 thrift.TException
 	args := HbaseMutateRowsTsArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -5922,22 +7835,22 @@ func (p *hbaseProcessorMutateRowsTs) Process(ctx context.Context, seqId int32, i
 					}
 				}
 			}
-			_exc124 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing mutateRowsTs: "+err2.Error())
+			_exc193 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing mutateRowsTs: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "mutateRowsTs", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err123 = thrift.WrapTException(err2)
+				_write_err192 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc124.Write(ctx, oprot); _write_err123 == nil && err2 != nil {
-				_write_err123 = thrift.WrapTException(err2)
+			if err2 := _exc193.Write(ctx, oprot); _write_err192 == nil && err2 != nil {
+				_write_err192 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err123 == nil && err2 != nil {
-				_write_err123 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err192 == nil && err2 != nil {
+				_write_err192 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err123 == nil && err2 != nil {
-				_write_err123 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err192 == nil && err2 != nil {
+				_write_err192 = thrift.WrapTException(err2)
 			}
-			if _write_err123 != nil {
+			if _write_err192 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err123,
+					WriteError:    _write_err192,
 					EndpointError: err,
 				}
 			}
@@ -5946,20 +7859,574 @@ func (p *hbaseProcessorMutateRowsTs) Process(ctx context.Context, seqId int32, i
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "mutateRowsTs", thrift.REPLY, seqId); err2 != nil {
-		_write_err123 = thrift.WrapTException(err2)
+		_write_err192 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err123 == nil && err2 != nil {
-		_write_err123 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err192 == nil && err2 != nil {
+		_write_err192 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err123 == nil && err2 != nil {
-		_write_err123 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err192 == nil && err2 != nil {
+		_write_err192 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err123 == nil && err2 != nil {
-		_write_err123 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err192 == nil && err2 != nil {
+		_write_err192 = thrift.WrapTException(err2)
 	}
-	if _write_err123 != nil {
+	if _write_err192 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err123,
+			WriteError:    _write_err192,
+			EndpointError: err,
+		}
+	}
+	return true, err
+}
+
+type hbaseProcessorCheckAndPut struct {
+	handler Hbase
+}
+
+func (p *hbaseProcessorCheckAndPut) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	var _write_err194 thrift.TException
+	args := HbaseCheckAndPutArgs{}
+	if err2 := args.Read(ctx, iprot); err2 != nil {
+		iprot.ReadMessageEnd(ctx)
+		x := thrift.NewTApplicationException(thrift.PROTOCOL_ERROR, err2.Error())
+		oprot.WriteMessageBegin(ctx, "checkAndPut", thrift.EXCEPTION, seqId)
+		x.Write(ctx, oprot)
+		oprot.WriteMessageEnd(ctx)
+		oprot.Flush(ctx)
+		return false, thrift.WrapTException(err2)
+	}
+	iprot.ReadMessageEnd(ctx)
+
+	tickerCancel := func() {}
+	// Start a goroutine to do server side connectivity check.
+	if thrift.ServerConnectivityCheckInterval > 0 {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		var tickerCtx context.Context
+		tickerCtx, tickerCancel = context.WithCancel(context.Background())
+		defer tickerCancel()
+		go func(ctx context.Context, cancel context.CancelCauseFunc) {
+			ticker := time.NewTicker(thrift.ServerConnectivityCheckInterval)
+			defer ticker.Stop()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticker.C:
+					if !iprot.Transport().IsOpen() {
+						cancel(thrift.ErrAbandonRequest)
+						return
+					}
+				}
+			}
+		}(tickerCtx, cancel)
+	}
+
+	result := HbaseCheckAndPutResult{}
+	if retval, err2 := p.handler.CheckAndPut(ctx, args.Table, args.Row, args.Column, args.Expected, args.Put, args.Attributes); err2 != nil {
+		tickerCancel()
+		err = thrift.WrapTException(err2)
+		switch v := err2.(type) {
+		case *IOError:
+			result.Io = v
+		case *IllegalArgument:
+			result.Illegal = v
+		default:
+			if errors.Is(err2, thrift.ErrAbandonRequest) {
+				return false, &thrift.ProcessorError{
+					WriteError:    thrift.WrapTException(err2),
+					EndpointError: err,
+				}
+			}
+			if errors.Is(err2, context.Canceled) {
+				if err3 := context.Cause(ctx); errors.Is(err3, thrift.ErrAbandonRequest) {
+					return false, &thrift.ProcessorError{
+						WriteError:    thrift.WrapTException(err3),
+						EndpointError: err,
+					}
+				}
+			}
+			_exc195 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing checkAndPut: "+err2.Error())
+			if err2 := oprot.WriteMessageBegin(ctx, "checkAndPut", thrift.EXCEPTION, seqId); err2 != nil {
+				_write_err194 = thrift.WrapTException(err2)
+			}
+			if err2 := _exc195.Write(ctx, oprot); _write_err194 == nil && err2 != nil {
+				_write_err194 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err194 == nil && err2 != nil {
+				_write_err194 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.Flush(ctx); _write_err194 == nil && err2 != nil {
+				_write_err194 = thrift.WrapTException(err2)
+			}
+			if _write_err194 != nil {
+				return false, &thrift.ProcessorError{
+					WriteError:    _write_err194,
+					EndpointError: err,
+				}
+			}
+			return true, err
+		}
+	} else {
+		result.Success = &retval
+	}
+	tickerCancel()
+	if err2 := oprot.WriteMessageBegin(ctx, "checkAndPut", thrift.REPLY, seqId); err2 != nil {
+		_write_err194 = thrift.WrapTException(err2)
+	}
+	if err2 := result.Write(ctx, oprot); _write_err194 == nil && err2 != nil {
+		_write_err194 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err194 == nil && err2 != nil {
+		_write_err194 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.Flush(ctx); _write_err194 == nil && err2 != nil {
+		_write_err194 = thrift.WrapTException(err2)
+	}
+	if _write_err194 != nil {
+		return false, &thrift.ProcessorError{
+			WriteError:    _write_err194,
+			EndpointError: err,
+		}
+	}
+	return true, err
+}
+
+type hbaseProcessorDeleteAll struct {
+	handler Hbase
+}
+
+func (p *hbaseProcessorDeleteAll) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	var _write_err196 thrift.TException
+	args := HbaseDeleteAllArgs{}
+	if err2 := args.Read(ctx, iprot); err2 != nil {
+		iprot.ReadMessageEnd(ctx)
+		x := thrift.NewTApplicationException(thrift.PROTOCOL_ERROR, err2.Error())
+		oprot.WriteMessageBegin(ctx, "deleteAll", thrift.EXCEPTION, seqId)
+		x.Write(ctx, oprot)
+		oprot.WriteMessageEnd(ctx)
+		oprot.Flush(ctx)
+		return false, thrift.WrapTException(err2)
+	}
+	iprot.ReadMessageEnd(ctx)
+
+	tickerCancel := func() {}
+	// Start a goroutine to do server side connectivity check.
+	if thrift.ServerConnectivityCheckInterval > 0 {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		var tickerCtx context.Context
+		tickerCtx, tickerCancel = context.WithCancel(context.Background())
+		defer tickerCancel()
+		go func(ctx context.Context, cancel context.CancelCauseFunc) {
+			ticker := time.NewTicker(thrift.ServerConnectivityCheckInterval)
+			defer ticker.Stop()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticker.C:
+					if !iprot.Transport().IsOpen() {
+						cancel(thrift.ErrAbandonRequest)
+						return
+					}
+				}
+			}
+		}(tickerCtx, cancel)
+	}
+
+	result := HbaseDeleteAllResult{}
+	if err2 := p.handler.DeleteAll(ctx, args.Table, args.Row, args.Column, args.Attributes); err2 != nil {
+		tickerCancel()
+		err = thrift.WrapTException(err2)
+		switch v := err2.(type) {
+		case *IOError:
+			result.Io = v
+		default:
+			if errors.Is(err2, thrift.ErrAbandonRequest) {
+				return false, &thrift.ProcessorError{
+					WriteError:    thrift.WrapTException(err2),
+					EndpointError: err,
+				}
+			}
+			if errors.Is(err2, context.Canceled) {
+				if err3 := context.Cause(ctx); errors.Is(err3, thrift.ErrAbandonRequest) {
+					return false, &thrift.ProcessorError{
+						WriteError:    thrift.WrapTException(err3),
+						EndpointError: err,
+					}
+				}
+			}
+			_exc197 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing deleteAll: "+err2.Error())
+			if err2 := oprot.WriteMessageBegin(ctx, "deleteAll", thrift.EXCEPTION, seqId); err2 != nil {
+				_write_err196 = thrift.WrapTException(err2)
+			}
+			if err2 := _exc197.Write(ctx, oprot); _write_err196 == nil && err2 != nil {
+				_write_err196 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err196 == nil && err2 != nil {
+				_write_err196 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.Flush(ctx); _write_err196 == nil && err2 != nil {
+				_write_err196 = thrift.WrapTException(err2)
+			}
+			if _write_err196 != nil {
+				return false, &thrift.ProcessorError{
+					WriteError:    _write_err196,
+					EndpointError: err,
+				}
+			}
+			return true, err
+		}
+	}
+	tickerCancel()
+	if err2 := oprot.WriteMessageBegin(ctx, "deleteAll", thrift.REPLY, seqId); err2 != nil {
+		_write_err196 = thrift.WrapTException(err2)
+	}
+	if err2 := result.Write(ctx, oprot); _write_err196 == nil && err2 != nil {
+		_write_err196 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err196 == nil && err2 != nil {
+		_write_err196 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.Flush(ctx); _write_err196 == nil && err2 != nil {
+		_write_err196 = thrift.WrapTException(err2)
+	}
+	if _write_err196 != nil {
+		return false, &thrift.ProcessorError{
+			WriteError:    _write_err196,
+			EndpointError: err,
+		}
+	}
+	return true, err
+}
+
+type hbaseProcessorDeleteAllTs struct {
+	handler Hbase
+}
+
+func (p *hbaseProcessorDeleteAllTs) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	var _write_err198 thrift.TException
+	args := HbaseDeleteAllTsArgs{}
+	if err2 := args.Read(ctx, iprot); err2 != nil {
+		iprot.ReadMessageEnd(ctx)
+		x := thrift.NewTApplicationException(thrift.PROTOCOL_ERROR, err2.Error())
+		oprot.WriteMessageBegin(ctx, "deleteAllTs", thrift.EXCEPTION, seqId)
+		x.Write(ctx, oprot)
+		oprot.WriteMessageEnd(ctx)
+		oprot.Flush(ctx)
+		return false, thrift.WrapTException(err2)
+	}
+	iprot.ReadMessageEnd(ctx)
+
+	tickerCancel := func() {}
+	// Start a goroutine to do server side connectivity check.
+	if thrift.ServerConnectivityCheckInterval > 0 {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		var tickerCtx context.Context
+		tickerCtx, tickerCancel = context.WithCancel(context.Background())
+		defer tickerCancel()
+		go func(ctx context.Context, cancel context.CancelCauseFunc) {
+			ticker := time.NewTicker(thrift.ServerConnectivityCheckInterval)
+			defer ticker.Stop()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticker.C:
+					if !iprot.Transport().IsOpen() {
+						cancel(thrift.ErrAbandonRequest)
+						return
+					}
+				}
+			}
+		}(tickerCtx, cancel)
+	}
+
+	result := HbaseDeleteAllTsResult{}
+	if err2 := p.handler.DeleteAllTs(ctx, args.Table, args.Row, args.Column, args.Timestamp, args.Attributes); err2 != nil {
+		tickerCancel()
+		err = thrift.WrapTException(err2)
+		switch v := err2.(type) {
+		case *IOError:
+			result.Io = v
+		default:
+			if errors.Is(err2, thrift.ErrAbandonRequest) {
+				return false, &thrift.ProcessorError{
+					WriteError:    thrift.WrapTException(err2),
+					EndpointError: err,
+				}
+			}
+			if errors.Is(err2, context.Canceled) {
+				if err3 := context.Cause(ctx); errors.Is(err3, thrift.ErrAbandonRequest) {
+					return false, &thrift.ProcessorError{
+						WriteError:    thrift.WrapTException(err3),
+						EndpointError: err,
+					}
+				}
+			}
+			_exc199 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing deleteAllTs: "+err2.Error())
+			if err2 := oprot.WriteMessageBegin(ctx, "deleteAllTs", thrift.EXCEPTION, seqId); err2 != nil {
+				_write_err198 = thrift.WrapTException(err2)
+			}
+			if err2 := _exc199.Write(ctx, oprot); _write_err198 == nil && err2 != nil {
+				_write_err198 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err198 == nil && err2 != nil {
+				_write_err198 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.Flush(ctx); _write_err198 == nil && err2 != nil {
+				_write_err198 = thrift.WrapTException(err2)
+			}
+			if _write_err198 != nil {
+				return false, &thrift.ProcessorError{
+					WriteError:    _write_err198,
+					EndpointError: err,
+				}
+			}
+			return true, err
+		}
+	}
+	tickerCancel()
+	if err2 := oprot.WriteMessageBegin(ctx, "deleteAllTs", thrift.REPLY, seqId); err2 != nil {
+		_write_err198 = thrift.WrapTException(err2)
+	}
+	if err2 := result.Write(ctx, oprot); _write_err198 == nil && err2 != nil {
+		_write_err198 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err198 == nil && err2 != nil {
+		_write_err198 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.Flush(ctx); _write_err198 == nil && err2 != nil {
+		_write_err198 = thrift.WrapTException(err2)
+	}
+	if _write_err198 != nil {
+		return false, &thrift.ProcessorError{
+			WriteError:    _write_err198,
+			EndpointError: err,
+		}
+	}
+	return true, err
+}
+
+type hbaseProcessorDeleteAllRow struct {
+	handler Hbase
+}
+
+func (p *hbaseProcessorDeleteAllRow) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	var _write_err200 thrift.TException
+	args := HbaseDeleteAllRowArgs{}
+	if err2 := args.Read(ctx, iprot); err2 != nil {
+		iprot.ReadMessageEnd(ctx)
+		x := thrift.NewTApplicationException(thrift.PROTOCOL_ERROR, err2.Error())
+		oprot.WriteMessageBegin(ctx, "deleteAllRow", thrift.EXCEPTION, seqId)
+		x.Write(ctx, oprot)
+		oprot.WriteMessageEnd(ctx)
+		oprot.Flush(ctx)
+		return false, thrift.WrapTException(err2)
+	}
+	iprot.ReadMessageEnd(ctx)
+
+	tickerCancel := func() {}
+	// Start a goroutine to do server side connectivity check.
+	if thrift.ServerConnectivityCheckInterval > 0 {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		var tickerCtx context.Context
+		tickerCtx, tickerCancel = context.WithCancel(context.Background())
+		defer tickerCancel()
+		go func(ctx context.Context, cancel context.CancelCauseFunc) {
+			ticker := time.NewTicker(thrift.ServerConnectivityCheckInterval)
+			defer ticker.Stop()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticker.C:
+					if !iprot.Transport().IsOpen() {
+						cancel(thrift.ErrAbandonRequest)
+						return
+					}
+				}
+			}
+		}(tickerCtx, cancel)
+	}
+
+	result := HbaseDeleteAllRowResult{}
+	if err2 := p.handler.DeleteAllRow(ctx, args.Table, args.Row, args.Attributes); err2 != nil {
+		tickerCancel()
+		err = thrift.WrapTException(err2)
+		switch v := err2.(type) {
+		case *IOError:
+			result.Io = v
+		default:
+			if errors.Is(err2, thrift.ErrAbandonRequest) {
+				return false, &thrift.ProcessorError{
+					WriteError:    thrift.WrapTException(err2),
+					EndpointError: err,
+				}
+			}
+			if errors.Is(err2, context.Canceled) {
+				if err3 := context.Cause(ctx); errors.Is(err3, thrift.ErrAbandonRequest) {
+					return false, &thrift.ProcessorError{
+						WriteError:    thrift.WrapTException(err3),
+						EndpointError: err,
+					}
+				}
+			}
+			_exc201 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing deleteAllRow: "+err2.Error())
+			if err2 := oprot.WriteMessageBegin(ctx, "deleteAllRow", thrift.EXCEPTION, seqId); err2 != nil {
+				_write_err200 = thrift.WrapTException(err2)
+			}
+			if err2 := _exc201.Write(ctx, oprot); _write_err200 == nil && err2 != nil {
+				_write_err200 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err200 == nil && err2 != nil {
+				_write_err200 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.Flush(ctx); _write_err200 == nil && err2 != nil {
+				_write_err200 = thrift.WrapTException(err2)
+			}
+			if _write_err200 != nil {
+				return false, &thrift.ProcessorError{
+					WriteError:    _write_err200,
+					EndpointError: err,
+				}
+			}
+			return true, err
+		}
+	}
+	tickerCancel()
+	if err2 := oprot.WriteMessageBegin(ctx, "deleteAllRow", thrift.REPLY, seqId); err2 != nil {
+		_write_err200 = thrift.WrapTException(err2)
+	}
+	if err2 := result.Write(ctx, oprot); _write_err200 == nil && err2 != nil {
+		_write_err200 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err200 == nil && err2 != nil {
+		_write_err200 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.Flush(ctx); _write_err200 == nil && err2 != nil {
+		_write_err200 = thrift.WrapTException(err2)
+	}
+	if _write_err200 != nil {
+		return false, &thrift.ProcessorError{
+			WriteError:    _write_err200,
+			EndpointError: err,
+		}
+	}
+	return true, err
+}
+
+type hbaseProcessorDeleteAllRowTs struct {
+	handler Hbase
+}
+
+func (p *hbaseProcessorDeleteAllRowTs) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	var _write_err202 thrift.TException
+	args := HbaseDeleteAllRowTsArgs{}
+	if err2 := args.Read(ctx, iprot); err2 != nil {
+		iprot.ReadMessageEnd(ctx)
+		x := thrift.NewTApplicationException(thrift.PROTOCOL_ERROR, err2.Error())
+		oprot.WriteMessageBegin(ctx, "deleteAllRowTs", thrift.EXCEPTION, seqId)
+		x.Write(ctx, oprot)
+		oprot.WriteMessageEnd(ctx)
+		oprot.Flush(ctx)
+		return false, thrift.WrapTException(err2)
+	}
+	iprot.ReadMessageEnd(ctx)
+
+	tickerCancel := func() {}
+	// Start a goroutine to do server side connectivity check.
+	if thrift.ServerConnectivityCheckInterval > 0 {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		var tickerCtx context.Context
+		tickerCtx, tickerCancel = context.WithCancel(context.Background())
+		defer tickerCancel()
+		go func(ctx context.Context, cancel context.CancelCauseFunc) {
+			ticker := time.NewTicker(thrift.ServerConnectivityCheckInterval)
+			defer ticker.Stop()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticker.C:
+					if !iprot.Transport().IsOpen() {
+						cancel(thrift.ErrAbandonRequest)
+						return
+					}
+				}
+			}
+		}(tickerCtx, cancel)
+	}
+
+	result := HbaseDeleteAllRowTsResult{}
+	if err2 := p.handler.DeleteAllRowTs(ctx, args.Table, args.Row, args.Timestamp, args.Attributes); err2 != nil {
+		tickerCancel()
+		err = thrift.WrapTException(err2)
+		switch v := err2.(type) {
+		case *IOError:
+			result.Io = v
+		default:
+			if errors.Is(err2, thrift.ErrAbandonRequest) {
+				return false, &thrift.ProcessorError{
+					WriteError:    thrift.WrapTException(err2),
+					EndpointError: err,
+				}
+			}
+			if errors.Is(err2, context.Canceled) {
+				if err3 := context.Cause(ctx); errors.Is(err3, thrift.ErrAbandonRequest) {
+					return false, &thrift.ProcessorError{
+						WriteError:    thrift.WrapTException(err3),
+						EndpointError: err,
+					}
+				}
+			}
+			_exc203 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing deleteAllRowTs: "+err2.Error())
+			if err2 := oprot.WriteMessageBegin(ctx, "deleteAllRowTs", thrift.EXCEPTION, seqId); err2 != nil {
+				_write_err202 = thrift.WrapTException(err2)
+			}
+			if err2 := _exc203.Write(ctx, oprot); _write_err202 == nil && err2 != nil {
+				_write_err202 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err202 == nil && err2 != nil {
+				_write_err202 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.Flush(ctx); _write_err202 == nil && err2 != nil {
+				_write_err202 = thrift.WrapTException(err2)
+			}
+			if _write_err202 != nil {
+				return false, &thrift.ProcessorError{
+					WriteError:    _write_err202,
+					EndpointError: err,
+				}
+			}
+			return true, err
+		}
+	}
+	tickerCancel()
+	if err2 := oprot.WriteMessageBegin(ctx, "deleteAllRowTs", thrift.REPLY, seqId); err2 != nil {
+		_write_err202 = thrift.WrapTException(err2)
+	}
+	if err2 := result.Write(ctx, oprot); _write_err202 == nil && err2 != nil {
+		_write_err202 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err202 == nil && err2 != nil {
+		_write_err202 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.Flush(ctx); _write_err202 == nil && err2 != nil {
+		_write_err202 = thrift.WrapTException(err2)
+	}
+	if _write_err202 != nil {
+		return false, &thrift.ProcessorError{
+			WriteError:    _write_err202,
 			EndpointError: err,
 		}
 	}
@@ -5971,7 +8438,7 @@ type hbaseProcessorAtomicIncrement struct {
 }
 
 func (p *hbaseProcessorAtomicIncrement) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err125 thrift.TException
+	var _write_err204 thrift.TException
 	args := HbaseAtomicIncrementArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -6034,22 +8501,22 @@ func (p *hbaseProcessorAtomicIncrement) Process(ctx context.Context, seqId int32
 					}
 				}
 			}
-			_exc126 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing atomicIncrement: "+err2.Error())
+			_exc205 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing atomicIncrement: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "atomicIncrement", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err125 = thrift.WrapTException(err2)
+				_write_err204 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc126.Write(ctx, oprot); _write_err125 == nil && err2 != nil {
-				_write_err125 = thrift.WrapTException(err2)
+			if err2 := _exc205.Write(ctx, oprot); _write_err204 == nil && err2 != nil {
+				_write_err204 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err125 == nil && err2 != nil {
-				_write_err125 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err204 == nil && err2 != nil {
+				_write_err204 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err125 == nil && err2 != nil {
-				_write_err125 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err204 == nil && err2 != nil {
+				_write_err204 = thrift.WrapTException(err2)
 			}
-			if _write_err125 != nil {
+			if _write_err204 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err125,
+					WriteError:    _write_err204,
 					EndpointError: err,
 				}
 			}
@@ -6060,20 +8527,352 @@ func (p *hbaseProcessorAtomicIncrement) Process(ctx context.Context, seqId int32
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "atomicIncrement", thrift.REPLY, seqId); err2 != nil {
-		_write_err125 = thrift.WrapTException(err2)
+		_write_err204 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err125 == nil && err2 != nil {
-		_write_err125 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err204 == nil && err2 != nil {
+		_write_err204 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err125 == nil && err2 != nil {
-		_write_err125 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err204 == nil && err2 != nil {
+		_write_err204 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err125 == nil && err2 != nil {
-		_write_err125 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err204 == nil && err2 != nil {
+		_write_err204 = thrift.WrapTException(err2)
 	}
-	if _write_err125 != nil {
+	if _write_err204 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err125,
+			WriteError:    _write_err204,
+			EndpointError: err,
+		}
+	}
+	return true, err
+}
+
+type hbaseProcessorIncrement struct {
+	handler Hbase
+}
+
+func (p *hbaseProcessorIncrement) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	var _write_err206 thrift.TException
+	args := HbaseIncrementArgs{}
+	if err2 := args.Read(ctx, iprot); err2 != nil {
+		iprot.ReadMessageEnd(ctx)
+		x := thrift.NewTApplicationException(thrift.PROTOCOL_ERROR, err2.Error())
+		oprot.WriteMessageBegin(ctx, "increment", thrift.EXCEPTION, seqId)
+		x.Write(ctx, oprot)
+		oprot.WriteMessageEnd(ctx)
+		oprot.Flush(ctx)
+		return false, thrift.WrapTException(err2)
+	}
+	iprot.ReadMessageEnd(ctx)
+
+	tickerCancel := func() {}
+	// Start a goroutine to do server side connectivity check.
+	if thrift.ServerConnectivityCheckInterval > 0 {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		var tickerCtx context.Context
+		tickerCtx, tickerCancel = context.WithCancel(context.Background())
+		defer tickerCancel()
+		go func(ctx context.Context, cancel context.CancelCauseFunc) {
+			ticker := time.NewTicker(thrift.ServerConnectivityCheckInterval)
+			defer ticker.Stop()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticker.C:
+					if !iprot.Transport().IsOpen() {
+						cancel(thrift.ErrAbandonRequest)
+						return
+					}
+				}
+			}
+		}(tickerCtx, cancel)
+	}
+
+	result := HbaseIncrementResult{}
+	if err2 := p.handler.Increment(ctx, args.Request); err2 != nil {
+		tickerCancel()
+		err = thrift.WrapTException(err2)
+		switch v := err2.(type) {
+		case *IOError:
+			result.Io = v
+		default:
+			if errors.Is(err2, thrift.ErrAbandonRequest) {
+				return false, &thrift.ProcessorError{
+					WriteError:    thrift.WrapTException(err2),
+					EndpointError: err,
+				}
+			}
+			if errors.Is(err2, context.Canceled) {
+				if err3 := context.Cause(ctx); errors.Is(err3, thrift.ErrAbandonRequest) {
+					return false, &thrift.ProcessorError{
+						WriteError:    thrift.WrapTException(err3),
+						EndpointError: err,
+					}
+				}
+			}
+			_exc207 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing increment: "+err2.Error())
+			if err2 := oprot.WriteMessageBegin(ctx, "increment", thrift.EXCEPTION, seqId); err2 != nil {
+				_write_err206 = thrift.WrapTException(err2)
+			}
+			if err2 := _exc207.Write(ctx, oprot); _write_err206 == nil && err2 != nil {
+				_write_err206 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err206 == nil && err2 != nil {
+				_write_err206 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.Flush(ctx); _write_err206 == nil && err2 != nil {
+				_write_err206 = thrift.WrapTException(err2)
+			}
+			if _write_err206 != nil {
+				return false, &thrift.ProcessorError{
+					WriteError:    _write_err206,
+					EndpointError: err,
+				}
+			}
+			return true, err
+		}
+	}
+	tickerCancel()
+	if err2 := oprot.WriteMessageBegin(ctx, "increment", thrift.REPLY, seqId); err2 != nil {
+		_write_err206 = thrift.WrapTException(err2)
+	}
+	if err2 := result.Write(ctx, oprot); _write_err206 == nil && err2 != nil {
+		_write_err206 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err206 == nil && err2 != nil {
+		_write_err206 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.Flush(ctx); _write_err206 == nil && err2 != nil {
+		_write_err206 = thrift.WrapTException(err2)
+	}
+	if _write_err206 != nil {
+		return false, &thrift.ProcessorError{
+			WriteError:    _write_err206,
+			EndpointError: err,
+		}
+	}
+	return true, err
+}
+
+type hbaseProcessorIncrementRows struct {
+	handler Hbase
+}
+
+func (p *hbaseProcessorIncrementRows) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	var _write_err208 thrift.TException
+	args := HbaseIncrementRowsArgs{}
+	if err2 := args.Read(ctx, iprot); err2 != nil {
+		iprot.ReadMessageEnd(ctx)
+		x := thrift.NewTApplicationException(thrift.PROTOCOL_ERROR, err2.Error())
+		oprot.WriteMessageBegin(ctx, "incrementRows", thrift.EXCEPTION, seqId)
+		x.Write(ctx, oprot)
+		oprot.WriteMessageEnd(ctx)
+		oprot.Flush(ctx)
+		return false, thrift.WrapTException(err2)
+	}
+	iprot.ReadMessageEnd(ctx)
+
+	tickerCancel := func() {}
+	// Start a goroutine to do server side connectivity check.
+	if thrift.ServerConnectivityCheckInterval > 0 {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		var tickerCtx context.Context
+		tickerCtx, tickerCancel = context.WithCancel(context.Background())
+		defer tickerCancel()
+		go func(ctx context.Context, cancel context.CancelCauseFunc) {
+			ticker := time.NewTicker(thrift.ServerConnectivityCheckInterval)
+			defer ticker.Stop()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticker.C:
+					if !iprot.Transport().IsOpen() {
+						cancel(thrift.ErrAbandonRequest)
+						return
+					}
+				}
+			}
+		}(tickerCtx, cancel)
+	}
+
+	result := HbaseIncrementRowsResult{}
+	if err2 := p.handler.IncrementRows(ctx, args.Requests); err2 != nil {
+		tickerCancel()
+		err = thrift.WrapTException(err2)
+		switch v := err2.(type) {
+		case *IOError:
+			result.Io = v
+		default:
+			if errors.Is(err2, thrift.ErrAbandonRequest) {
+				return false, &thrift.ProcessorError{
+					WriteError:    thrift.WrapTException(err2),
+					EndpointError: err,
+				}
+			}
+			if errors.Is(err2, context.Canceled) {
+				if err3 := context.Cause(ctx); errors.Is(err3, thrift.ErrAbandonRequest) {
+					return false, &thrift.ProcessorError{
+						WriteError:    thrift.WrapTException(err3),
+						EndpointError: err,
+					}
+				}
+			}
+			_exc209 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing incrementRows: "+err2.Error())
+			if err2 := oprot.WriteMessageBegin(ctx, "incrementRows", thrift.EXCEPTION, seqId); err2 != nil {
+				_write_err208 = thrift.WrapTException(err2)
+			}
+			if err2 := _exc209.Write(ctx, oprot); _write_err208 == nil && err2 != nil {
+				_write_err208 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err208 == nil && err2 != nil {
+				_write_err208 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.Flush(ctx); _write_err208 == nil && err2 != nil {
+				_write_err208 = thrift.WrapTException(err2)
+			}
+			if _write_err208 != nil {
+				return false, &thrift.ProcessorError{
+					WriteError:    _write_err208,
+					EndpointError: err,
+				}
+			}
+			return true, err
+		}
+	}
+	tickerCancel()
+	if err2 := oprot.WriteMessageBegin(ctx, "incrementRows", thrift.REPLY, seqId); err2 != nil {
+		_write_err208 = thrift.WrapTException(err2)
+	}
+	if err2 := result.Write(ctx, oprot); _write_err208 == nil && err2 != nil {
+		_write_err208 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err208 == nil && err2 != nil {
+		_write_err208 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.Flush(ctx); _write_err208 == nil && err2 != nil {
+		_write_err208 = thrift.WrapTException(err2)
+	}
+	if _write_err208 != nil {
+		return false, &thrift.ProcessorError{
+			WriteError:    _write_err208,
+			EndpointError: err,
+		}
+	}
+	return true, err
+}
+
+type hbaseProcessorAppend struct {
+	handler Hbase
+}
+
+func (p *hbaseProcessorAppend) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	var _write_err210 thrift.TException
+	args := HbaseAppendArgs{}
+	if err2 := args.Read(ctx, iprot); err2 != nil {
+		iprot.ReadMessageEnd(ctx)
+		x := thrift.NewTApplicationException(thrift.PROTOCOL_ERROR, err2.Error())
+		oprot.WriteMessageBegin(ctx, "append", thrift.EXCEPTION, seqId)
+		x.Write(ctx, oprot)
+		oprot.WriteMessageEnd(ctx)
+		oprot.Flush(ctx)
+		return false, thrift.WrapTException(err2)
+	}
+	iprot.ReadMessageEnd(ctx)
+
+	tickerCancel := func() {}
+	// Start a goroutine to do server side connectivity check.
+	if thrift.ServerConnectivityCheckInterval > 0 {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		var tickerCtx context.Context
+		tickerCtx, tickerCancel = context.WithCancel(context.Background())
+		defer tickerCancel()
+		go func(ctx context.Context, cancel context.CancelCauseFunc) {
+			ticker := time.NewTicker(thrift.ServerConnectivityCheckInterval)
+			defer ticker.Stop()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticker.C:
+					if !iprot.Transport().IsOpen() {
+						cancel(thrift.ErrAbandonRequest)
+						return
+					}
+				}
+			}
+		}(tickerCtx, cancel)
+	}
+
+	result := HbaseAppendResult{}
+	if retval, err2 := p.handler.Append(ctx, args.Request); err2 != nil {
+		tickerCancel()
+		err = thrift.WrapTException(err2)
+		switch v := err2.(type) {
+		case *IOError:
+			result.Io = v
+		default:
+			if errors.Is(err2, thrift.ErrAbandonRequest) {
+				return false, &thrift.ProcessorError{
+					WriteError:    thrift.WrapTException(err2),
+					EndpointError: err,
+				}
+			}
+			if errors.Is(err2, context.Canceled) {
+				if err3 := context.Cause(ctx); errors.Is(err3, thrift.ErrAbandonRequest) {
+					return false, &thrift.ProcessorError{
+						WriteError:    thrift.WrapTException(err3),
+						EndpointError: err,
+					}
+				}
+			}
+			_exc211 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing append: "+err2.Error())
+			if err2 := oprot.WriteMessageBegin(ctx, "append", thrift.EXCEPTION, seqId); err2 != nil {
+				_write_err210 = thrift.WrapTException(err2)
+			}
+			if err2 := _exc211.Write(ctx, oprot); _write_err210 == nil && err2 != nil {
+				_write_err210 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err210 == nil && err2 != nil {
+				_write_err210 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.Flush(ctx); _write_err210 == nil && err2 != nil {
+				_write_err210 = thrift.WrapTException(err2)
+			}
+			if _write_err210 != nil {
+				return false, &thrift.ProcessorError{
+					WriteError:    _write_err210,
+					EndpointError: err,
+				}
+			}
+			return true, err
+		}
+	} else {
+		result.Success = retval
+	}
+	tickerCancel()
+	if err2 := oprot.WriteMessageBegin(ctx, "append", thrift.REPLY, seqId); err2 != nil {
+		_write_err210 = thrift.WrapTException(err2)
+	}
+	if err2 := result.Write(ctx, oprot); _write_err210 == nil && err2 != nil {
+		_write_err210 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err210 == nil && err2 != nil {
+		_write_err210 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.Flush(ctx); _write_err210 == nil && err2 != nil {
+		_write_err210 = thrift.WrapTException(err2)
+	}
+	if _write_err210 != nil {
+		return false, &thrift.ProcessorError{
+			WriteError:    _write_err210,
 			EndpointError: err,
 		}
 	}
@@ -6085,7 +8884,7 @@ type hbaseProcessorScannerOpenWithScan struct {
 }
 
 func (p *hbaseProcessorScannerOpenWithScan) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err127 thrift.TException
+	var _write_err212 thrift.TException
 	args := HbaseScannerOpenWithScanArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -6146,22 +8945,22 @@ func (p *hbaseProcessorScannerOpenWithScan) Process(ctx context.Context, seqId i
 					}
 				}
 			}
-			_exc128 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing scannerOpenWithScan: "+err2.Error())
+			_exc213 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing scannerOpenWithScan: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "scannerOpenWithScan", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err127 = thrift.WrapTException(err2)
+				_write_err212 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc128.Write(ctx, oprot); _write_err127 == nil && err2 != nil {
-				_write_err127 = thrift.WrapTException(err2)
+			if err2 := _exc213.Write(ctx, oprot); _write_err212 == nil && err2 != nil {
+				_write_err212 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err127 == nil && err2 != nil {
-				_write_err127 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err212 == nil && err2 != nil {
+				_write_err212 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err127 == nil && err2 != nil {
-				_write_err127 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err212 == nil && err2 != nil {
+				_write_err212 = thrift.WrapTException(err2)
 			}
-			if _write_err127 != nil {
+			if _write_err212 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err127,
+					WriteError:    _write_err212,
 					EndpointError: err,
 				}
 			}
@@ -6172,20 +8971,20 @@ func (p *hbaseProcessorScannerOpenWithScan) Process(ctx context.Context, seqId i
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "scannerOpenWithScan", thrift.REPLY, seqId); err2 != nil {
-		_write_err127 = thrift.WrapTException(err2)
+		_write_err212 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err127 == nil && err2 != nil {
-		_write_err127 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err212 == nil && err2 != nil {
+		_write_err212 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err127 == nil && err2 != nil {
-		_write_err127 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err212 == nil && err2 != nil {
+		_write_err212 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err127 == nil && err2 != nil {
-		_write_err127 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err212 == nil && err2 != nil {
+		_write_err212 = thrift.WrapTException(err2)
 	}
-	if _write_err127 != nil {
+	if _write_err212 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err127,
+			WriteError:    _write_err212,
 			EndpointError: err,
 		}
 	}
@@ -6197,7 +8996,7 @@ type hbaseProcessorScannerOpen struct {
 }
 
 func (p *hbaseProcessorScannerOpen) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err129 thrift.TException
+	var _write_err214 thrift.TException
 	args := HbaseScannerOpenArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -6258,22 +9057,22 @@ func (p *hbaseProcessorScannerOpen) Process(ctx context.Context, seqId int32, ip
 					}
 				}
 			}
-			_exc130 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing scannerOpen: "+err2.Error())
+			_exc215 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing scannerOpen: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "scannerOpen", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err129 = thrift.WrapTException(err2)
+				_write_err214 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc130.Write(ctx, oprot); _write_err129 == nil && err2 != nil {
-				_write_err129 = thrift.WrapTException(err2)
+			if err2 := _exc215.Write(ctx, oprot); _write_err214 == nil && err2 != nil {
+				_write_err214 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err129 == nil && err2 != nil {
-				_write_err129 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err214 == nil && err2 != nil {
+				_write_err214 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err129 == nil && err2 != nil {
-				_write_err129 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err214 == nil && err2 != nil {
+				_write_err214 = thrift.WrapTException(err2)
 			}
-			if _write_err129 != nil {
+			if _write_err214 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err129,
+					WriteError:    _write_err214,
 					EndpointError: err,
 				}
 			}
@@ -6284,20 +9083,20 @@ func (p *hbaseProcessorScannerOpen) Process(ctx context.Context, seqId int32, ip
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "scannerOpen", thrift.REPLY, seqId); err2 != nil {
-		_write_err129 = thrift.WrapTException(err2)
+		_write_err214 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err129 == nil && err2 != nil {
-		_write_err129 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err214 == nil && err2 != nil {
+		_write_err214 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err129 == nil && err2 != nil {
-		_write_err129 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err214 == nil && err2 != nil {
+		_write_err214 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err129 == nil && err2 != nil {
-		_write_err129 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err214 == nil && err2 != nil {
+		_write_err214 = thrift.WrapTException(err2)
 	}
-	if _write_err129 != nil {
+	if _write_err214 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err129,
+			WriteError:    _write_err214,
 			EndpointError: err,
 		}
 	}
@@ -6309,7 +9108,7 @@ type hbaseProcessorScannerOpenTs struct {
 }
 
 func (p *hbaseProcessorScannerOpenTs) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err131 thrift.TException
+	var _write_err216 thrift.TException
 	args := HbaseScannerOpenTsArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -6370,22 +9169,22 @@ func (p *hbaseProcessorScannerOpenTs) Process(ctx context.Context, seqId int32, 
 					}
 				}
 			}
-			_exc132 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing scannerOpenTs: "+err2.Error())
+			_exc217 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing scannerOpenTs: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "scannerOpenTs", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err131 = thrift.WrapTException(err2)
+				_write_err216 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc132.Write(ctx, oprot); _write_err131 == nil && err2 != nil {
-				_write_err131 = thrift.WrapTException(err2)
+			if err2 := _exc217.Write(ctx, oprot); _write_err216 == nil && err2 != nil {
+				_write_err216 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err131 == nil && err2 != nil {
-				_write_err131 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err216 == nil && err2 != nil {
+				_write_err216 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err131 == nil && err2 != nil {
-				_write_err131 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err216 == nil && err2 != nil {
+				_write_err216 = thrift.WrapTException(err2)
 			}
-			if _write_err131 != nil {
+			if _write_err216 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err131,
+					WriteError:    _write_err216,
 					EndpointError: err,
 				}
 			}
@@ -6396,20 +9195,20 @@ func (p *hbaseProcessorScannerOpenTs) Process(ctx context.Context, seqId int32, 
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "scannerOpenTs", thrift.REPLY, seqId); err2 != nil {
-		_write_err131 = thrift.WrapTException(err2)
+		_write_err216 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err131 == nil && err2 != nil {
-		_write_err131 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err216 == nil && err2 != nil {
+		_write_err216 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err131 == nil && err2 != nil {
-		_write_err131 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err216 == nil && err2 != nil {
+		_write_err216 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err131 == nil && err2 != nil {
-		_write_err131 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err216 == nil && err2 != nil {
+		_write_err216 = thrift.WrapTException(err2)
 	}
-	if _write_err131 != nil {
+	if _write_err216 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err131,
+			WriteError:    _write_err216,
 			EndpointError: err,
 		}
 	}
@@ -6421,7 +9220,7 @@ type hbaseProcessorScannerOpenWithStop struct {
 }
 
 func (p *hbaseProcessorScannerOpenWithStop) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err133 thrift.TException
+	var _write_err218 thrift.TException
 	args := HbaseScannerOpenWithStopArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -6482,22 +9281,22 @@ func (p *hbaseProcessorScannerOpenWithStop) Process(ctx context.Context, seqId i
 					}
 				}
 			}
-			_exc134 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing scannerOpenWithStop: "+err2.Error())
+			_exc219 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing scannerOpenWithStop: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "scannerOpenWithStop", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err133 = thrift.WrapTException(err2)
+				_write_err218 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc134.Write(ctx, oprot); _write_err133 == nil && err2 != nil {
-				_write_err133 = thrift.WrapTException(err2)
+			if err2 := _exc219.Write(ctx, oprot); _write_err218 == nil && err2 != nil {
+				_write_err218 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err133 == nil && err2 != nil {
-				_write_err133 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err218 == nil && err2 != nil {
+				_write_err218 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err133 == nil && err2 != nil {
-				_write_err133 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err218 == nil && err2 != nil {
+				_write_err218 = thrift.WrapTException(err2)
 			}
-			if _write_err133 != nil {
+			if _write_err218 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err133,
+					WriteError:    _write_err218,
 					EndpointError: err,
 				}
 			}
@@ -6508,20 +9307,20 @@ func (p *hbaseProcessorScannerOpenWithStop) Process(ctx context.Context, seqId i
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "scannerOpenWithStop", thrift.REPLY, seqId); err2 != nil {
-		_write_err133 = thrift.WrapTException(err2)
+		_write_err218 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err133 == nil && err2 != nil {
-		_write_err133 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err218 == nil && err2 != nil {
+		_write_err218 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err133 == nil && err2 != nil {
-		_write_err133 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err218 == nil && err2 != nil {
+		_write_err218 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err133 == nil && err2 != nil {
-		_write_err133 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err218 == nil && err2 != nil {
+		_write_err218 = thrift.WrapTException(err2)
 	}
-	if _write_err133 != nil {
+	if _write_err218 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err133,
+			WriteError:    _write_err218,
 			EndpointError: err,
 		}
 	}
@@ -6533,7 +9332,7 @@ type hbaseProcessorScannerOpenWithStopTs struct {
 }
 
 func (p *hbaseProcessorScannerOpenWithStopTs) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err135 thrift.TException
+	var _write_err220 thrift.TException
 	args := HbaseScannerOpenWithStopTsArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -6594,22 +9393,22 @@ func (p *hbaseProcessorScannerOpenWithStopTs) Process(ctx context.Context, seqId
 					}
 				}
 			}
-			_exc136 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing scannerOpenWithStopTs: "+err2.Error())
+			_exc221 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing scannerOpenWithStopTs: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "scannerOpenWithStopTs", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err135 = thrift.WrapTException(err2)
+				_write_err220 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc136.Write(ctx, oprot); _write_err135 == nil && err2 != nil {
-				_write_err135 = thrift.WrapTException(err2)
+			if err2 := _exc221.Write(ctx, oprot); _write_err220 == nil && err2 != nil {
+				_write_err220 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err135 == nil && err2 != nil {
-				_write_err135 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err220 == nil && err2 != nil {
+				_write_err220 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err135 == nil && err2 != nil {
-				_write_err135 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err220 == nil && err2 != nil {
+				_write_err220 = thrift.WrapTException(err2)
 			}
-			if _write_err135 != nil {
+			if _write_err220 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err135,
+					WriteError:    _write_err220,
 					EndpointError: err,
 				}
 			}
@@ -6620,20 +9419,246 @@ func (p *hbaseProcessorScannerOpenWithStopTs) Process(ctx context.Context, seqId
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "scannerOpenWithStopTs", thrift.REPLY, seqId); err2 != nil {
-		_write_err135 = thrift.WrapTException(err2)
+		_write_err220 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err135 == nil && err2 != nil {
-		_write_err135 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err220 == nil && err2 != nil {
+		_write_err220 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err135 == nil && err2 != nil {
-		_write_err135 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err220 == nil && err2 != nil {
+		_write_err220 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err135 == nil && err2 != nil {
-		_write_err135 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err220 == nil && err2 != nil {
+		_write_err220 = thrift.WrapTException(err2)
 	}
-	if _write_err135 != nil {
+	if _write_err220 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err135,
+			WriteError:    _write_err220,
+			EndpointError: err,
+		}
+	}
+	return true, err
+}
+
+type hbaseProcessorScannerOpenWithPrefix struct {
+	handler Hbase
+}
+
+func (p *hbaseProcessorScannerOpenWithPrefix) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	var _write_err222 thrift.TException
+	args := HbaseScannerOpenWithPrefixArgs{}
+	if err2 := args.Read(ctx, iprot); err2 != nil {
+		iprot.ReadMessageEnd(ctx)
+		x := thrift.NewTApplicationException(thrift.PROTOCOL_ERROR, err2.Error())
+		oprot.WriteMessageBegin(ctx, "scannerOpenWithPrefix", thrift.EXCEPTION, seqId)
+		x.Write(ctx, oprot)
+		oprot.WriteMessageEnd(ctx)
+		oprot.Flush(ctx)
+		return false, thrift.WrapTException(err2)
+	}
+	iprot.ReadMessageEnd(ctx)
+
+	tickerCancel := func() {}
+	// Start a goroutine to do server side connectivity check.
+	if thrift.ServerConnectivityCheckInterval > 0 {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		var tickerCtx context.Context
+		tickerCtx, tickerCancel = context.WithCancel(context.Background())
+		defer tickerCancel()
+		go func(ctx context.Context, cancel context.CancelCauseFunc) {
+			ticker := time.NewTicker(thrift.ServerConnectivityCheckInterval)
+			defer ticker.Stop()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticker.C:
+					if !iprot.Transport().IsOpen() {
+						cancel(thrift.ErrAbandonRequest)
+						return
+					}
+				}
+			}
+		}(tickerCtx, cancel)
+	}
+
+	result := HbaseScannerOpenWithPrefixResult{}
+	if retval, err2 := p.handler.ScannerOpenWithPrefix(ctx, args.Table, args.Prefix, args.Columns, args.Attributes); err2 != nil {
+		tickerCancel()
+		err = thrift.WrapTException(err2)
+		switch v := err2.(type) {
+		case *IOError:
+			result.Io = v
+		default:
+			if errors.Is(err2, thrift.ErrAbandonRequest) {
+				return false, &thrift.ProcessorError{
+					WriteError:    thrift.WrapTException(err2),
+					EndpointError: err,
+				}
+			}
+			if errors.Is(err2, context.Canceled) {
+				if err3 := context.Cause(ctx); errors.Is(err3, thrift.ErrAbandonRequest) {
+					return false, &thrift.ProcessorError{
+						WriteError:    thrift.WrapTException(err3),
+						EndpointError: err,
+					}
+				}
+			}
+			_exc223 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing scannerOpenWithPrefix: "+err2.Error())
+			if err2 := oprot.WriteMessageBegin(ctx, "scannerOpenWithPrefix", thrift.EXCEPTION, seqId); err2 != nil {
+				_write_err222 = thrift.WrapTException(err2)
+			}
+			if err2 := _exc223.Write(ctx, oprot); _write_err222 == nil && err2 != nil {
+				_write_err222 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err222 == nil && err2 != nil {
+				_write_err222 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.Flush(ctx); _write_err222 == nil && err2 != nil {
+				_write_err222 = thrift.WrapTException(err2)
+			}
+			if _write_err222 != nil {
+				return false, &thrift.ProcessorError{
+					WriteError:    _write_err222,
+					EndpointError: err,
+				}
+			}
+			return true, err
+		}
+	} else {
+		result.Success = &retval
+	}
+	tickerCancel()
+	if err2 := oprot.WriteMessageBegin(ctx, "scannerOpenWithPrefix", thrift.REPLY, seqId); err2 != nil {
+		_write_err222 = thrift.WrapTException(err2)
+	}
+	if err2 := result.Write(ctx, oprot); _write_err222 == nil && err2 != nil {
+		_write_err222 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err222 == nil && err2 != nil {
+		_write_err222 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.Flush(ctx); _write_err222 == nil && err2 != nil {
+		_write_err222 = thrift.WrapTException(err2)
+	}
+	if _write_err222 != nil {
+		return false, &thrift.ProcessorError{
+			WriteError:    _write_err222,
+			EndpointError: err,
+		}
+	}
+	return true, err
+}
+
+type hbaseProcessorScannerGet struct {
+	handler Hbase
+}
+
+func (p *hbaseProcessorScannerGet) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	var _write_err224 thrift.TException
+	args := HbaseScannerGetArgs{}
+	if err2 := args.Read(ctx, iprot); err2 != nil {
+		iprot.ReadMessageEnd(ctx)
+		x := thrift.NewTApplicationException(thrift.PROTOCOL_ERROR, err2.Error())
+		oprot.WriteMessageBegin(ctx, "scannerGet", thrift.EXCEPTION, seqId)
+		x.Write(ctx, oprot)
+		oprot.WriteMessageEnd(ctx)
+		oprot.Flush(ctx)
+		return false, thrift.WrapTException(err2)
+	}
+	iprot.ReadMessageEnd(ctx)
+
+	tickerCancel := func() {}
+	// Start a goroutine to do server side connectivity check.
+	if thrift.ServerConnectivityCheckInterval > 0 {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		var tickerCtx context.Context
+		tickerCtx, tickerCancel = context.WithCancel(context.Background())
+		defer tickerCancel()
+		go func(ctx context.Context, cancel context.CancelCauseFunc) {
+			ticker := time.NewTicker(thrift.ServerConnectivityCheckInterval)
+			defer ticker.Stop()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticker.C:
+					if !iprot.Transport().IsOpen() {
+						cancel(thrift.ErrAbandonRequest)
+						return
+					}
+				}
+			}
+		}(tickerCtx, cancel)
+	}
+
+	result := HbaseScannerGetResult{}
+	if retval, err2 := p.handler.ScannerGet(ctx, args.ID); err2 != nil {
+		tickerCancel()
+		err = thrift.WrapTException(err2)
+		switch v := err2.(type) {
+		case *IOError:
+			result.Io = v
+		case *IllegalArgument:
+			result.Illegal = v
+		default:
+			if errors.Is(err2, thrift.ErrAbandonRequest) {
+				return false, &thrift.ProcessorError{
+					WriteError:    thrift.WrapTException(err2),
+					EndpointError: err,
+				}
+			}
+			if errors.Is(err2, context.Canceled) {
+				if err3 := context.Cause(ctx); errors.Is(err3, thrift.ErrAbandonRequest) {
+					return false, &thrift.ProcessorError{
+						WriteError:    thrift.WrapTException(err3),
+						EndpointError: err,
+					}
+				}
+			}
+			_exc225 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing scannerGet: "+err2.Error())
+			if err2 := oprot.WriteMessageBegin(ctx, "scannerGet", thrift.EXCEPTION, seqId); err2 != nil {
+				_write_err224 = thrift.WrapTException(err2)
+			}
+			if err2 := _exc225.Write(ctx, oprot); _write_err224 == nil && err2 != nil {
+				_write_err224 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err224 == nil && err2 != nil {
+				_write_err224 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.Flush(ctx); _write_err224 == nil && err2 != nil {
+				_write_err224 = thrift.WrapTException(err2)
+			}
+			if _write_err224 != nil {
+				return false, &thrift.ProcessorError{
+					WriteError:    _write_err224,
+					EndpointError: err,
+				}
+			}
+			return true, err
+		}
+	} else {
+		result.Success = retval
+	}
+	tickerCancel()
+	if err2 := oprot.WriteMessageBegin(ctx, "scannerGet", thrift.REPLY, seqId); err2 != nil {
+		_write_err224 = thrift.WrapTException(err2)
+	}
+	if err2 := result.Write(ctx, oprot); _write_err224 == nil && err2 != nil {
+		_write_err224 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err224 == nil && err2 != nil {
+		_write_err224 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.Flush(ctx); _write_err224 == nil && err2 != nil {
+		_write_err224 = thrift.WrapTException(err2)
+	}
+	if _write_err224 != nil {
+		return false, &thrift.ProcessorError{
+			WriteError:    _write_err224,
 			EndpointError: err,
 		}
 	}
@@ -6645,7 +9670,7 @@ type hbaseProcessorScannerGetList struct {
 }
 
 func (p *hbaseProcessorScannerGetList) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err137 thrift.TException
+	var _write_err226 thrift.TException
 	args := HbaseScannerGetListArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -6708,22 +9733,22 @@ func (p *hbaseProcessorScannerGetList) Process(ctx context.Context, seqId int32,
 					}
 				}
 			}
-			_exc138 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing scannerGetList: "+err2.Error())
+			_exc227 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing scannerGetList: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "scannerGetList", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err137 = thrift.WrapTException(err2)
+				_write_err226 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc138.Write(ctx, oprot); _write_err137 == nil && err2 != nil {
-				_write_err137 = thrift.WrapTException(err2)
+			if err2 := _exc227.Write(ctx, oprot); _write_err226 == nil && err2 != nil {
+				_write_err226 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err137 == nil && err2 != nil {
-				_write_err137 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err226 == nil && err2 != nil {
+				_write_err226 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err137 == nil && err2 != nil {
-				_write_err137 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err226 == nil && err2 != nil {
+				_write_err226 = thrift.WrapTException(err2)
 			}
-			if _write_err137 != nil {
+			if _write_err226 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err137,
+					WriteError:    _write_err226,
 					EndpointError: err,
 				}
 			}
@@ -6734,20 +9759,20 @@ func (p *hbaseProcessorScannerGetList) Process(ctx context.Context, seqId int32,
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "scannerGetList", thrift.REPLY, seqId); err2 != nil {
-		_write_err137 = thrift.WrapTException(err2)
+		_write_err226 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err137 == nil && err2 != nil {
-		_write_err137 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err226 == nil && err2 != nil {
+		_write_err226 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err137 == nil && err2 != nil {
-		_write_err137 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err226 == nil && err2 != nil {
+		_write_err226 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err137 == nil && err2 != nil {
-		_write_err137 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err226 == nil && err2 != nil {
+		_write_err226 = thrift.WrapTException(err2)
 	}
-	if _write_err137 != nil {
+	if _write_err226 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err137,
+			WriteError:    _write_err226,
 			EndpointError: err,
 		}
 	}
@@ -6759,7 +9784,7 @@ type hbaseProcessorScannerClose struct {
 }
 
 func (p *hbaseProcessorScannerClose) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err139 thrift.TException
+	var _write_err228 thrift.TException
 	args := HbaseScannerCloseArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -6822,22 +9847,22 @@ func (p *hbaseProcessorScannerClose) Process(ctx context.Context, seqId int32, i
 					}
 				}
 			}
-			_exc140 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing scannerClose: "+err2.Error())
+			_exc229 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing scannerClose: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "scannerClose", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err139 = thrift.WrapTException(err2)
+				_write_err228 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc140.Write(ctx, oprot); _write_err139 == nil && err2 != nil {
-				_write_err139 = thrift.WrapTException(err2)
+			if err2 := _exc229.Write(ctx, oprot); _write_err228 == nil && err2 != nil {
+				_write_err228 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err139 == nil && err2 != nil {
-				_write_err139 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err228 == nil && err2 != nil {
+				_write_err228 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err139 == nil && err2 != nil {
-				_write_err139 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err228 == nil && err2 != nil {
+				_write_err228 = thrift.WrapTException(err2)
 			}
-			if _write_err139 != nil {
+			if _write_err228 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err139,
+					WriteError:    _write_err228,
 					EndpointError: err,
 				}
 			}
@@ -6846,20 +9871,20 @@ func (p *hbaseProcessorScannerClose) Process(ctx context.Context, seqId int32, i
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "scannerClose", thrift.REPLY, seqId); err2 != nil {
-		_write_err139 = thrift.WrapTException(err2)
+		_write_err228 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err139 == nil && err2 != nil {
-		_write_err139 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err228 == nil && err2 != nil {
+		_write_err228 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err139 == nil && err2 != nil {
-		_write_err139 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err228 == nil && err2 != nil {
+		_write_err228 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err139 == nil && err2 != nil {
-		_write_err139 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err228 == nil && err2 != nil {
+		_write_err228 = thrift.WrapTException(err2)
 	}
-	if _write_err139 != nil {
+	if _write_err228 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err139,
+			WriteError:    _write_err228,
 			EndpointError: err,
 		}
 	}
@@ -7028,13 +10053,13 @@ func (p *HbaseGetTableNamesResult) ReadField0(ctx context.Context, iprot thrift.
 	tSlice := make([]string, 0, size)
 	p.Success = tSlice
 	for i := 0; i < size; i++ {
-		var _elem141 string
+		var _elem230 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem141 = v
+			_elem230 = v
 		}
-		p.Success = append(p.Success, _elem141)
+		p.Success = append(p.Success, _elem230)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -7215,16 +10240,16 @@ func (p *HbaseCreateTableArgs) ReadField2(ctx context.Context, iprot thrift.TPro
 	tSlice := make([]*Family, 0, size)
 	p.Families = tSlice
 	for i := 0; i < size; i++ {
-		_elem142 := &Family{
+		_elem231 := &Family{
 			MaxVersions: 3,
 			Compression: "NONE",
 			BloomFilter: "NONE",
 			TimeToLive:  -1,
 		}
-		if err := _elem142.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem142), err)
+		if err := _elem231.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem231), err)
 		}
-		p.Families = append(p.Families, _elem142)
+		p.Families = append(p.Families, _elem231)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -9205,22 +12230,22 @@ func (p *HbaseGetColumnDescriptorsResult) ReadField0(ctx context.Context, iprot 
 	tMap := make(map[string]*Family, size)
 	p.Success = tMap
 	for i := 0; i < size; i++ {
-		var _key143 string
+		var _key232 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key143 = v
+			_key232 = v
 		}
-		_val144 := &Family{
+		_val233 := &Family{
 			MaxVersions: 3,
 			Compression: "NONE",
 			BloomFilter: "NONE",
 			TimeToLive:  -1,
 		}
-		if err := _val144.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _val144), err)
+		if err := _val233.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _val233), err)
 		}
-		p.Success[_key143] = _val144
+		p.Success[_key232] = _val233
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -9523,11 +12548,11 @@ func (p *HbaseGetTableRegionsResult) ReadField0(ctx context.Context, iprot thrif
 	tSlice := make([]*Region, 0, size)
 	p.Success = tSlice
 	for i := 0; i < size; i++ {
-		_elem145 := &Region{}
-		if err := _elem145.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem145), err)
+		_elem234 := &Region{}
+		if err := _elem234.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem234), err)
 		}
-		p.Success = append(p.Success, _elem145)
+		p.Success = append(p.Success, _elem234)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -9621,6 +12646,463 @@ func (p *HbaseGetTableRegionsResult) LogValue() slog.Value {
 }
 
 var _ slog.LogValuer = (*HbaseGetTableRegionsResult)(nil)
+
+// Attributes:
+//   - Table
+//   - Row
+//   - Column
+//   - Attributes
+type HbaseGetArgs struct {
+	Table      string     `thrift:"table,1" db:"table" json:"table"`
+	Row        []byte     `thrift:"row,2" db:"row" json:"row"`
+	Column     string     `thrift:"column,3" db:"column" json:"column"`
+	Attributes Attributes `thrift:"attributes,4" db:"attributes" json:"attributes"`
+}
+
+func NewHbaseGetArgs() *HbaseGetArgs {
+	return &HbaseGetArgs{}
+}
+
+func (p *HbaseGetArgs) GetTable() string {
+	return p.Table
+}
+
+func (p *HbaseGetArgs) GetRow() []byte {
+	return p.Row
+}
+
+func (p *HbaseGetArgs) GetColumn() string {
+	return p.Column
+}
+
+func (p *HbaseGetArgs) GetAttributes() Attributes {
+	return p.Attributes
+}
+
+func (p *HbaseGetArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 4:
+			if fieldTypeId == thrift.MAP {
+				if err := p.ReadField4(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseGetArgs) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.Table = v
+	}
+	return nil
+}
+
+func (p *HbaseGetArgs) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadBinary(ctx); err != nil {
+		return thrift.PrependError("error reading field 2: ", err)
+	} else {
+		p.Row = v
+	}
+	return nil
+}
+
+func (p *HbaseGetArgs) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 3: ", err)
+	} else {
+		p.Column = v
+	}
+	return nil
+}
+
+func (p *HbaseGetArgs) ReadField4(ctx context.Context, iprot thrift.TProtocol) error {
+	_, _, size, err := iprot.ReadMapBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading map begin: ", err)
+	}
+	tMap := make(Attributes, size)
+	p.Attributes = tMap
+	for i := 0; i < size; i++ {
+		var _key235 string
+		if v, err := iprot.ReadString(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_key235 = v
+		}
+		var _val236 []byte
+		if v, err := iprot.ReadBinary(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_val236 = v
+		}
+		p.Attributes[_key235] = _val236
+	}
+	if err := iprot.ReadMapEnd(ctx); err != nil {
+		return thrift.PrependError("error reading map end: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseGetArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "get_args"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField4(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseGetArgs) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "table", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:table: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Table)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.table (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:table: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseGetArgs) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "row", thrift.STRING, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:row: ", p), err)
+	}
+	if err := oprot.WriteBinary(ctx, p.Row); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.row (2) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:row: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseGetArgs) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "column", thrift.STRING, 3); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:column: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Column)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.column (3) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 3:column: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseGetArgs) writeField4(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "attributes", thrift.MAP, 4); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 4:attributes: ", p), err)
+	}
+	if err := oprot.WriteMapBegin(ctx, thrift.STRING, thrift.STRING, len(p.Attributes)); err != nil {
+		return thrift.PrependError("error writing map begin: ", err)
+	}
+	for k, v := range inOrder(p.Attributes) {
+		if err := oprot.WriteString(ctx, string(k)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+		if err := oprot.WriteBinary(ctx, v); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+	}
+	if err := oprot.WriteMapEnd(ctx); err != nil {
+		return thrift.PrependError("error writing map end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 4:attributes: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseGetArgs) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseGetArgs(%+v)", *p)
+}
+
+func (p *HbaseGetArgs) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseGetArgs",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseGetArgs)(nil)
+
+// Attributes:
+//   - Success
+//   - Io
+type HbaseGetResult struct {
+	Success []*Cell  `thrift:"success,0" db:"success" json:"success,omitempty"`
+	Io      *IOError `thrift:"io,1" db:"io" json:"io,omitempty"`
+}
+
+func NewHbaseGetResult() *HbaseGetResult {
+	return &HbaseGetResult{}
+}
+
+var HbaseGetResult_Success_DEFAULT []*Cell
+
+func (p *HbaseGetResult) GetSuccess() []*Cell {
+	return p.Success
+}
+
+var HbaseGetResult_Io_DEFAULT *IOError
+
+func (p *HbaseGetResult) GetIo() *IOError {
+	if !p.IsSetIo() {
+		return HbaseGetResult_Io_DEFAULT
+	}
+	return p.Io
+}
+
+func (p *HbaseGetResult) IsSetSuccess() bool {
+	return p.Success != nil
+}
+
+func (p *HbaseGetResult) IsSetIo() bool {
+	return p.Io != nil
+}
+
+func (p *HbaseGetResult) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 0:
+			if fieldTypeId == thrift.LIST {
+				if err := p.ReadField0(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseGetResult) ReadField0(ctx context.Context, iprot thrift.TProtocol) error {
+	_, size, err := iprot.ReadListBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading list begin: ", err)
+	}
+	tSlice := make([]*Cell, 0, size)
+	p.Success = tSlice
+	for i := 0; i < size; i++ {
+		_elem237 := &Cell{}
+		if err := _elem237.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem237), err)
+		}
+		p.Success = append(p.Success, _elem237)
+	}
+	if err := iprot.ReadListEnd(ctx); err != nil {
+		return thrift.PrependError("error reading list end: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseGetResult) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Io = &IOError{}
+	if err := p.Io.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Io), err)
+	}
+	return nil
+}
+
+func (p *HbaseGetResult) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "get_result"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField0(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseGetResult) writeField0(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetSuccess() {
+		if err := oprot.WriteFieldBegin(ctx, "success", thrift.LIST, 0); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 0:success: ", p), err)
+		}
+		if err := oprot.WriteListBegin(ctx, thrift.STRUCT, len(p.Success)); err != nil {
+			return thrift.PrependError("error writing list begin: ", err)
+		}
+		for _, v := range p.Success {
+			if err := v.Write(ctx, oprot); err != nil {
+				return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", v), err)
+			}
+		}
+		if err := oprot.WriteListEnd(ctx); err != nil {
+			return thrift.PrependError("error writing list end: ", err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 0:success: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseGetResult) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetIo() {
+		if err := oprot.WriteFieldBegin(ctx, "io", thrift.STRUCT, 1); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:io: ", p), err)
+		}
+		if err := p.Io.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Io), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 1:io: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseGetResult) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseGetResult(%+v)", *p)
+}
+
+func (p *HbaseGetResult) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseGetResult",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseGetResult)(nil)
 
 // Attributes:
 //   - Table
@@ -9783,19 +13265,19 @@ func (p *HbaseGetVerArgs) ReadField5(ctx context.Context, iprot thrift.TProtocol
 	tMap := make(Attributes, size)
 	p.Attributes = tMap
 	for i := 0; i < size; i++ {
-		var _key146 string
+		var _key238 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key146 = v
+			_key238 = v
 		}
-		var _val147 []byte
+		var _val239 []byte
 		if v, err := iprot.ReadBinary(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_val147 = v
+			_val239 = v
 		}
-		p.Attributes[_key146] = _val147
+		p.Attributes[_key238] = _val239
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -10021,11 +13503,11 @@ func (p *HbaseGetVerResult) ReadField0(ctx context.Context, iprot thrift.TProtoc
 	tSlice := make([]*Cell, 0, size)
 	p.Success = tSlice
 	for i := 0; i < size; i++ {
-		_elem148 := &Cell{}
-		if err := _elem148.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem148), err)
+		_elem240 := &Cell{}
+		if err := _elem240.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem240), err)
 		}
-		p.Success = append(p.Success, _elem148)
+		p.Success = append(p.Success, _elem240)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -10306,19 +13788,19 @@ func (p *HbaseGetVerTsArgs) ReadField6(ctx context.Context, iprot thrift.TProtoc
 	tMap := make(Attributes, size)
 	p.Attributes = tMap
 	for i := 0; i < size; i++ {
-		var _key149 string
+		var _key241 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key149 = v
+			_key241 = v
 		}
-		var _val150 []byte
+		var _val242 []byte
 		if v, err := iprot.ReadBinary(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_val150 = v
+			_val242 = v
 		}
-		p.Attributes[_key149] = _val150
+		p.Attributes[_key241] = _val242
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -10560,11 +14042,11 @@ func (p *HbaseGetVerTsResult) ReadField0(ctx context.Context, iprot thrift.TProt
 	tSlice := make([]*Cell, 0, size)
 	p.Success = tSlice
 	for i := 0; i < size; i++ {
-		_elem151 := &Cell{}
-		if err := _elem151.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem151), err)
+		_elem243 := &Cell{}
+		if err := _elem243.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem243), err)
 		}
-		p.Success = append(p.Success, _elem151)
+		p.Success = append(p.Success, _elem243)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -10658,6 +14140,879 @@ func (p *HbaseGetVerTsResult) LogValue() slog.Value {
 }
 
 var _ slog.LogValuer = (*HbaseGetVerTsResult)(nil)
+
+// Attributes:
+//   - Table
+//   - Row
+//   - Attributes
+type HbaseGetRowArgs struct {
+	Table      string     `thrift:"table,1" db:"table" json:"table"`
+	Row        []byte     `thrift:"row,2" db:"row" json:"row"`
+	Attributes Attributes `thrift:"attributes,3" db:"attributes" json:"attributes"`
+}
+
+func NewHbaseGetRowArgs() *HbaseGetRowArgs {
+	return &HbaseGetRowArgs{}
+}
+
+func (p *HbaseGetRowArgs) GetTable() string {
+	return p.Table
+}
+
+func (p *HbaseGetRowArgs) GetRow() []byte {
+	return p.Row
+}
+
+func (p *HbaseGetRowArgs) GetAttributes() Attributes {
+	return p.Attributes
+}
+
+func (p *HbaseGetRowArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.MAP {
+				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowArgs) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.Table = v
+	}
+	return nil
+}
+
+func (p *HbaseGetRowArgs) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadBinary(ctx); err != nil {
+		return thrift.PrependError("error reading field 2: ", err)
+	} else {
+		p.Row = v
+	}
+	return nil
+}
+
+func (p *HbaseGetRowArgs) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	_, _, size, err := iprot.ReadMapBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading map begin: ", err)
+	}
+	tMap := make(Attributes, size)
+	p.Attributes = tMap
+	for i := 0; i < size; i++ {
+		var _key244 string
+		if v, err := iprot.ReadString(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_key244 = v
+		}
+		var _val245 []byte
+		if v, err := iprot.ReadBinary(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_val245 = v
+		}
+		p.Attributes[_key244] = _val245
+	}
+	if err := iprot.ReadMapEnd(ctx); err != nil {
+		return thrift.PrependError("error reading map end: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "getRow_args"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowArgs) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "table", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:table: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Table)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.table (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:table: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseGetRowArgs) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "row", thrift.STRING, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:row: ", p), err)
+	}
+	if err := oprot.WriteBinary(ctx, p.Row); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.row (2) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:row: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseGetRowArgs) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "attributes", thrift.MAP, 3); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:attributes: ", p), err)
+	}
+	if err := oprot.WriteMapBegin(ctx, thrift.STRING, thrift.STRING, len(p.Attributes)); err != nil {
+		return thrift.PrependError("error writing map begin: ", err)
+	}
+	for k, v := range inOrder(p.Attributes) {
+		if err := oprot.WriteString(ctx, string(k)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+		if err := oprot.WriteBinary(ctx, v); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+	}
+	if err := oprot.WriteMapEnd(ctx); err != nil {
+		return thrift.PrependError("error writing map end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 3:attributes: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseGetRowArgs) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseGetRowArgs(%+v)", *p)
+}
+
+func (p *HbaseGetRowArgs) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseGetRowArgs",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseGetRowArgs)(nil)
+
+// Attributes:
+//   - Success
+//   - Io
+type HbaseGetRowResult struct {
+	Success []*Row   `thrift:"success,0" db:"success" json:"success,omitempty"`
+	Io      *IOError `thrift:"io,1" db:"io" json:"io,omitempty"`
+}
+
+func NewHbaseGetRowResult() *HbaseGetRowResult {
+	return &HbaseGetRowResult{}
+}
+
+var HbaseGetRowResult_Success_DEFAULT []*Row
+
+func (p *HbaseGetRowResult) GetSuccess() []*Row {
+	return p.Success
+}
+
+var HbaseGetRowResult_Io_DEFAULT *IOError
+
+func (p *HbaseGetRowResult) GetIo() *IOError {
+	if !p.IsSetIo() {
+		return HbaseGetRowResult_Io_DEFAULT
+	}
+	return p.Io
+}
+
+func (p *HbaseGetRowResult) IsSetSuccess() bool {
+	return p.Success != nil
+}
+
+func (p *HbaseGetRowResult) IsSetIo() bool {
+	return p.Io != nil
+}
+
+func (p *HbaseGetRowResult) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 0:
+			if fieldTypeId == thrift.LIST {
+				if err := p.ReadField0(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowResult) ReadField0(ctx context.Context, iprot thrift.TProtocol) error {
+	_, size, err := iprot.ReadListBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading list begin: ", err)
+	}
+	tSlice := make([]*Row, 0, size)
+	p.Success = tSlice
+	for i := 0; i < size; i++ {
+		_elem246 := &Row{}
+		if err := _elem246.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem246), err)
+		}
+		p.Success = append(p.Success, _elem246)
+	}
+	if err := iprot.ReadListEnd(ctx); err != nil {
+		return thrift.PrependError("error reading list end: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowResult) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Io = &IOError{}
+	if err := p.Io.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Io), err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowResult) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "getRow_result"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField0(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowResult) writeField0(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetSuccess() {
+		if err := oprot.WriteFieldBegin(ctx, "success", thrift.LIST, 0); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 0:success: ", p), err)
+		}
+		if err := oprot.WriteListBegin(ctx, thrift.STRUCT, len(p.Success)); err != nil {
+			return thrift.PrependError("error writing list begin: ", err)
+		}
+		for _, v := range p.Success {
+			if err := v.Write(ctx, oprot); err != nil {
+				return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", v), err)
+			}
+		}
+		if err := oprot.WriteListEnd(ctx); err != nil {
+			return thrift.PrependError("error writing list end: ", err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 0:success: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseGetRowResult) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetIo() {
+		if err := oprot.WriteFieldBegin(ctx, "io", thrift.STRUCT, 1); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:io: ", p), err)
+		}
+		if err := p.Io.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Io), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 1:io: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseGetRowResult) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseGetRowResult(%+v)", *p)
+}
+
+func (p *HbaseGetRowResult) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseGetRowResult",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseGetRowResult)(nil)
+
+// Attributes:
+//   - Table
+//   - Row
+//   - Before
+//   - Attributes
+type HbaseGetRowTsArgs struct {
+	Table      string     `thrift:"table,1" db:"table" json:"table"`
+	Row        []byte     `thrift:"row,2" db:"row" json:"row"`
+	Before     int64      `thrift:"before,3" db:"before" json:"before"`
+	Attributes Attributes `thrift:"attributes,4" db:"attributes" json:"attributes"`
+}
+
+func NewHbaseGetRowTsArgs() *HbaseGetRowTsArgs {
+	return &HbaseGetRowTsArgs{}
+}
+
+func (p *HbaseGetRowTsArgs) GetTable() string {
+	return p.Table
+}
+
+func (p *HbaseGetRowTsArgs) GetRow() []byte {
+	return p.Row
+}
+
+func (p *HbaseGetRowTsArgs) GetBefore() int64 {
+	return p.Before
+}
+
+func (p *HbaseGetRowTsArgs) GetAttributes() Attributes {
+	return p.Attributes
+}
+
+func (p *HbaseGetRowTsArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.I64 {
+				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 4:
+			if fieldTypeId == thrift.MAP {
+				if err := p.ReadField4(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowTsArgs) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.Table = v
+	}
+	return nil
+}
+
+func (p *HbaseGetRowTsArgs) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadBinary(ctx); err != nil {
+		return thrift.PrependError("error reading field 2: ", err)
+	} else {
+		p.Row = v
+	}
+	return nil
+}
+
+func (p *HbaseGetRowTsArgs) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI64(ctx); err != nil {
+		return thrift.PrependError("error reading field 3: ", err)
+	} else {
+		p.Before = v
+	}
+	return nil
+}
+
+func (p *HbaseGetRowTsArgs) ReadField4(ctx context.Context, iprot thrift.TProtocol) error {
+	_, _, size, err := iprot.ReadMapBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading map begin: ", err)
+	}
+	tMap := make(Attributes, size)
+	p.Attributes = tMap
+	for i := 0; i < size; i++ {
+		var _key247 string
+		if v, err := iprot.ReadString(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_key247 = v
+		}
+		var _val248 []byte
+		if v, err := iprot.ReadBinary(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_val248 = v
+		}
+		p.Attributes[_key247] = _val248
+	}
+	if err := iprot.ReadMapEnd(ctx); err != nil {
+		return thrift.PrependError("error reading map end: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowTsArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "getRowTs_args"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField4(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowTsArgs) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "table", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:table: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Table)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.table (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:table: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseGetRowTsArgs) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "row", thrift.STRING, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:row: ", p), err)
+	}
+	if err := oprot.WriteBinary(ctx, p.Row); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.row (2) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:row: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseGetRowTsArgs) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "before", thrift.I64, 3); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:before: ", p), err)
+	}
+	if err := oprot.WriteI64(ctx, int64(p.Before)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.before (3) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 3:before: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseGetRowTsArgs) writeField4(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "attributes", thrift.MAP, 4); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 4:attributes: ", p), err)
+	}
+	if err := oprot.WriteMapBegin(ctx, thrift.STRING, thrift.STRING, len(p.Attributes)); err != nil {
+		return thrift.PrependError("error writing map begin: ", err)
+	}
+	for k, v := range inOrder(p.Attributes) {
+		if err := oprot.WriteString(ctx, string(k)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+		if err := oprot.WriteBinary(ctx, v); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+	}
+	if err := oprot.WriteMapEnd(ctx); err != nil {
+		return thrift.PrependError("error writing map end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 4:attributes: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseGetRowTsArgs) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseGetRowTsArgs(%+v)", *p)
+}
+
+func (p *HbaseGetRowTsArgs) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseGetRowTsArgs",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseGetRowTsArgs)(nil)
+
+// Attributes:
+//   - Success
+//   - Io
+type HbaseGetRowTsResult struct {
+	Success []*Row   `thrift:"success,0" db:"success" json:"success,omitempty"`
+	Io      *IOError `thrift:"io,1" db:"io" json:"io,omitempty"`
+}
+
+func NewHbaseGetRowTsResult() *HbaseGetRowTsResult {
+	return &HbaseGetRowTsResult{}
+}
+
+var HbaseGetRowTsResult_Success_DEFAULT []*Row
+
+func (p *HbaseGetRowTsResult) GetSuccess() []*Row {
+	return p.Success
+}
+
+var HbaseGetRowTsResult_Io_DEFAULT *IOError
+
+func (p *HbaseGetRowTsResult) GetIo() *IOError {
+	if !p.IsSetIo() {
+		return HbaseGetRowTsResult_Io_DEFAULT
+	}
+	return p.Io
+}
+
+func (p *HbaseGetRowTsResult) IsSetSuccess() bool {
+	return p.Success != nil
+}
+
+func (p *HbaseGetRowTsResult) IsSetIo() bool {
+	return p.Io != nil
+}
+
+func (p *HbaseGetRowTsResult) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 0:
+			if fieldTypeId == thrift.LIST {
+				if err := p.ReadField0(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowTsResult) ReadField0(ctx context.Context, iprot thrift.TProtocol) error {
+	_, size, err := iprot.ReadListBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading list begin: ", err)
+	}
+	tSlice := make([]*Row, 0, size)
+	p.Success = tSlice
+	for i := 0; i < size; i++ {
+		_elem249 := &Row{}
+		if err := _elem249.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem249), err)
+		}
+		p.Success = append(p.Success, _elem249)
+	}
+	if err := iprot.ReadListEnd(ctx); err != nil {
+		return thrift.PrependError("error reading list end: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowTsResult) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Io = &IOError{}
+	if err := p.Io.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Io), err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowTsResult) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "getRowTs_result"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField0(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowTsResult) writeField0(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetSuccess() {
+		if err := oprot.WriteFieldBegin(ctx, "success", thrift.LIST, 0); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 0:success: ", p), err)
+		}
+		if err := oprot.WriteListBegin(ctx, thrift.STRUCT, len(p.Success)); err != nil {
+			return thrift.PrependError("error writing list begin: ", err)
+		}
+		for _, v := range p.Success {
+			if err := v.Write(ctx, oprot); err != nil {
+				return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", v), err)
+			}
+		}
+		if err := oprot.WriteListEnd(ctx); err != nil {
+			return thrift.PrependError("error writing list end: ", err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 0:success: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseGetRowTsResult) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetIo() {
+		if err := oprot.WriteFieldBegin(ctx, "io", thrift.STRUCT, 1); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:io: ", p), err)
+		}
+		if err := p.Io.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Io), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 1:io: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseGetRowTsResult) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseGetRowTsResult(%+v)", *p)
+}
+
+func (p *HbaseGetRowTsResult) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseGetRowTsResult",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseGetRowTsResult)(nil)
 
 // Attributes:
 //   - Table
@@ -10786,13 +15141,13 @@ func (p *HbaseGetRowWithColumnsArgs) ReadField3(ctx context.Context, iprot thrif
 	tSlice := make([]string, 0, size)
 	p.Columns = tSlice
 	for i := 0; i < size; i++ {
-		var _elem152 string
+		var _elem250 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem152 = v
+			_elem250 = v
 		}
-		p.Columns = append(p.Columns, _elem152)
+		p.Columns = append(p.Columns, _elem250)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -10808,19 +15163,19 @@ func (p *HbaseGetRowWithColumnsArgs) ReadField4(ctx context.Context, iprot thrif
 	tMap := make(Attributes, size)
 	p.Attributes = tMap
 	for i := 0; i < size; i++ {
-		var _key153 string
+		var _key251 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key153 = v
+			_key251 = v
 		}
-		var _val154 []byte
+		var _val252 []byte
 		if v, err := iprot.ReadBinary(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_val154 = v
+			_val252 = v
 		}
-		p.Attributes[_key153] = _val154
+		p.Attributes[_key251] = _val252
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -11038,11 +15393,11 @@ func (p *HbaseGetRowWithColumnsResult) ReadField0(ctx context.Context, iprot thr
 	tSlice := make([]*Row, 0, size)
 	p.Success = tSlice
 	for i := 0; i < size; i++ {
-		_elem155 := &Row{}
-		if err := _elem155.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem155), err)
+		_elem253 := &Row{}
+		if err := _elem253.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem253), err)
 		}
-		p.Success = append(p.Success, _elem155)
+		p.Success = append(p.Success, _elem253)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -11280,13 +15635,13 @@ func (p *HbaseGetRowWithColumnsTsArgs) ReadField3(ctx context.Context, iprot thr
 	tSlice := make([]string, 0, size)
 	p.Columns = tSlice
 	for i := 0; i < size; i++ {
-		var _elem156 string
+		var _elem254 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem156 = v
+			_elem254 = v
 		}
-		p.Columns = append(p.Columns, _elem156)
+		p.Columns = append(p.Columns, _elem254)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -11311,19 +15666,19 @@ func (p *HbaseGetRowWithColumnsTsArgs) ReadField5(ctx context.Context, iprot thr
 	tMap := make(Attributes, size)
 	p.Attributes = tMap
 	for i := 0; i < size; i++ {
-		var _key157 string
+		var _key255 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key157 = v
+			_key255 = v
 		}
-		var _val158 []byte
+		var _val256 []byte
 		if v, err := iprot.ReadBinary(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_val158 = v
+			_val256 = v
 		}
-		p.Attributes[_key157] = _val158
+		p.Attributes[_key255] = _val256
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -11557,11 +15912,11 @@ func (p *HbaseGetRowWithColumnsTsResult) ReadField0(ctx context.Context, iprot t
 	tSlice := make([]*Row, 0, size)
 	p.Success = tSlice
 	for i := 0; i < size; i++ {
-		_elem159 := &Row{}
-		if err := _elem159.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem159), err)
+		_elem257 := &Row{}
+		if err := _elem257.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem257), err)
 		}
-		p.Success = append(p.Success, _elem159)
+		p.Success = append(p.Success, _elem257)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -11655,6 +16010,921 @@ func (p *HbaseGetRowWithColumnsTsResult) LogValue() slog.Value {
 }
 
 var _ slog.LogValuer = (*HbaseGetRowWithColumnsTsResult)(nil)
+
+// Attributes:
+//   - Table
+//   - Rows
+//   - Attributes
+type HbaseGetRowsArgs struct {
+	Table      string     `thrift:"table,1" db:"table" json:"table"`
+	Rows       [][]byte   `thrift:"rows,2" db:"rows" json:"rows"`
+	Attributes Attributes `thrift:"attributes,3" db:"attributes" json:"attributes"`
+}
+
+func NewHbaseGetRowsArgs() *HbaseGetRowsArgs {
+	return &HbaseGetRowsArgs{}
+}
+
+func (p *HbaseGetRowsArgs) GetTable() string {
+	return p.Table
+}
+
+func (p *HbaseGetRowsArgs) GetRows() [][]byte {
+	return p.Rows
+}
+
+func (p *HbaseGetRowsArgs) GetAttributes() Attributes {
+	return p.Attributes
+}
+
+func (p *HbaseGetRowsArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.LIST {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.MAP {
+				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowsArgs) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.Table = v
+	}
+	return nil
+}
+
+func (p *HbaseGetRowsArgs) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	_, size, err := iprot.ReadListBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading list begin: ", err)
+	}
+	tSlice := make([][]byte, 0, size)
+	p.Rows = tSlice
+	for i := 0; i < size; i++ {
+		var _elem258 []byte
+		if v, err := iprot.ReadBinary(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_elem258 = v
+		}
+		p.Rows = append(p.Rows, _elem258)
+	}
+	if err := iprot.ReadListEnd(ctx); err != nil {
+		return thrift.PrependError("error reading list end: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowsArgs) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	_, _, size, err := iprot.ReadMapBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading map begin: ", err)
+	}
+	tMap := make(Attributes, size)
+	p.Attributes = tMap
+	for i := 0; i < size; i++ {
+		var _key259 string
+		if v, err := iprot.ReadString(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_key259 = v
+		}
+		var _val260 []byte
+		if v, err := iprot.ReadBinary(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_val260 = v
+		}
+		p.Attributes[_key259] = _val260
+	}
+	if err := iprot.ReadMapEnd(ctx); err != nil {
+		return thrift.PrependError("error reading map end: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowsArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "getRows_args"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowsArgs) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "table", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:table: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Table)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.table (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:table: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseGetRowsArgs) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "rows", thrift.LIST, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:rows: ", p), err)
+	}
+	if err := oprot.WriteListBegin(ctx, thrift.STRING, len(p.Rows)); err != nil {
+		return thrift.PrependError("error writing list begin: ", err)
+	}
+	for _, v := range p.Rows {
+		if err := oprot.WriteBinary(ctx, v); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+	}
+	if err := oprot.WriteListEnd(ctx); err != nil {
+		return thrift.PrependError("error writing list end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:rows: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseGetRowsArgs) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "attributes", thrift.MAP, 3); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:attributes: ", p), err)
+	}
+	if err := oprot.WriteMapBegin(ctx, thrift.STRING, thrift.STRING, len(p.Attributes)); err != nil {
+		return thrift.PrependError("error writing map begin: ", err)
+	}
+	for k, v := range inOrder(p.Attributes) {
+		if err := oprot.WriteString(ctx, string(k)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+		if err := oprot.WriteBinary(ctx, v); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+	}
+	if err := oprot.WriteMapEnd(ctx); err != nil {
+		return thrift.PrependError("error writing map end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 3:attributes: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseGetRowsArgs) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseGetRowsArgs(%+v)", *p)
+}
+
+func (p *HbaseGetRowsArgs) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseGetRowsArgs",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseGetRowsArgs)(nil)
+
+// Attributes:
+//   - Success
+//   - Io
+type HbaseGetRowsResult struct {
+	Success []*Row   `thrift:"success,0" db:"success" json:"success,omitempty"`
+	Io      *IOError `thrift:"io,1" db:"io" json:"io,omitempty"`
+}
+
+func NewHbaseGetRowsResult() *HbaseGetRowsResult {
+	return &HbaseGetRowsResult{}
+}
+
+var HbaseGetRowsResult_Success_DEFAULT []*Row
+
+func (p *HbaseGetRowsResult) GetSuccess() []*Row {
+	return p.Success
+}
+
+var HbaseGetRowsResult_Io_DEFAULT *IOError
+
+func (p *HbaseGetRowsResult) GetIo() *IOError {
+	if !p.IsSetIo() {
+		return HbaseGetRowsResult_Io_DEFAULT
+	}
+	return p.Io
+}
+
+func (p *HbaseGetRowsResult) IsSetSuccess() bool {
+	return p.Success != nil
+}
+
+func (p *HbaseGetRowsResult) IsSetIo() bool {
+	return p.Io != nil
+}
+
+func (p *HbaseGetRowsResult) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 0:
+			if fieldTypeId == thrift.LIST {
+				if err := p.ReadField0(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowsResult) ReadField0(ctx context.Context, iprot thrift.TProtocol) error {
+	_, size, err := iprot.ReadListBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading list begin: ", err)
+	}
+	tSlice := make([]*Row, 0, size)
+	p.Success = tSlice
+	for i := 0; i < size; i++ {
+		_elem261 := &Row{}
+		if err := _elem261.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem261), err)
+		}
+		p.Success = append(p.Success, _elem261)
+	}
+	if err := iprot.ReadListEnd(ctx); err != nil {
+		return thrift.PrependError("error reading list end: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowsResult) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Io = &IOError{}
+	if err := p.Io.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Io), err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowsResult) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "getRows_result"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField0(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowsResult) writeField0(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetSuccess() {
+		if err := oprot.WriteFieldBegin(ctx, "success", thrift.LIST, 0); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 0:success: ", p), err)
+		}
+		if err := oprot.WriteListBegin(ctx, thrift.STRUCT, len(p.Success)); err != nil {
+			return thrift.PrependError("error writing list begin: ", err)
+		}
+		for _, v := range p.Success {
+			if err := v.Write(ctx, oprot); err != nil {
+				return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", v), err)
+			}
+		}
+		if err := oprot.WriteListEnd(ctx); err != nil {
+			return thrift.PrependError("error writing list end: ", err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 0:success: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseGetRowsResult) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetIo() {
+		if err := oprot.WriteFieldBegin(ctx, "io", thrift.STRUCT, 1); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:io: ", p), err)
+		}
+		if err := p.Io.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Io), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 1:io: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseGetRowsResult) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseGetRowsResult(%+v)", *p)
+}
+
+func (p *HbaseGetRowsResult) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseGetRowsResult",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseGetRowsResult)(nil)
+
+// Attributes:
+//   - Table
+//   - Rows
+//   - Before
+//   - Attributes
+type HbaseGetRowsTsArgs struct {
+	Table      string     `thrift:"table,1" db:"table" json:"table"`
+	Rows       [][]byte   `thrift:"rows,2" db:"rows" json:"rows"`
+	Before     int64      `thrift:"before,3" db:"before" json:"before"`
+	Attributes Attributes `thrift:"attributes,4" db:"attributes" json:"attributes"`
+}
+
+func NewHbaseGetRowsTsArgs() *HbaseGetRowsTsArgs {
+	return &HbaseGetRowsTsArgs{}
+}
+
+func (p *HbaseGetRowsTsArgs) GetTable() string {
+	return p.Table
+}
+
+func (p *HbaseGetRowsTsArgs) GetRows() [][]byte {
+	return p.Rows
+}
+
+func (p *HbaseGetRowsTsArgs) GetBefore() int64 {
+	return p.Before
+}
+
+func (p *HbaseGetRowsTsArgs) GetAttributes() Attributes {
+	return p.Attributes
+}
+
+func (p *HbaseGetRowsTsArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.LIST {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.I64 {
+				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 4:
+			if fieldTypeId == thrift.MAP {
+				if err := p.ReadField4(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowsTsArgs) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.Table = v
+	}
+	return nil
+}
+
+func (p *HbaseGetRowsTsArgs) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	_, size, err := iprot.ReadListBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading list begin: ", err)
+	}
+	tSlice := make([][]byte, 0, size)
+	p.Rows = tSlice
+	for i := 0; i < size; i++ {
+		var _elem262 []byte
+		if v, err := iprot.ReadBinary(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_elem262 = v
+		}
+		p.Rows = append(p.Rows, _elem262)
+	}
+	if err := iprot.ReadListEnd(ctx); err != nil {
+		return thrift.PrependError("error reading list end: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowsTsArgs) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI64(ctx); err != nil {
+		return thrift.PrependError("error reading field 3: ", err)
+	} else {
+		p.Before = v
+	}
+	return nil
+}
+
+func (p *HbaseGetRowsTsArgs) ReadField4(ctx context.Context, iprot thrift.TProtocol) error {
+	_, _, size, err := iprot.ReadMapBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading map begin: ", err)
+	}
+	tMap := make(Attributes, size)
+	p.Attributes = tMap
+	for i := 0; i < size; i++ {
+		var _key263 string
+		if v, err := iprot.ReadString(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_key263 = v
+		}
+		var _val264 []byte
+		if v, err := iprot.ReadBinary(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_val264 = v
+		}
+		p.Attributes[_key263] = _val264
+	}
+	if err := iprot.ReadMapEnd(ctx); err != nil {
+		return thrift.PrependError("error reading map end: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowsTsArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "getRowsTs_args"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField4(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowsTsArgs) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "table", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:table: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Table)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.table (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:table: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseGetRowsTsArgs) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "rows", thrift.LIST, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:rows: ", p), err)
+	}
+	if err := oprot.WriteListBegin(ctx, thrift.STRING, len(p.Rows)); err != nil {
+		return thrift.PrependError("error writing list begin: ", err)
+	}
+	for _, v := range p.Rows {
+		if err := oprot.WriteBinary(ctx, v); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+	}
+	if err := oprot.WriteListEnd(ctx); err != nil {
+		return thrift.PrependError("error writing list end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:rows: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseGetRowsTsArgs) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "before", thrift.I64, 3); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:before: ", p), err)
+	}
+	if err := oprot.WriteI64(ctx, int64(p.Before)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.before (3) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 3:before: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseGetRowsTsArgs) writeField4(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "attributes", thrift.MAP, 4); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 4:attributes: ", p), err)
+	}
+	if err := oprot.WriteMapBegin(ctx, thrift.STRING, thrift.STRING, len(p.Attributes)); err != nil {
+		return thrift.PrependError("error writing map begin: ", err)
+	}
+	for k, v := range inOrder(p.Attributes) {
+		if err := oprot.WriteString(ctx, string(k)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+		if err := oprot.WriteBinary(ctx, v); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+	}
+	if err := oprot.WriteMapEnd(ctx); err != nil {
+		return thrift.PrependError("error writing map end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 4:attributes: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseGetRowsTsArgs) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseGetRowsTsArgs(%+v)", *p)
+}
+
+func (p *HbaseGetRowsTsArgs) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseGetRowsTsArgs",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseGetRowsTsArgs)(nil)
+
+// Attributes:
+//   - Success
+//   - Io
+type HbaseGetRowsTsResult struct {
+	Success []*Row   `thrift:"success,0" db:"success" json:"success,omitempty"`
+	Io      *IOError `thrift:"io,1" db:"io" json:"io,omitempty"`
+}
+
+func NewHbaseGetRowsTsResult() *HbaseGetRowsTsResult {
+	return &HbaseGetRowsTsResult{}
+}
+
+var HbaseGetRowsTsResult_Success_DEFAULT []*Row
+
+func (p *HbaseGetRowsTsResult) GetSuccess() []*Row {
+	return p.Success
+}
+
+var HbaseGetRowsTsResult_Io_DEFAULT *IOError
+
+func (p *HbaseGetRowsTsResult) GetIo() *IOError {
+	if !p.IsSetIo() {
+		return HbaseGetRowsTsResult_Io_DEFAULT
+	}
+	return p.Io
+}
+
+func (p *HbaseGetRowsTsResult) IsSetSuccess() bool {
+	return p.Success != nil
+}
+
+func (p *HbaseGetRowsTsResult) IsSetIo() bool {
+	return p.Io != nil
+}
+
+func (p *HbaseGetRowsTsResult) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 0:
+			if fieldTypeId == thrift.LIST {
+				if err := p.ReadField0(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowsTsResult) ReadField0(ctx context.Context, iprot thrift.TProtocol) error {
+	_, size, err := iprot.ReadListBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading list begin: ", err)
+	}
+	tSlice := make([]*Row, 0, size)
+	p.Success = tSlice
+	for i := 0; i < size; i++ {
+		_elem265 := &Row{}
+		if err := _elem265.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem265), err)
+		}
+		p.Success = append(p.Success, _elem265)
+	}
+	if err := iprot.ReadListEnd(ctx); err != nil {
+		return thrift.PrependError("error reading list end: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowsTsResult) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Io = &IOError{}
+	if err := p.Io.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Io), err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowsTsResult) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "getRowsTs_result"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField0(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseGetRowsTsResult) writeField0(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetSuccess() {
+		if err := oprot.WriteFieldBegin(ctx, "success", thrift.LIST, 0); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 0:success: ", p), err)
+		}
+		if err := oprot.WriteListBegin(ctx, thrift.STRUCT, len(p.Success)); err != nil {
+			return thrift.PrependError("error writing list begin: ", err)
+		}
+		for _, v := range p.Success {
+			if err := v.Write(ctx, oprot); err != nil {
+				return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", v), err)
+			}
+		}
+		if err := oprot.WriteListEnd(ctx); err != nil {
+			return thrift.PrependError("error writing list end: ", err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 0:success: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseGetRowsTsResult) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetIo() {
+		if err := oprot.WriteFieldBegin(ctx, "io", thrift.STRUCT, 1); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:io: ", p), err)
+		}
+		if err := p.Io.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Io), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 1:io: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseGetRowsTsResult) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseGetRowsTsResult(%+v)", *p)
+}
+
+func (p *HbaseGetRowsTsResult) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseGetRowsTsResult",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseGetRowsTsResult)(nil)
 
 // Attributes:
 //   - Table
@@ -11774,13 +17044,13 @@ func (p *HbaseGetRowsWithColumnsArgs) ReadField2(ctx context.Context, iprot thri
 	tSlice := make([][]byte, 0, size)
 	p.Rows = tSlice
 	for i := 0; i < size; i++ {
-		var _elem160 []byte
+		var _elem266 []byte
 		if v, err := iprot.ReadBinary(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem160 = v
+			_elem266 = v
 		}
-		p.Rows = append(p.Rows, _elem160)
+		p.Rows = append(p.Rows, _elem266)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -11796,13 +17066,13 @@ func (p *HbaseGetRowsWithColumnsArgs) ReadField3(ctx context.Context, iprot thri
 	tSlice := make([]string, 0, size)
 	p.Columns = tSlice
 	for i := 0; i < size; i++ {
-		var _elem161 string
+		var _elem267 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem161 = v
+			_elem267 = v
 		}
-		p.Columns = append(p.Columns, _elem161)
+		p.Columns = append(p.Columns, _elem267)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -11818,19 +17088,19 @@ func (p *HbaseGetRowsWithColumnsArgs) ReadField4(ctx context.Context, iprot thri
 	tMap := make(Attributes, size)
 	p.Attributes = tMap
 	for i := 0; i < size; i++ {
-		var _key162 string
+		var _key268 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key162 = v
+			_key268 = v
 		}
-		var _val163 []byte
+		var _val269 []byte
 		if v, err := iprot.ReadBinary(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_val163 = v
+			_val269 = v
 		}
-		p.Attributes[_key162] = _val163
+		p.Attributes[_key268] = _val269
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -12056,11 +17326,11 @@ func (p *HbaseGetRowsWithColumnsResult) ReadField0(ctx context.Context, iprot th
 	tSlice := make([]*Row, 0, size)
 	p.Success = tSlice
 	for i := 0; i < size; i++ {
-		_elem164 := &Row{}
-		if err := _elem164.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem164), err)
+		_elem270 := &Row{}
+		if err := _elem270.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem270), err)
 		}
-		p.Success = append(p.Success, _elem164)
+		p.Success = append(p.Success, _elem270)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -12289,13 +17559,13 @@ func (p *HbaseGetRowsWithColumnsTsArgs) ReadField2(ctx context.Context, iprot th
 	tSlice := make([][]byte, 0, size)
 	p.Rows = tSlice
 	for i := 0; i < size; i++ {
-		var _elem165 []byte
+		var _elem271 []byte
 		if v, err := iprot.ReadBinary(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem165 = v
+			_elem271 = v
 		}
-		p.Rows = append(p.Rows, _elem165)
+		p.Rows = append(p.Rows, _elem271)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -12311,13 +17581,13 @@ func (p *HbaseGetRowsWithColumnsTsArgs) ReadField3(ctx context.Context, iprot th
 	tSlice := make([]string, 0, size)
 	p.Columns = tSlice
 	for i := 0; i < size; i++ {
-		var _elem166 string
+		var _elem272 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem166 = v
+			_elem272 = v
 		}
-		p.Columns = append(p.Columns, _elem166)
+		p.Columns = append(p.Columns, _elem272)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -12342,19 +17612,19 @@ func (p *HbaseGetRowsWithColumnsTsArgs) ReadField5(ctx context.Context, iprot th
 	tMap := make(Attributes, size)
 	p.Attributes = tMap
 	for i := 0; i < size; i++ {
-		var _key167 string
+		var _key273 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key167 = v
+			_key273 = v
 		}
-		var _val168 []byte
+		var _val274 []byte
 		if v, err := iprot.ReadBinary(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_val168 = v
+			_val274 = v
 		}
-		p.Attributes[_key167] = _val168
+		p.Attributes[_key273] = _val274
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -12596,11 +17866,11 @@ func (p *HbaseGetRowsWithColumnsTsResult) ReadField0(ctx context.Context, iprot 
 	tSlice := make([]*Row, 0, size)
 	p.Success = tSlice
 	for i := 0; i < size; i++ {
-		_elem169 := &Row{}
-		if err := _elem169.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem169), err)
+		_elem275 := &Row{}
+		if err := _elem275.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem275), err)
 		}
-		p.Success = append(p.Success, _elem169)
+		p.Success = append(p.Success, _elem275)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -12694,6 +17964,969 @@ func (p *HbaseGetRowsWithColumnsTsResult) LogValue() slog.Value {
 }
 
 var _ slog.LogValuer = (*HbaseGetRowsWithColumnsTsResult)(nil)
+
+// Attributes:
+//   - Table
+//   - Row
+//   - Mutations
+//   - Attributes
+type HbaseMutateRowArgs struct {
+	Table      string      `thrift:"table,1" db:"table" json:"table"`
+	Row        []byte      `thrift:"row,2" db:"row" json:"row"`
+	Mutations  []*Mutation `thrift:"mutations,3" db:"mutations" json:"mutations"`
+	Attributes Attributes  `thrift:"attributes,4" db:"attributes" json:"attributes"`
+}
+
+func NewHbaseMutateRowArgs() *HbaseMutateRowArgs {
+	return &HbaseMutateRowArgs{}
+}
+
+func (p *HbaseMutateRowArgs) GetTable() string {
+	return p.Table
+}
+
+func (p *HbaseMutateRowArgs) GetRow() []byte {
+	return p.Row
+}
+
+func (p *HbaseMutateRowArgs) GetMutations() []*Mutation {
+	return p.Mutations
+}
+
+func (p *HbaseMutateRowArgs) GetAttributes() Attributes {
+	return p.Attributes
+}
+
+func (p *HbaseMutateRowArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.LIST {
+				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 4:
+			if fieldTypeId == thrift.MAP {
+				if err := p.ReadField4(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseMutateRowArgs) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.Table = v
+	}
+	return nil
+}
+
+func (p *HbaseMutateRowArgs) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadBinary(ctx); err != nil {
+		return thrift.PrependError("error reading field 2: ", err)
+	} else {
+		p.Row = v
+	}
+	return nil
+}
+
+func (p *HbaseMutateRowArgs) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	_, size, err := iprot.ReadListBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading list begin: ", err)
+	}
+	tSlice := make([]*Mutation, 0, size)
+	p.Mutations = tSlice
+	for i := 0; i < size; i++ {
+		_elem276 := &Mutation{
+			WriteToWAL: true,
+		}
+		if err := _elem276.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem276), err)
+		}
+		p.Mutations = append(p.Mutations, _elem276)
+	}
+	if err := iprot.ReadListEnd(ctx); err != nil {
+		return thrift.PrependError("error reading list end: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseMutateRowArgs) ReadField4(ctx context.Context, iprot thrift.TProtocol) error {
+	_, _, size, err := iprot.ReadMapBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading map begin: ", err)
+	}
+	tMap := make(Attributes, size)
+	p.Attributes = tMap
+	for i := 0; i < size; i++ {
+		var _key277 string
+		if v, err := iprot.ReadString(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_key277 = v
+		}
+		var _val278 []byte
+		if v, err := iprot.ReadBinary(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_val278 = v
+		}
+		p.Attributes[_key277] = _val278
+	}
+	if err := iprot.ReadMapEnd(ctx); err != nil {
+		return thrift.PrependError("error reading map end: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseMutateRowArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "mutateRow_args"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField4(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseMutateRowArgs) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "table", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:table: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Table)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.table (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:table: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseMutateRowArgs) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "row", thrift.STRING, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:row: ", p), err)
+	}
+	if err := oprot.WriteBinary(ctx, p.Row); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.row (2) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:row: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseMutateRowArgs) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "mutations", thrift.LIST, 3); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:mutations: ", p), err)
+	}
+	if err := oprot.WriteListBegin(ctx, thrift.STRUCT, len(p.Mutations)); err != nil {
+		return thrift.PrependError("error writing list begin: ", err)
+	}
+	for _, v := range p.Mutations {
+		if err := v.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", v), err)
+		}
+	}
+	if err := oprot.WriteListEnd(ctx); err != nil {
+		return thrift.PrependError("error writing list end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 3:mutations: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseMutateRowArgs) writeField4(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "attributes", thrift.MAP, 4); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 4:attributes: ", p), err)
+	}
+	if err := oprot.WriteMapBegin(ctx, thrift.STRING, thrift.STRING, len(p.Attributes)); err != nil {
+		return thrift.PrependError("error writing map begin: ", err)
+	}
+	for k, v := range inOrder(p.Attributes) {
+		if err := oprot.WriteString(ctx, string(k)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+		if err := oprot.WriteBinary(ctx, v); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+	}
+	if err := oprot.WriteMapEnd(ctx); err != nil {
+		return thrift.PrependError("error writing map end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 4:attributes: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseMutateRowArgs) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseMutateRowArgs(%+v)", *p)
+}
+
+func (p *HbaseMutateRowArgs) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseMutateRowArgs",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseMutateRowArgs)(nil)
+
+// Attributes:
+//   - Io
+//   - Illegal
+type HbaseMutateRowResult struct {
+	Io      *IOError         `thrift:"io,1" db:"io" json:"io,omitempty"`
+	Illegal *IllegalArgument `thrift:"illegal,2" db:"illegal" json:"illegal,omitempty"`
+}
+
+func NewHbaseMutateRowResult() *HbaseMutateRowResult {
+	return &HbaseMutateRowResult{}
+}
+
+var HbaseMutateRowResult_Io_DEFAULT *IOError
+
+func (p *HbaseMutateRowResult) GetIo() *IOError {
+	if !p.IsSetIo() {
+		return HbaseMutateRowResult_Io_DEFAULT
+	}
+	return p.Io
+}
+
+var HbaseMutateRowResult_Illegal_DEFAULT *IllegalArgument
+
+func (p *HbaseMutateRowResult) GetIllegal() *IllegalArgument {
+	if !p.IsSetIllegal() {
+		return HbaseMutateRowResult_Illegal_DEFAULT
+	}
+	return p.Illegal
+}
+
+func (p *HbaseMutateRowResult) IsSetIo() bool {
+	return p.Io != nil
+}
+
+func (p *HbaseMutateRowResult) IsSetIllegal() bool {
+	return p.Illegal != nil
+}
+
+func (p *HbaseMutateRowResult) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseMutateRowResult) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Io = &IOError{}
+	if err := p.Io.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Io), err)
+	}
+	return nil
+}
+
+func (p *HbaseMutateRowResult) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Illegal = &IllegalArgument{}
+	if err := p.Illegal.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Illegal), err)
+	}
+	return nil
+}
+
+func (p *HbaseMutateRowResult) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "mutateRow_result"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseMutateRowResult) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetIo() {
+		if err := oprot.WriteFieldBegin(ctx, "io", thrift.STRUCT, 1); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:io: ", p), err)
+		}
+		if err := p.Io.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Io), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 1:io: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseMutateRowResult) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetIllegal() {
+		if err := oprot.WriteFieldBegin(ctx, "illegal", thrift.STRUCT, 2); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:illegal: ", p), err)
+		}
+		if err := p.Illegal.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Illegal), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 2:illegal: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseMutateRowResult) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseMutateRowResult(%+v)", *p)
+}
+
+func (p *HbaseMutateRowResult) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseMutateRowResult",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseMutateRowResult)(nil)
+
+// Attributes:
+//   - Table
+//   - Row
+//   - Mutations
+//   - Timestamp
+//   - Attributes
+type HbaseMutateRowTsArgs struct {
+	Table      string      `thrift:"table,1" db:"table" json:"table"`
+	Row        []byte      `thrift:"row,2" db:"row" json:"row"`
+	Mutations  []*Mutation `thrift:"mutations,3" db:"mutations" json:"mutations"`
+	Timestamp  int64       `thrift:"timestamp,4" db:"timestamp" json:"timestamp"`
+	Attributes Attributes  `thrift:"attributes,5" db:"attributes" json:"attributes"`
+}
+
+func NewHbaseMutateRowTsArgs() *HbaseMutateRowTsArgs {
+	return &HbaseMutateRowTsArgs{}
+}
+
+func (p *HbaseMutateRowTsArgs) GetTable() string {
+	return p.Table
+}
+
+func (p *HbaseMutateRowTsArgs) GetRow() []byte {
+	return p.Row
+}
+
+func (p *HbaseMutateRowTsArgs) GetMutations() []*Mutation {
+	return p.Mutations
+}
+
+func (p *HbaseMutateRowTsArgs) GetTimestamp() int64 {
+	return p.Timestamp
+}
+
+func (p *HbaseMutateRowTsArgs) GetAttributes() Attributes {
+	return p.Attributes
+}
+
+func (p *HbaseMutateRowTsArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.LIST {
+				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 4:
+			if fieldTypeId == thrift.I64 {
+				if err := p.ReadField4(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 5:
+			if fieldTypeId == thrift.MAP {
+				if err := p.ReadField5(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseMutateRowTsArgs) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.Table = v
+	}
+	return nil
+}
+
+func (p *HbaseMutateRowTsArgs) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadBinary(ctx); err != nil {
+		return thrift.PrependError("error reading field 2: ", err)
+	} else {
+		p.Row = v
+	}
+	return nil
+}
+
+func (p *HbaseMutateRowTsArgs) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	_, size, err := iprot.ReadListBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading list begin: ", err)
+	}
+	tSlice := make([]*Mutation, 0, size)
+	p.Mutations = tSlice
+	for i := 0; i < size; i++ {
+		_elem279 := &Mutation{
+			WriteToWAL: true,
+		}
+		if err := _elem279.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem279), err)
+		}
+		p.Mutations = append(p.Mutations, _elem279)
+	}
+	if err := iprot.ReadListEnd(ctx); err != nil {
+		return thrift.PrependError("error reading list end: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseMutateRowTsArgs) ReadField4(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI64(ctx); err != nil {
+		return thrift.PrependError("error reading field 4: ", err)
+	} else {
+		p.Timestamp = v
+	}
+	return nil
+}
+
+func (p *HbaseMutateRowTsArgs) ReadField5(ctx context.Context, iprot thrift.TProtocol) error {
+	_, _, size, err := iprot.ReadMapBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading map begin: ", err)
+	}
+	tMap := make(Attributes, size)
+	p.Attributes = tMap
+	for i := 0; i < size; i++ {
+		var _key280 string
+		if v, err := iprot.ReadString(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_key280 = v
+		}
+		var _val281 []byte
+		if v, err := iprot.ReadBinary(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_val281 = v
+		}
+		p.Attributes[_key280] = _val281
+	}
+	if err := iprot.ReadMapEnd(ctx); err != nil {
+		return thrift.PrependError("error reading map end: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseMutateRowTsArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "mutateRowTs_args"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField4(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField5(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseMutateRowTsArgs) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "table", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:table: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Table)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.table (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:table: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseMutateRowTsArgs) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "row", thrift.STRING, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:row: ", p), err)
+	}
+	if err := oprot.WriteBinary(ctx, p.Row); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.row (2) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:row: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseMutateRowTsArgs) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "mutations", thrift.LIST, 3); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:mutations: ", p), err)
+	}
+	if err := oprot.WriteListBegin(ctx, thrift.STRUCT, len(p.Mutations)); err != nil {
+		return thrift.PrependError("error writing list begin: ", err)
+	}
+	for _, v := range p.Mutations {
+		if err := v.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", v), err)
+		}
+	}
+	if err := oprot.WriteListEnd(ctx); err != nil {
+		return thrift.PrependError("error writing list end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 3:mutations: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseMutateRowTsArgs) writeField4(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "timestamp", thrift.I64, 4); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 4:timestamp: ", p), err)
+	}
+	if err := oprot.WriteI64(ctx, int64(p.Timestamp)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.timestamp (4) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 4:timestamp: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseMutateRowTsArgs) writeField5(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "attributes", thrift.MAP, 5); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 5:attributes: ", p), err)
+	}
+	if err := oprot.WriteMapBegin(ctx, thrift.STRING, thrift.STRING, len(p.Attributes)); err != nil {
+		return thrift.PrependError("error writing map begin: ", err)
+	}
+	for k, v := range inOrder(p.Attributes) {
+		if err := oprot.WriteString(ctx, string(k)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+		if err := oprot.WriteBinary(ctx, v); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+	}
+	if err := oprot.WriteMapEnd(ctx); err != nil {
+		return thrift.PrependError("error writing map end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 5:attributes: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseMutateRowTsArgs) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseMutateRowTsArgs(%+v)", *p)
+}
+
+func (p *HbaseMutateRowTsArgs) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseMutateRowTsArgs",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseMutateRowTsArgs)(nil)
+
+// Attributes:
+//   - Io
+//   - Illegal
+type HbaseMutateRowTsResult struct {
+	Io      *IOError         `thrift:"io,1" db:"io" json:"io,omitempty"`
+	Illegal *IllegalArgument `thrift:"illegal,2" db:"illegal" json:"illegal,omitempty"`
+}
+
+func NewHbaseMutateRowTsResult() *HbaseMutateRowTsResult {
+	return &HbaseMutateRowTsResult{}
+}
+
+var HbaseMutateRowTsResult_Io_DEFAULT *IOError
+
+func (p *HbaseMutateRowTsResult) GetIo() *IOError {
+	if !p.IsSetIo() {
+		return HbaseMutateRowTsResult_Io_DEFAULT
+	}
+	return p.Io
+}
+
+var HbaseMutateRowTsResult_Illegal_DEFAULT *IllegalArgument
+
+func (p *HbaseMutateRowTsResult) GetIllegal() *IllegalArgument {
+	if !p.IsSetIllegal() {
+		return HbaseMutateRowTsResult_Illegal_DEFAULT
+	}
+	return p.Illegal
+}
+
+func (p *HbaseMutateRowTsResult) IsSetIo() bool {
+	return p.Io != nil
+}
+
+func (p *HbaseMutateRowTsResult) IsSetIllegal() bool {
+	return p.Illegal != nil
+}
+
+func (p *HbaseMutateRowTsResult) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseMutateRowTsResult) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Io = &IOError{}
+	if err := p.Io.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Io), err)
+	}
+	return nil
+}
+
+func (p *HbaseMutateRowTsResult) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Illegal = &IllegalArgument{}
+	if err := p.Illegal.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Illegal), err)
+	}
+	return nil
+}
+
+func (p *HbaseMutateRowTsResult) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "mutateRowTs_result"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseMutateRowTsResult) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetIo() {
+		if err := oprot.WriteFieldBegin(ctx, "io", thrift.STRUCT, 1); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:io: ", p), err)
+		}
+		if err := p.Io.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Io), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 1:io: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseMutateRowTsResult) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetIllegal() {
+		if err := oprot.WriteFieldBegin(ctx, "illegal", thrift.STRUCT, 2); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:illegal: ", p), err)
+		}
+		if err := p.Illegal.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Illegal), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 2:illegal: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseMutateRowTsResult) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseMutateRowTsResult(%+v)", *p)
+}
+
+func (p *HbaseMutateRowTsResult) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseMutateRowTsResult",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseMutateRowTsResult)(nil)
 
 // Attributes:
 //   - Table
@@ -12797,11 +19030,11 @@ func (p *HbaseMutateRowsArgs) ReadField2(ctx context.Context, iprot thrift.TProt
 	tSlice := make([]*RowMutations, 0, size)
 	p.Rows = tSlice
 	for i := 0; i < size; i++ {
-		_elem170 := &RowMutations{}
-		if err := _elem170.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem170), err)
+		_elem282 := &RowMutations{}
+		if err := _elem282.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem282), err)
 		}
-		p.Rows = append(p.Rows, _elem170)
+		p.Rows = append(p.Rows, _elem282)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -12817,19 +19050,19 @@ func (p *HbaseMutateRowsArgs) ReadField3(ctx context.Context, iprot thrift.TProt
 	tMap := make(Attributes, size)
 	p.Attributes = tMap
 	for i := 0; i < size; i++ {
-		var _key171 string
+		var _key283 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key171 = v
+			_key283 = v
 		}
-		var _val172 []byte
+		var _val284 []byte
 		if v, err := iprot.ReadBinary(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_val172 = v
+			_val284 = v
 		}
-		p.Attributes[_key171] = _val172
+		p.Attributes[_key283] = _val284
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -13231,11 +19464,11 @@ func (p *HbaseMutateRowsTsArgs) ReadField2(ctx context.Context, iprot thrift.TPr
 	tSlice := make([]*RowMutations, 0, size)
 	p.Rows = tSlice
 	for i := 0; i < size; i++ {
-		_elem173 := &RowMutations{}
-		if err := _elem173.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem173), err)
+		_elem285 := &RowMutations{}
+		if err := _elem285.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem285), err)
 		}
-		p.Rows = append(p.Rows, _elem173)
+		p.Rows = append(p.Rows, _elem285)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -13260,19 +19493,19 @@ func (p *HbaseMutateRowsTsArgs) ReadField4(ctx context.Context, iprot thrift.TPr
 	tMap := make(Attributes, size)
 	p.Attributes = tMap
 	for i := 0; i < size; i++ {
-		var _key174 string
+		var _key286 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key174 = v
+			_key286 = v
 		}
-		var _val175 []byte
+		var _val287 []byte
 		if v, err := iprot.ReadBinary(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_val175 = v
+			_val287 = v
 		}
-		p.Attributes[_key174] = _val175
+		p.Attributes[_key286] = _val287
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -13571,6 +19804,2147 @@ func (p *HbaseMutateRowsTsResult) LogValue() slog.Value {
 }
 
 var _ slog.LogValuer = (*HbaseMutateRowsTsResult)(nil)
+
+// Attributes:
+//   - Table
+//   - Row
+//   - Column
+//   - Expected
+//   - Put
+//   - Attributes
+type HbaseCheckAndPutArgs struct {
+	Table  string `thrift:"table,1" db:"table" json:"table"`
+	Row    []byte `thrift:"row,2" db:"row" json:"row"`
+	Column string `thrift:"column,3" db:"column" json:"column"`
+	// unused field # 4
+	Expected   []byte     `thrift:"expected,5" db:"expected" json:"expected"`
+	Put        *Mutation  `thrift:"put,6" db:"put" json:"put"`
+	Attributes Attributes `thrift:"attributes,7" db:"attributes" json:"attributes"`
+}
+
+func NewHbaseCheckAndPutArgs() *HbaseCheckAndPutArgs {
+	return &HbaseCheckAndPutArgs{}
+}
+
+func (p *HbaseCheckAndPutArgs) GetTable() string {
+	return p.Table
+}
+
+func (p *HbaseCheckAndPutArgs) GetRow() []byte {
+	return p.Row
+}
+
+func (p *HbaseCheckAndPutArgs) GetColumn() string {
+	return p.Column
+}
+
+func (p *HbaseCheckAndPutArgs) GetExpected() []byte {
+	return p.Expected
+}
+
+var HbaseCheckAndPutArgs_Put_DEFAULT *Mutation
+
+func (p *HbaseCheckAndPutArgs) GetPut() *Mutation {
+	if !p.IsSetPut() {
+		return HbaseCheckAndPutArgs_Put_DEFAULT
+	}
+	return p.Put
+}
+
+func (p *HbaseCheckAndPutArgs) GetAttributes() Attributes {
+	return p.Attributes
+}
+
+func (p *HbaseCheckAndPutArgs) IsSetPut() bool {
+	return p.Put != nil
+}
+
+func (p *HbaseCheckAndPutArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 5:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField5(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 6:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField6(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 7:
+			if fieldTypeId == thrift.MAP {
+				if err := p.ReadField7(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseCheckAndPutArgs) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.Table = v
+	}
+	return nil
+}
+
+func (p *HbaseCheckAndPutArgs) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadBinary(ctx); err != nil {
+		return thrift.PrependError("error reading field 2: ", err)
+	} else {
+		p.Row = v
+	}
+	return nil
+}
+
+func (p *HbaseCheckAndPutArgs) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 3: ", err)
+	} else {
+		p.Column = v
+	}
+	return nil
+}
+
+func (p *HbaseCheckAndPutArgs) ReadField5(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadBinary(ctx); err != nil {
+		return thrift.PrependError("error reading field 5: ", err)
+	} else {
+		p.Expected = v
+	}
+	return nil
+}
+
+func (p *HbaseCheckAndPutArgs) ReadField6(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Put = &Mutation{
+		WriteToWAL: true,
+	}
+	if err := p.Put.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Put), err)
+	}
+	return nil
+}
+
+func (p *HbaseCheckAndPutArgs) ReadField7(ctx context.Context, iprot thrift.TProtocol) error {
+	_, _, size, err := iprot.ReadMapBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading map begin: ", err)
+	}
+	tMap := make(Attributes, size)
+	p.Attributes = tMap
+	for i := 0; i < size; i++ {
+		var _key288 string
+		if v, err := iprot.ReadString(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_key288 = v
+		}
+		var _val289 []byte
+		if v, err := iprot.ReadBinary(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_val289 = v
+		}
+		p.Attributes[_key288] = _val289
+	}
+	if err := iprot.ReadMapEnd(ctx); err != nil {
+		return thrift.PrependError("error reading map end: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseCheckAndPutArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "checkAndPut_args"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField5(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField6(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField7(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseCheckAndPutArgs) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "table", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:table: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Table)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.table (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:table: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseCheckAndPutArgs) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "row", thrift.STRING, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:row: ", p), err)
+	}
+	if err := oprot.WriteBinary(ctx, p.Row); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.row (2) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:row: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseCheckAndPutArgs) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "column", thrift.STRING, 3); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:column: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Column)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.column (3) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 3:column: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseCheckAndPutArgs) writeField5(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "expected", thrift.STRING, 5); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 5:expected: ", p), err)
+	}
+	if err := oprot.WriteBinary(ctx, p.Expected); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.expected (5) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 5:expected: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseCheckAndPutArgs) writeField6(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "put", thrift.STRUCT, 6); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 6:put: ", p), err)
+	}
+	if err := p.Put.Write(ctx, oprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Put), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 6:put: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseCheckAndPutArgs) writeField7(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "attributes", thrift.MAP, 7); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 7:attributes: ", p), err)
+	}
+	if err := oprot.WriteMapBegin(ctx, thrift.STRING, thrift.STRING, len(p.Attributes)); err != nil {
+		return thrift.PrependError("error writing map begin: ", err)
+	}
+	for k, v := range inOrder(p.Attributes) {
+		if err := oprot.WriteString(ctx, string(k)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+		if err := oprot.WriteBinary(ctx, v); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+	}
+	if err := oprot.WriteMapEnd(ctx); err != nil {
+		return thrift.PrependError("error writing map end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 7:attributes: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseCheckAndPutArgs) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseCheckAndPutArgs(%+v)", *p)
+}
+
+func (p *HbaseCheckAndPutArgs) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseCheckAndPutArgs",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseCheckAndPutArgs)(nil)
+
+// Attributes:
+//   - Success
+//   - Io
+//   - Illegal
+type HbaseCheckAndPutResult struct {
+	Success *bool            `thrift:"success,0" db:"success" json:"success,omitempty"`
+	Io      *IOError         `thrift:"io,1" db:"io" json:"io,omitempty"`
+	Illegal *IllegalArgument `thrift:"illegal,2" db:"illegal" json:"illegal,omitempty"`
+}
+
+func NewHbaseCheckAndPutResult() *HbaseCheckAndPutResult {
+	return &HbaseCheckAndPutResult{}
+}
+
+var HbaseCheckAndPutResult_Success_DEFAULT bool
+
+func (p *HbaseCheckAndPutResult) GetSuccess() bool {
+	if !p.IsSetSuccess() {
+		return HbaseCheckAndPutResult_Success_DEFAULT
+	}
+	return *p.Success
+}
+
+var HbaseCheckAndPutResult_Io_DEFAULT *IOError
+
+func (p *HbaseCheckAndPutResult) GetIo() *IOError {
+	if !p.IsSetIo() {
+		return HbaseCheckAndPutResult_Io_DEFAULT
+	}
+	return p.Io
+}
+
+var HbaseCheckAndPutResult_Illegal_DEFAULT *IllegalArgument
+
+func (p *HbaseCheckAndPutResult) GetIllegal() *IllegalArgument {
+	if !p.IsSetIllegal() {
+		return HbaseCheckAndPutResult_Illegal_DEFAULT
+	}
+	return p.Illegal
+}
+
+func (p *HbaseCheckAndPutResult) IsSetSuccess() bool {
+	return p.Success != nil
+}
+
+func (p *HbaseCheckAndPutResult) IsSetIo() bool {
+	return p.Io != nil
+}
+
+func (p *HbaseCheckAndPutResult) IsSetIllegal() bool {
+	return p.Illegal != nil
+}
+
+func (p *HbaseCheckAndPutResult) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 0:
+			if fieldTypeId == thrift.BOOL {
+				if err := p.ReadField0(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseCheckAndPutResult) ReadField0(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadBool(ctx); err != nil {
+		return thrift.PrependError("error reading field 0: ", err)
+	} else {
+		p.Success = &v
+	}
+	return nil
+}
+
+func (p *HbaseCheckAndPutResult) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Io = &IOError{}
+	if err := p.Io.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Io), err)
+	}
+	return nil
+}
+
+func (p *HbaseCheckAndPutResult) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Illegal = &IllegalArgument{}
+	if err := p.Illegal.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Illegal), err)
+	}
+	return nil
+}
+
+func (p *HbaseCheckAndPutResult) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "checkAndPut_result"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField0(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseCheckAndPutResult) writeField0(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetSuccess() {
+		if err := oprot.WriteFieldBegin(ctx, "success", thrift.BOOL, 0); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 0:success: ", p), err)
+		}
+		if err := oprot.WriteBool(ctx, bool(*p.Success)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T.success (0) field write error: ", p), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 0:success: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseCheckAndPutResult) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetIo() {
+		if err := oprot.WriteFieldBegin(ctx, "io", thrift.STRUCT, 1); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:io: ", p), err)
+		}
+		if err := p.Io.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Io), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 1:io: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseCheckAndPutResult) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetIllegal() {
+		if err := oprot.WriteFieldBegin(ctx, "illegal", thrift.STRUCT, 2); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:illegal: ", p), err)
+		}
+		if err := p.Illegal.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Illegal), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 2:illegal: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseCheckAndPutResult) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseCheckAndPutResult(%+v)", *p)
+}
+
+func (p *HbaseCheckAndPutResult) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseCheckAndPutResult",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseCheckAndPutResult)(nil)
+
+// Attributes:
+//   - Table
+//   - Row
+//   - Column
+//   - Attributes
+type HbaseDeleteAllArgs struct {
+	Table      string     `thrift:"table,1" db:"table" json:"table"`
+	Row        []byte     `thrift:"row,2" db:"row" json:"row"`
+	Column     string     `thrift:"column,3" db:"column" json:"column"`
+	Attributes Attributes `thrift:"attributes,4" db:"attributes" json:"attributes"`
+}
+
+func NewHbaseDeleteAllArgs() *HbaseDeleteAllArgs {
+	return &HbaseDeleteAllArgs{}
+}
+
+func (p *HbaseDeleteAllArgs) GetTable() string {
+	return p.Table
+}
+
+func (p *HbaseDeleteAllArgs) GetRow() []byte {
+	return p.Row
+}
+
+func (p *HbaseDeleteAllArgs) GetColumn() string {
+	return p.Column
+}
+
+func (p *HbaseDeleteAllArgs) GetAttributes() Attributes {
+	return p.Attributes
+}
+
+func (p *HbaseDeleteAllArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 4:
+			if fieldTypeId == thrift.MAP {
+				if err := p.ReadField4(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllArgs) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.Table = v
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllArgs) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadBinary(ctx); err != nil {
+		return thrift.PrependError("error reading field 2: ", err)
+	} else {
+		p.Row = v
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllArgs) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 3: ", err)
+	} else {
+		p.Column = v
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllArgs) ReadField4(ctx context.Context, iprot thrift.TProtocol) error {
+	_, _, size, err := iprot.ReadMapBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading map begin: ", err)
+	}
+	tMap := make(Attributes, size)
+	p.Attributes = tMap
+	for i := 0; i < size; i++ {
+		var _key290 string
+		if v, err := iprot.ReadString(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_key290 = v
+		}
+		var _val291 []byte
+		if v, err := iprot.ReadBinary(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_val291 = v
+		}
+		p.Attributes[_key290] = _val291
+	}
+	if err := iprot.ReadMapEnd(ctx); err != nil {
+		return thrift.PrependError("error reading map end: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "deleteAll_args"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField4(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllArgs) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "table", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:table: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Table)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.table (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:table: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseDeleteAllArgs) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "row", thrift.STRING, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:row: ", p), err)
+	}
+	if err := oprot.WriteBinary(ctx, p.Row); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.row (2) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:row: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseDeleteAllArgs) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "column", thrift.STRING, 3); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:column: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Column)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.column (3) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 3:column: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseDeleteAllArgs) writeField4(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "attributes", thrift.MAP, 4); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 4:attributes: ", p), err)
+	}
+	if err := oprot.WriteMapBegin(ctx, thrift.STRING, thrift.STRING, len(p.Attributes)); err != nil {
+		return thrift.PrependError("error writing map begin: ", err)
+	}
+	for k, v := range inOrder(p.Attributes) {
+		if err := oprot.WriteString(ctx, string(k)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+		if err := oprot.WriteBinary(ctx, v); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+	}
+	if err := oprot.WriteMapEnd(ctx); err != nil {
+		return thrift.PrependError("error writing map end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 4:attributes: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseDeleteAllArgs) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseDeleteAllArgs(%+v)", *p)
+}
+
+func (p *HbaseDeleteAllArgs) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseDeleteAllArgs",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseDeleteAllArgs)(nil)
+
+// Attributes:
+//   - Io
+type HbaseDeleteAllResult struct {
+	Io *IOError `thrift:"io,1" db:"io" json:"io,omitempty"`
+}
+
+func NewHbaseDeleteAllResult() *HbaseDeleteAllResult {
+	return &HbaseDeleteAllResult{}
+}
+
+var HbaseDeleteAllResult_Io_DEFAULT *IOError
+
+func (p *HbaseDeleteAllResult) GetIo() *IOError {
+	if !p.IsSetIo() {
+		return HbaseDeleteAllResult_Io_DEFAULT
+	}
+	return p.Io
+}
+
+func (p *HbaseDeleteAllResult) IsSetIo() bool {
+	return p.Io != nil
+}
+
+func (p *HbaseDeleteAllResult) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllResult) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Io = &IOError{}
+	if err := p.Io.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Io), err)
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllResult) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "deleteAll_result"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllResult) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetIo() {
+		if err := oprot.WriteFieldBegin(ctx, "io", thrift.STRUCT, 1); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:io: ", p), err)
+		}
+		if err := p.Io.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Io), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 1:io: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseDeleteAllResult) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseDeleteAllResult(%+v)", *p)
+}
+
+func (p *HbaseDeleteAllResult) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseDeleteAllResult",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseDeleteAllResult)(nil)
+
+// Attributes:
+//   - Table
+//   - Row
+//   - Column
+//   - Timestamp
+//   - Attributes
+type HbaseDeleteAllTsArgs struct {
+	Table      string     `thrift:"table,1" db:"table" json:"table"`
+	Row        []byte     `thrift:"row,2" db:"row" json:"row"`
+	Column     string     `thrift:"column,3" db:"column" json:"column"`
+	Timestamp  int64      `thrift:"timestamp,4" db:"timestamp" json:"timestamp"`
+	Attributes Attributes `thrift:"attributes,5" db:"attributes" json:"attributes"`
+}
+
+func NewHbaseDeleteAllTsArgs() *HbaseDeleteAllTsArgs {
+	return &HbaseDeleteAllTsArgs{}
+}
+
+func (p *HbaseDeleteAllTsArgs) GetTable() string {
+	return p.Table
+}
+
+func (p *HbaseDeleteAllTsArgs) GetRow() []byte {
+	return p.Row
+}
+
+func (p *HbaseDeleteAllTsArgs) GetColumn() string {
+	return p.Column
+}
+
+func (p *HbaseDeleteAllTsArgs) GetTimestamp() int64 {
+	return p.Timestamp
+}
+
+func (p *HbaseDeleteAllTsArgs) GetAttributes() Attributes {
+	return p.Attributes
+}
+
+func (p *HbaseDeleteAllTsArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 4:
+			if fieldTypeId == thrift.I64 {
+				if err := p.ReadField4(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 5:
+			if fieldTypeId == thrift.MAP {
+				if err := p.ReadField5(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllTsArgs) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.Table = v
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllTsArgs) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadBinary(ctx); err != nil {
+		return thrift.PrependError("error reading field 2: ", err)
+	} else {
+		p.Row = v
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllTsArgs) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 3: ", err)
+	} else {
+		p.Column = v
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllTsArgs) ReadField4(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI64(ctx); err != nil {
+		return thrift.PrependError("error reading field 4: ", err)
+	} else {
+		p.Timestamp = v
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllTsArgs) ReadField5(ctx context.Context, iprot thrift.TProtocol) error {
+	_, _, size, err := iprot.ReadMapBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading map begin: ", err)
+	}
+	tMap := make(Attributes, size)
+	p.Attributes = tMap
+	for i := 0; i < size; i++ {
+		var _key292 string
+		if v, err := iprot.ReadString(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_key292 = v
+		}
+		var _val293 []byte
+		if v, err := iprot.ReadBinary(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_val293 = v
+		}
+		p.Attributes[_key292] = _val293
+	}
+	if err := iprot.ReadMapEnd(ctx); err != nil {
+		return thrift.PrependError("error reading map end: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllTsArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "deleteAllTs_args"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField4(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField5(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllTsArgs) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "table", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:table: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Table)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.table (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:table: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseDeleteAllTsArgs) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "row", thrift.STRING, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:row: ", p), err)
+	}
+	if err := oprot.WriteBinary(ctx, p.Row); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.row (2) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:row: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseDeleteAllTsArgs) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "column", thrift.STRING, 3); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:column: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Column)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.column (3) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 3:column: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseDeleteAllTsArgs) writeField4(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "timestamp", thrift.I64, 4); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 4:timestamp: ", p), err)
+	}
+	if err := oprot.WriteI64(ctx, int64(p.Timestamp)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.timestamp (4) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 4:timestamp: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseDeleteAllTsArgs) writeField5(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "attributes", thrift.MAP, 5); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 5:attributes: ", p), err)
+	}
+	if err := oprot.WriteMapBegin(ctx, thrift.STRING, thrift.STRING, len(p.Attributes)); err != nil {
+		return thrift.PrependError("error writing map begin: ", err)
+	}
+	for k, v := range inOrder(p.Attributes) {
+		if err := oprot.WriteString(ctx, string(k)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+		if err := oprot.WriteBinary(ctx, v); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+	}
+	if err := oprot.WriteMapEnd(ctx); err != nil {
+		return thrift.PrependError("error writing map end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 5:attributes: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseDeleteAllTsArgs) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseDeleteAllTsArgs(%+v)", *p)
+}
+
+func (p *HbaseDeleteAllTsArgs) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseDeleteAllTsArgs",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseDeleteAllTsArgs)(nil)
+
+// Attributes:
+//   - Io
+type HbaseDeleteAllTsResult struct {
+	Io *IOError `thrift:"io,1" db:"io" json:"io,omitempty"`
+}
+
+func NewHbaseDeleteAllTsResult() *HbaseDeleteAllTsResult {
+	return &HbaseDeleteAllTsResult{}
+}
+
+var HbaseDeleteAllTsResult_Io_DEFAULT *IOError
+
+func (p *HbaseDeleteAllTsResult) GetIo() *IOError {
+	if !p.IsSetIo() {
+		return HbaseDeleteAllTsResult_Io_DEFAULT
+	}
+	return p.Io
+}
+
+func (p *HbaseDeleteAllTsResult) IsSetIo() bool {
+	return p.Io != nil
+}
+
+func (p *HbaseDeleteAllTsResult) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllTsResult) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Io = &IOError{}
+	if err := p.Io.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Io), err)
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllTsResult) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "deleteAllTs_result"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllTsResult) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetIo() {
+		if err := oprot.WriteFieldBegin(ctx, "io", thrift.STRUCT, 1); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:io: ", p), err)
+		}
+		if err := p.Io.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Io), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 1:io: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseDeleteAllTsResult) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseDeleteAllTsResult(%+v)", *p)
+}
+
+func (p *HbaseDeleteAllTsResult) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseDeleteAllTsResult",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseDeleteAllTsResult)(nil)
+
+// Attributes:
+//   - Table
+//   - Row
+//   - Attributes
+type HbaseDeleteAllRowArgs struct {
+	Table      string     `thrift:"table,1" db:"table" json:"table"`
+	Row        []byte     `thrift:"row,2" db:"row" json:"row"`
+	Attributes Attributes `thrift:"attributes,3" db:"attributes" json:"attributes"`
+}
+
+func NewHbaseDeleteAllRowArgs() *HbaseDeleteAllRowArgs {
+	return &HbaseDeleteAllRowArgs{}
+}
+
+func (p *HbaseDeleteAllRowArgs) GetTable() string {
+	return p.Table
+}
+
+func (p *HbaseDeleteAllRowArgs) GetRow() []byte {
+	return p.Row
+}
+
+func (p *HbaseDeleteAllRowArgs) GetAttributes() Attributes {
+	return p.Attributes
+}
+
+func (p *HbaseDeleteAllRowArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.MAP {
+				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllRowArgs) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.Table = v
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllRowArgs) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadBinary(ctx); err != nil {
+		return thrift.PrependError("error reading field 2: ", err)
+	} else {
+		p.Row = v
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllRowArgs) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	_, _, size, err := iprot.ReadMapBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading map begin: ", err)
+	}
+	tMap := make(Attributes, size)
+	p.Attributes = tMap
+	for i := 0; i < size; i++ {
+		var _key294 string
+		if v, err := iprot.ReadString(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_key294 = v
+		}
+		var _val295 []byte
+		if v, err := iprot.ReadBinary(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_val295 = v
+		}
+		p.Attributes[_key294] = _val295
+	}
+	if err := iprot.ReadMapEnd(ctx); err != nil {
+		return thrift.PrependError("error reading map end: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllRowArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "deleteAllRow_args"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllRowArgs) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "table", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:table: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Table)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.table (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:table: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseDeleteAllRowArgs) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "row", thrift.STRING, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:row: ", p), err)
+	}
+	if err := oprot.WriteBinary(ctx, p.Row); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.row (2) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:row: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseDeleteAllRowArgs) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "attributes", thrift.MAP, 3); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:attributes: ", p), err)
+	}
+	if err := oprot.WriteMapBegin(ctx, thrift.STRING, thrift.STRING, len(p.Attributes)); err != nil {
+		return thrift.PrependError("error writing map begin: ", err)
+	}
+	for k, v := range inOrder(p.Attributes) {
+		if err := oprot.WriteString(ctx, string(k)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+		if err := oprot.WriteBinary(ctx, v); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+	}
+	if err := oprot.WriteMapEnd(ctx); err != nil {
+		return thrift.PrependError("error writing map end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 3:attributes: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseDeleteAllRowArgs) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseDeleteAllRowArgs(%+v)", *p)
+}
+
+func (p *HbaseDeleteAllRowArgs) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseDeleteAllRowArgs",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseDeleteAllRowArgs)(nil)
+
+// Attributes:
+//   - Io
+type HbaseDeleteAllRowResult struct {
+	Io *IOError `thrift:"io,1" db:"io" json:"io,omitempty"`
+}
+
+func NewHbaseDeleteAllRowResult() *HbaseDeleteAllRowResult {
+	return &HbaseDeleteAllRowResult{}
+}
+
+var HbaseDeleteAllRowResult_Io_DEFAULT *IOError
+
+func (p *HbaseDeleteAllRowResult) GetIo() *IOError {
+	if !p.IsSetIo() {
+		return HbaseDeleteAllRowResult_Io_DEFAULT
+	}
+	return p.Io
+}
+
+func (p *HbaseDeleteAllRowResult) IsSetIo() bool {
+	return p.Io != nil
+}
+
+func (p *HbaseDeleteAllRowResult) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllRowResult) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Io = &IOError{}
+	if err := p.Io.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Io), err)
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllRowResult) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "deleteAllRow_result"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllRowResult) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetIo() {
+		if err := oprot.WriteFieldBegin(ctx, "io", thrift.STRUCT, 1); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:io: ", p), err)
+		}
+		if err := p.Io.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Io), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 1:io: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseDeleteAllRowResult) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseDeleteAllRowResult(%+v)", *p)
+}
+
+func (p *HbaseDeleteAllRowResult) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseDeleteAllRowResult",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseDeleteAllRowResult)(nil)
+
+// Attributes:
+//   - Table
+//   - Row
+//   - Timestamp
+//   - Attributes
+type HbaseDeleteAllRowTsArgs struct {
+	Table      string     `thrift:"table,1" db:"table" json:"table"`
+	Row        []byte     `thrift:"row,2" db:"row" json:"row"`
+	Timestamp  int64      `thrift:"timestamp,3" db:"timestamp" json:"timestamp"`
+	Attributes Attributes `thrift:"attributes,4" db:"attributes" json:"attributes"`
+}
+
+func NewHbaseDeleteAllRowTsArgs() *HbaseDeleteAllRowTsArgs {
+	return &HbaseDeleteAllRowTsArgs{}
+}
+
+func (p *HbaseDeleteAllRowTsArgs) GetTable() string {
+	return p.Table
+}
+
+func (p *HbaseDeleteAllRowTsArgs) GetRow() []byte {
+	return p.Row
+}
+
+func (p *HbaseDeleteAllRowTsArgs) GetTimestamp() int64 {
+	return p.Timestamp
+}
+
+func (p *HbaseDeleteAllRowTsArgs) GetAttributes() Attributes {
+	return p.Attributes
+}
+
+func (p *HbaseDeleteAllRowTsArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.I64 {
+				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 4:
+			if fieldTypeId == thrift.MAP {
+				if err := p.ReadField4(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllRowTsArgs) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.Table = v
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllRowTsArgs) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadBinary(ctx); err != nil {
+		return thrift.PrependError("error reading field 2: ", err)
+	} else {
+		p.Row = v
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllRowTsArgs) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI64(ctx); err != nil {
+		return thrift.PrependError("error reading field 3: ", err)
+	} else {
+		p.Timestamp = v
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllRowTsArgs) ReadField4(ctx context.Context, iprot thrift.TProtocol) error {
+	_, _, size, err := iprot.ReadMapBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading map begin: ", err)
+	}
+	tMap := make(Attributes, size)
+	p.Attributes = tMap
+	for i := 0; i < size; i++ {
+		var _key296 string
+		if v, err := iprot.ReadString(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_key296 = v
+		}
+		var _val297 []byte
+		if v, err := iprot.ReadBinary(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_val297 = v
+		}
+		p.Attributes[_key296] = _val297
+	}
+	if err := iprot.ReadMapEnd(ctx); err != nil {
+		return thrift.PrependError("error reading map end: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllRowTsArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "deleteAllRowTs_args"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField4(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllRowTsArgs) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "table", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:table: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Table)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.table (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:table: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseDeleteAllRowTsArgs) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "row", thrift.STRING, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:row: ", p), err)
+	}
+	if err := oprot.WriteBinary(ctx, p.Row); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.row (2) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:row: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseDeleteAllRowTsArgs) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "timestamp", thrift.I64, 3); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:timestamp: ", p), err)
+	}
+	if err := oprot.WriteI64(ctx, int64(p.Timestamp)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.timestamp (3) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 3:timestamp: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseDeleteAllRowTsArgs) writeField4(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "attributes", thrift.MAP, 4); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 4:attributes: ", p), err)
+	}
+	if err := oprot.WriteMapBegin(ctx, thrift.STRING, thrift.STRING, len(p.Attributes)); err != nil {
+		return thrift.PrependError("error writing map begin: ", err)
+	}
+	for k, v := range inOrder(p.Attributes) {
+		if err := oprot.WriteString(ctx, string(k)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+		if err := oprot.WriteBinary(ctx, v); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+	}
+	if err := oprot.WriteMapEnd(ctx); err != nil {
+		return thrift.PrependError("error writing map end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 4:attributes: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseDeleteAllRowTsArgs) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseDeleteAllRowTsArgs(%+v)", *p)
+}
+
+func (p *HbaseDeleteAllRowTsArgs) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseDeleteAllRowTsArgs",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseDeleteAllRowTsArgs)(nil)
+
+// Attributes:
+//   - Io
+type HbaseDeleteAllRowTsResult struct {
+	Io *IOError `thrift:"io,1" db:"io" json:"io,omitempty"`
+}
+
+func NewHbaseDeleteAllRowTsResult() *HbaseDeleteAllRowTsResult {
+	return &HbaseDeleteAllRowTsResult{}
+}
+
+var HbaseDeleteAllRowTsResult_Io_DEFAULT *IOError
+
+func (p *HbaseDeleteAllRowTsResult) GetIo() *IOError {
+	if !p.IsSetIo() {
+		return HbaseDeleteAllRowTsResult_Io_DEFAULT
+	}
+	return p.Io
+}
+
+func (p *HbaseDeleteAllRowTsResult) IsSetIo() bool {
+	return p.Io != nil
+}
+
+func (p *HbaseDeleteAllRowTsResult) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllRowTsResult) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Io = &IOError{}
+	if err := p.Io.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Io), err)
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllRowTsResult) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "deleteAllRowTs_result"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseDeleteAllRowTsResult) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetIo() {
+		if err := oprot.WriteFieldBegin(ctx, "io", thrift.STRUCT, 1); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:io: ", p), err)
+		}
+		if err := p.Io.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Io), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 1:io: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseDeleteAllRowTsResult) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseDeleteAllRowTsResult(%+v)", *p)
+}
+
+func (p *HbaseDeleteAllRowTsResult) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseDeleteAllRowTsResult",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseDeleteAllRowTsResult)(nil)
 
 // Attributes:
 //   - Table
@@ -14035,6 +22409,817 @@ func (p *HbaseAtomicIncrementResult) LogValue() slog.Value {
 var _ slog.LogValuer = (*HbaseAtomicIncrementResult)(nil)
 
 // Attributes:
+//   - Request
+type HbaseIncrementArgs struct {
+	Request *Increment `thrift:"request,1" db:"request" json:"request"`
+}
+
+func NewHbaseIncrementArgs() *HbaseIncrementArgs {
+	return &HbaseIncrementArgs{}
+}
+
+var HbaseIncrementArgs_Request_DEFAULT *Increment
+
+func (p *HbaseIncrementArgs) GetRequest() *Increment {
+	if !p.IsSetRequest() {
+		return HbaseIncrementArgs_Request_DEFAULT
+	}
+	return p.Request
+}
+
+func (p *HbaseIncrementArgs) IsSetRequest() bool {
+	return p.Request != nil
+}
+
+func (p *HbaseIncrementArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseIncrementArgs) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Request = &Increment{}
+	if err := p.Request.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Request), err)
+	}
+	return nil
+}
+
+func (p *HbaseIncrementArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "increment_args"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseIncrementArgs) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "request", thrift.STRUCT, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:request: ", p), err)
+	}
+	if err := p.Request.Write(ctx, oprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Request), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:request: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseIncrementArgs) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseIncrementArgs(%+v)", *p)
+}
+
+func (p *HbaseIncrementArgs) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseIncrementArgs",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseIncrementArgs)(nil)
+
+// Attributes:
+//   - Io
+type HbaseIncrementResult struct {
+	Io *IOError `thrift:"io,1" db:"io" json:"io,omitempty"`
+}
+
+func NewHbaseIncrementResult() *HbaseIncrementResult {
+	return &HbaseIncrementResult{}
+}
+
+var HbaseIncrementResult_Io_DEFAULT *IOError
+
+func (p *HbaseIncrementResult) GetIo() *IOError {
+	if !p.IsSetIo() {
+		return HbaseIncrementResult_Io_DEFAULT
+	}
+	return p.Io
+}
+
+func (p *HbaseIncrementResult) IsSetIo() bool {
+	return p.Io != nil
+}
+
+func (p *HbaseIncrementResult) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseIncrementResult) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Io = &IOError{}
+	if err := p.Io.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Io), err)
+	}
+	return nil
+}
+
+func (p *HbaseIncrementResult) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "increment_result"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseIncrementResult) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetIo() {
+		if err := oprot.WriteFieldBegin(ctx, "io", thrift.STRUCT, 1); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:io: ", p), err)
+		}
+		if err := p.Io.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Io), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 1:io: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseIncrementResult) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseIncrementResult(%+v)", *p)
+}
+
+func (p *HbaseIncrementResult) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseIncrementResult",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseIncrementResult)(nil)
+
+// Attributes:
+//   - Requests
+type HbaseIncrementRowsArgs struct {
+	Requests []*Increment `thrift:"requests,1" db:"requests" json:"requests"`
+}
+
+func NewHbaseIncrementRowsArgs() *HbaseIncrementRowsArgs {
+	return &HbaseIncrementRowsArgs{}
+}
+
+func (p *HbaseIncrementRowsArgs) GetRequests() []*Increment {
+	return p.Requests
+}
+
+func (p *HbaseIncrementRowsArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.LIST {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseIncrementRowsArgs) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	_, size, err := iprot.ReadListBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading list begin: ", err)
+	}
+	tSlice := make([]*Increment, 0, size)
+	p.Requests = tSlice
+	for i := 0; i < size; i++ {
+		_elem298 := &Increment{}
+		if err := _elem298.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem298), err)
+		}
+		p.Requests = append(p.Requests, _elem298)
+	}
+	if err := iprot.ReadListEnd(ctx); err != nil {
+		return thrift.PrependError("error reading list end: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseIncrementRowsArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "incrementRows_args"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseIncrementRowsArgs) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "requests", thrift.LIST, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:requests: ", p), err)
+	}
+	if err := oprot.WriteListBegin(ctx, thrift.STRUCT, len(p.Requests)); err != nil {
+		return thrift.PrependError("error writing list begin: ", err)
+	}
+	for _, v := range p.Requests {
+		if err := v.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", v), err)
+		}
+	}
+	if err := oprot.WriteListEnd(ctx); err != nil {
+		return thrift.PrependError("error writing list end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:requests: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseIncrementRowsArgs) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseIncrementRowsArgs(%+v)", *p)
+}
+
+func (p *HbaseIncrementRowsArgs) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseIncrementRowsArgs",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseIncrementRowsArgs)(nil)
+
+// Attributes:
+//   - Io
+type HbaseIncrementRowsResult struct {
+	Io *IOError `thrift:"io,1" db:"io" json:"io,omitempty"`
+}
+
+func NewHbaseIncrementRowsResult() *HbaseIncrementRowsResult {
+	return &HbaseIncrementRowsResult{}
+}
+
+var HbaseIncrementRowsResult_Io_DEFAULT *IOError
+
+func (p *HbaseIncrementRowsResult) GetIo() *IOError {
+	if !p.IsSetIo() {
+		return HbaseIncrementRowsResult_Io_DEFAULT
+	}
+	return p.Io
+}
+
+func (p *HbaseIncrementRowsResult) IsSetIo() bool {
+	return p.Io != nil
+}
+
+func (p *HbaseIncrementRowsResult) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseIncrementRowsResult) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Io = &IOError{}
+	if err := p.Io.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Io), err)
+	}
+	return nil
+}
+
+func (p *HbaseIncrementRowsResult) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "incrementRows_result"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseIncrementRowsResult) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetIo() {
+		if err := oprot.WriteFieldBegin(ctx, "io", thrift.STRUCT, 1); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:io: ", p), err)
+		}
+		if err := p.Io.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Io), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 1:io: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseIncrementRowsResult) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseIncrementRowsResult(%+v)", *p)
+}
+
+func (p *HbaseIncrementRowsResult) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseIncrementRowsResult",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseIncrementRowsResult)(nil)
+
+// Attributes:
+//   - Request
+type HbaseAppendArgs struct {
+	Request *Append `thrift:"request,1" db:"request" json:"request"`
+}
+
+func NewHbaseAppendArgs() *HbaseAppendArgs {
+	return &HbaseAppendArgs{}
+}
+
+var HbaseAppendArgs_Request_DEFAULT *Append
+
+func (p *HbaseAppendArgs) GetRequest() *Append {
+	if !p.IsSetRequest() {
+		return HbaseAppendArgs_Request_DEFAULT
+	}
+	return p.Request
+}
+
+func (p *HbaseAppendArgs) IsSetRequest() bool {
+	return p.Request != nil
+}
+
+func (p *HbaseAppendArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseAppendArgs) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Request = &Append{}
+	if err := p.Request.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Request), err)
+	}
+	return nil
+}
+
+func (p *HbaseAppendArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "append_args"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseAppendArgs) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "request", thrift.STRUCT, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:request: ", p), err)
+	}
+	if err := p.Request.Write(ctx, oprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Request), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:request: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseAppendArgs) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseAppendArgs(%+v)", *p)
+}
+
+func (p *HbaseAppendArgs) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseAppendArgs",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseAppendArgs)(nil)
+
+// Attributes:
+//   - Success
+//   - Io
+type HbaseAppendResult struct {
+	Success []*Cell  `thrift:"success,0" db:"success" json:"success,omitempty"`
+	Io      *IOError `thrift:"io,1" db:"io" json:"io,omitempty"`
+}
+
+func NewHbaseAppendResult() *HbaseAppendResult {
+	return &HbaseAppendResult{}
+}
+
+var HbaseAppendResult_Success_DEFAULT []*Cell
+
+func (p *HbaseAppendResult) GetSuccess() []*Cell {
+	return p.Success
+}
+
+var HbaseAppendResult_Io_DEFAULT *IOError
+
+func (p *HbaseAppendResult) GetIo() *IOError {
+	if !p.IsSetIo() {
+		return HbaseAppendResult_Io_DEFAULT
+	}
+	return p.Io
+}
+
+func (p *HbaseAppendResult) IsSetSuccess() bool {
+	return p.Success != nil
+}
+
+func (p *HbaseAppendResult) IsSetIo() bool {
+	return p.Io != nil
+}
+
+func (p *HbaseAppendResult) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 0:
+			if fieldTypeId == thrift.LIST {
+				if err := p.ReadField0(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseAppendResult) ReadField0(ctx context.Context, iprot thrift.TProtocol) error {
+	_, size, err := iprot.ReadListBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading list begin: ", err)
+	}
+	tSlice := make([]*Cell, 0, size)
+	p.Success = tSlice
+	for i := 0; i < size; i++ {
+		_elem299 := &Cell{}
+		if err := _elem299.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem299), err)
+		}
+		p.Success = append(p.Success, _elem299)
+	}
+	if err := iprot.ReadListEnd(ctx); err != nil {
+		return thrift.PrependError("error reading list end: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseAppendResult) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Io = &IOError{}
+	if err := p.Io.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Io), err)
+	}
+	return nil
+}
+
+func (p *HbaseAppendResult) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "append_result"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField0(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseAppendResult) writeField0(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetSuccess() {
+		if err := oprot.WriteFieldBegin(ctx, "success", thrift.LIST, 0); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 0:success: ", p), err)
+		}
+		if err := oprot.WriteListBegin(ctx, thrift.STRUCT, len(p.Success)); err != nil {
+			return thrift.PrependError("error writing list begin: ", err)
+		}
+		for _, v := range p.Success {
+			if err := v.Write(ctx, oprot); err != nil {
+				return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", v), err)
+			}
+		}
+		if err := oprot.WriteListEnd(ctx); err != nil {
+			return thrift.PrependError("error writing list end: ", err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 0:success: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseAppendResult) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetIo() {
+		if err := oprot.WriteFieldBegin(ctx, "io", thrift.STRUCT, 1); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:io: ", p), err)
+		}
+		if err := p.Io.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Io), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 1:io: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseAppendResult) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseAppendResult(%+v)", *p)
+}
+
+func (p *HbaseAppendResult) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseAppendResult",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseAppendResult)(nil)
+
+// Attributes:
 //   - Table
 //   - Scan
 //   - Attributes
@@ -14153,19 +23338,19 @@ func (p *HbaseScannerOpenWithScanArgs) ReadField3(ctx context.Context, iprot thr
 	tMap := make(Attributes, size)
 	p.Attributes = tMap
 	for i := 0; i < size; i++ {
-		var _key176 string
+		var _key300 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key176 = v
+			_key300 = v
 		}
-		var _val177 []byte
+		var _val301 []byte
 		if v, err := iprot.ReadBinary(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_val177 = v
+			_val301 = v
 		}
-		p.Attributes[_key176] = _val177
+		p.Attributes[_key300] = _val301
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -14569,13 +23754,13 @@ func (p *HbaseScannerOpenArgs) ReadField3(ctx context.Context, iprot thrift.TPro
 	tSlice := make([]string, 0, size)
 	p.Columns = tSlice
 	for i := 0; i < size; i++ {
-		var _elem178 string
+		var _elem302 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem178 = v
+			_elem302 = v
 		}
-		p.Columns = append(p.Columns, _elem178)
+		p.Columns = append(p.Columns, _elem302)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -14591,19 +23776,19 @@ func (p *HbaseScannerOpenArgs) ReadField4(ctx context.Context, iprot thrift.TPro
 	tMap := make(Attributes, size)
 	p.Attributes = tMap
 	for i := 0; i < size; i++ {
-		var _key179 string
+		var _key303 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key179 = v
+			_key303 = v
 		}
-		var _val180 []byte
+		var _val304 []byte
 		if v, err := iprot.ReadBinary(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_val180 = v
+			_val304 = v
 		}
-		p.Attributes[_key179] = _val180
+		p.Attributes[_key303] = _val304
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -15047,13 +24232,13 @@ func (p *HbaseScannerOpenTsArgs) ReadField3(ctx context.Context, iprot thrift.TP
 	tSlice := make([]string, 0, size)
 	p.Columns = tSlice
 	for i := 0; i < size; i++ {
-		var _elem181 string
+		var _elem305 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem181 = v
+			_elem305 = v
 		}
-		p.Columns = append(p.Columns, _elem181)
+		p.Columns = append(p.Columns, _elem305)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -15078,19 +24263,19 @@ func (p *HbaseScannerOpenTsArgs) ReadField5(ctx context.Context, iprot thrift.TP
 	tMap := make(Attributes, size)
 	p.Attributes = tMap
 	for i := 0; i < size; i++ {
-		var _key182 string
+		var _key306 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key182 = v
+			_key306 = v
 		}
-		var _val183 []byte
+		var _val307 []byte
 		if v, err := iprot.ReadBinary(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_val183 = v
+			_val307 = v
 		}
-		p.Attributes[_key182] = _val183
+		p.Attributes[_key306] = _val307
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -15559,13 +24744,13 @@ func (p *HbaseScannerOpenWithStopArgs) ReadField4(ctx context.Context, iprot thr
 	tSlice := make([]string, 0, size)
 	p.Columns = tSlice
 	for i := 0; i < size; i++ {
-		var _elem184 string
+		var _elem308 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem184 = v
+			_elem308 = v
 		}
-		p.Columns = append(p.Columns, _elem184)
+		p.Columns = append(p.Columns, _elem308)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -15581,19 +24766,19 @@ func (p *HbaseScannerOpenWithStopArgs) ReadField5(ctx context.Context, iprot thr
 	tMap := make(Attributes, size)
 	p.Attributes = tMap
 	for i := 0; i < size; i++ {
-		var _key185 string
+		var _key309 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key185 = v
+			_key309 = v
 		}
-		var _val186 []byte
+		var _val310 []byte
 		if v, err := iprot.ReadBinary(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_val186 = v
+			_val310 = v
 		}
-		p.Attributes[_key185] = _val186
+		p.Attributes[_key309] = _val310
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -16078,13 +25263,13 @@ func (p *HbaseScannerOpenWithStopTsArgs) ReadField4(ctx context.Context, iprot t
 	tSlice := make([]string, 0, size)
 	p.Columns = tSlice
 	for i := 0; i < size; i++ {
-		var _elem187 string
+		var _elem311 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem187 = v
+			_elem311 = v
 		}
-		p.Columns = append(p.Columns, _elem187)
+		p.Columns = append(p.Columns, _elem311)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -16109,19 +25294,19 @@ func (p *HbaseScannerOpenWithStopTsArgs) ReadField6(ctx context.Context, iprot t
 	tMap := make(Attributes, size)
 	p.Attributes = tMap
 	for i := 0; i < size; i++ {
-		var _key188 string
+		var _key312 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key188 = v
+			_key312 = v
 		}
-		var _val189 []byte
+		var _val313 []byte
 		if v, err := iprot.ReadBinary(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_val189 = v
+			_val313 = v
 		}
-		p.Attributes[_key188] = _val189
+		p.Attributes[_key312] = _val313
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -16455,6 +25640,823 @@ func (p *HbaseScannerOpenWithStopTsResult) LogValue() slog.Value {
 var _ slog.LogValuer = (*HbaseScannerOpenWithStopTsResult)(nil)
 
 // Attributes:
+//   - Table
+//   - Prefix
+//   - Columns
+//   - Attributes
+type HbaseScannerOpenWithPrefixArgs struct {
+	Table      string     `thrift:"table,1" db:"table" json:"table"`
+	Prefix     []byte     `thrift:"prefix,2" db:"prefix" json:"prefix"`
+	Columns    []string   `thrift:"columns,3" db:"columns" json:"columns"`
+	Attributes Attributes `thrift:"attributes,4" db:"attributes" json:"attributes"`
+}
+
+func NewHbaseScannerOpenWithPrefixArgs() *HbaseScannerOpenWithPrefixArgs {
+	return &HbaseScannerOpenWithPrefixArgs{}
+}
+
+func (p *HbaseScannerOpenWithPrefixArgs) GetTable() string {
+	return p.Table
+}
+
+func (p *HbaseScannerOpenWithPrefixArgs) GetPrefix() []byte {
+	return p.Prefix
+}
+
+func (p *HbaseScannerOpenWithPrefixArgs) GetColumns() []string {
+	return p.Columns
+}
+
+func (p *HbaseScannerOpenWithPrefixArgs) GetAttributes() Attributes {
+	return p.Attributes
+}
+
+func (p *HbaseScannerOpenWithPrefixArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.LIST {
+				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 4:
+			if fieldTypeId == thrift.MAP {
+				if err := p.ReadField4(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseScannerOpenWithPrefixArgs) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.Table = v
+	}
+	return nil
+}
+
+func (p *HbaseScannerOpenWithPrefixArgs) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadBinary(ctx); err != nil {
+		return thrift.PrependError("error reading field 2: ", err)
+	} else {
+		p.Prefix = v
+	}
+	return nil
+}
+
+func (p *HbaseScannerOpenWithPrefixArgs) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	_, size, err := iprot.ReadListBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading list begin: ", err)
+	}
+	tSlice := make([]string, 0, size)
+	p.Columns = tSlice
+	for i := 0; i < size; i++ {
+		var _elem314 string
+		if v, err := iprot.ReadString(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_elem314 = v
+		}
+		p.Columns = append(p.Columns, _elem314)
+	}
+	if err := iprot.ReadListEnd(ctx); err != nil {
+		return thrift.PrependError("error reading list end: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseScannerOpenWithPrefixArgs) ReadField4(ctx context.Context, iprot thrift.TProtocol) error {
+	_, _, size, err := iprot.ReadMapBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading map begin: ", err)
+	}
+	tMap := make(Attributes, size)
+	p.Attributes = tMap
+	for i := 0; i < size; i++ {
+		var _key315 string
+		if v, err := iprot.ReadString(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_key315 = v
+		}
+		var _val316 []byte
+		if v, err := iprot.ReadBinary(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_val316 = v
+		}
+		p.Attributes[_key315] = _val316
+	}
+	if err := iprot.ReadMapEnd(ctx); err != nil {
+		return thrift.PrependError("error reading map end: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseScannerOpenWithPrefixArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "scannerOpenWithPrefix_args"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField4(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseScannerOpenWithPrefixArgs) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "table", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:table: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Table)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.table (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:table: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseScannerOpenWithPrefixArgs) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "prefix", thrift.STRING, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:prefix: ", p), err)
+	}
+	if err := oprot.WriteBinary(ctx, p.Prefix); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.prefix (2) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:prefix: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseScannerOpenWithPrefixArgs) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "columns", thrift.LIST, 3); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:columns: ", p), err)
+	}
+	if err := oprot.WriteListBegin(ctx, thrift.STRING, len(p.Columns)); err != nil {
+		return thrift.PrependError("error writing list begin: ", err)
+	}
+	for _, v := range p.Columns {
+		if err := oprot.WriteString(ctx, string(v)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+	}
+	if err := oprot.WriteListEnd(ctx); err != nil {
+		return thrift.PrependError("error writing list end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 3:columns: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseScannerOpenWithPrefixArgs) writeField4(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "attributes", thrift.MAP, 4); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 4:attributes: ", p), err)
+	}
+	if err := oprot.WriteMapBegin(ctx, thrift.STRING, thrift.STRING, len(p.Attributes)); err != nil {
+		return thrift.PrependError("error writing map begin: ", err)
+	}
+	for k, v := range inOrder(p.Attributes) {
+		if err := oprot.WriteString(ctx, string(k)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+		if err := oprot.WriteBinary(ctx, v); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+	}
+	if err := oprot.WriteMapEnd(ctx); err != nil {
+		return thrift.PrependError("error writing map end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 4:attributes: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseScannerOpenWithPrefixArgs) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseScannerOpenWithPrefixArgs(%+v)", *p)
+}
+
+func (p *HbaseScannerOpenWithPrefixArgs) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseScannerOpenWithPrefixArgs",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseScannerOpenWithPrefixArgs)(nil)
+
+// Attributes:
+//   - Success
+//   - Io
+type HbaseScannerOpenWithPrefixResult struct {
+	Success *int32   `thrift:"success,0" db:"success" json:"success,omitempty"`
+	Io      *IOError `thrift:"io,1" db:"io" json:"io,omitempty"`
+}
+
+func NewHbaseScannerOpenWithPrefixResult() *HbaseScannerOpenWithPrefixResult {
+	return &HbaseScannerOpenWithPrefixResult{}
+}
+
+var HbaseScannerOpenWithPrefixResult_Success_DEFAULT int32
+
+func (p *HbaseScannerOpenWithPrefixResult) GetSuccess() int32 {
+	if !p.IsSetSuccess() {
+		return HbaseScannerOpenWithPrefixResult_Success_DEFAULT
+	}
+	return *p.Success
+}
+
+var HbaseScannerOpenWithPrefixResult_Io_DEFAULT *IOError
+
+func (p *HbaseScannerOpenWithPrefixResult) GetIo() *IOError {
+	if !p.IsSetIo() {
+		return HbaseScannerOpenWithPrefixResult_Io_DEFAULT
+	}
+	return p.Io
+}
+
+func (p *HbaseScannerOpenWithPrefixResult) IsSetSuccess() bool {
+	return p.Success != nil
+}
+
+func (p *HbaseScannerOpenWithPrefixResult) IsSetIo() bool {
+	return p.Io != nil
+}
+
+func (p *HbaseScannerOpenWithPrefixResult) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 0:
+			if fieldTypeId == thrift.I32 {
+				if err := p.ReadField0(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseScannerOpenWithPrefixResult) ReadField0(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI32(ctx); err != nil {
+		return thrift.PrependError("error reading field 0: ", err)
+	} else {
+		p.Success = &v
+	}
+	return nil
+}
+
+func (p *HbaseScannerOpenWithPrefixResult) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Io = &IOError{}
+	if err := p.Io.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Io), err)
+	}
+	return nil
+}
+
+func (p *HbaseScannerOpenWithPrefixResult) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "scannerOpenWithPrefix_result"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField0(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseScannerOpenWithPrefixResult) writeField0(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetSuccess() {
+		if err := oprot.WriteFieldBegin(ctx, "success", thrift.I32, 0); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 0:success: ", p), err)
+		}
+		if err := oprot.WriteI32(ctx, int32(*p.Success)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T.success (0) field write error: ", p), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 0:success: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseScannerOpenWithPrefixResult) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetIo() {
+		if err := oprot.WriteFieldBegin(ctx, "io", thrift.STRUCT, 1); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:io: ", p), err)
+		}
+		if err := p.Io.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Io), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 1:io: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseScannerOpenWithPrefixResult) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseScannerOpenWithPrefixResult(%+v)", *p)
+}
+
+func (p *HbaseScannerOpenWithPrefixResult) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseScannerOpenWithPrefixResult",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseScannerOpenWithPrefixResult)(nil)
+
+// Attributes:
+//   - ID
+type HbaseScannerGetArgs struct {
+	ID int32 `thrift:"id,1" db:"id" json:"id"`
+}
+
+func NewHbaseScannerGetArgs() *HbaseScannerGetArgs {
+	return &HbaseScannerGetArgs{}
+}
+
+func (p *HbaseScannerGetArgs) GetID() int32 {
+	return p.ID
+}
+
+func (p *HbaseScannerGetArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.I32 {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseScannerGetArgs) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI32(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.ID = v
+	}
+	return nil
+}
+
+func (p *HbaseScannerGetArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "scannerGet_args"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseScannerGetArgs) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "id", thrift.I32, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:id: ", p), err)
+	}
+	if err := oprot.WriteI32(ctx, int32(p.ID)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.id (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:id: ", p), err)
+	}
+	return err
+}
+
+func (p *HbaseScannerGetArgs) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseScannerGetArgs(%+v)", *p)
+}
+
+func (p *HbaseScannerGetArgs) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseScannerGetArgs",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseScannerGetArgs)(nil)
+
+// Attributes:
+//   - Success
+//   - Io
+//   - Illegal
+type HbaseScannerGetResult struct {
+	Success []*Row           `thrift:"success,0" db:"success" json:"success,omitempty"`
+	Io      *IOError         `thrift:"io,1" db:"io" json:"io,omitempty"`
+	Illegal *IllegalArgument `thrift:"illegal,2" db:"illegal" json:"illegal,omitempty"`
+}
+
+func NewHbaseScannerGetResult() *HbaseScannerGetResult {
+	return &HbaseScannerGetResult{}
+}
+
+var HbaseScannerGetResult_Success_DEFAULT []*Row
+
+func (p *HbaseScannerGetResult) GetSuccess() []*Row {
+	return p.Success
+}
+
+var HbaseScannerGetResult_Io_DEFAULT *IOError
+
+func (p *HbaseScannerGetResult) GetIo() *IOError {
+	if !p.IsSetIo() {
+		return HbaseScannerGetResult_Io_DEFAULT
+	}
+	return p.Io
+}
+
+var HbaseScannerGetResult_Illegal_DEFAULT *IllegalArgument
+
+func (p *HbaseScannerGetResult) GetIllegal() *IllegalArgument {
+	if !p.IsSetIllegal() {
+		return HbaseScannerGetResult_Illegal_DEFAULT
+	}
+	return p.Illegal
+}
+
+func (p *HbaseScannerGetResult) IsSetSuccess() bool {
+	return p.Success != nil
+}
+
+func (p *HbaseScannerGetResult) IsSetIo() bool {
+	return p.Io != nil
+}
+
+func (p *HbaseScannerGetResult) IsSetIllegal() bool {
+	return p.Illegal != nil
+}
+
+func (p *HbaseScannerGetResult) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 0:
+			if fieldTypeId == thrift.LIST {
+				if err := p.ReadField0(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *HbaseScannerGetResult) ReadField0(ctx context.Context, iprot thrift.TProtocol) error {
+	_, size, err := iprot.ReadListBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading list begin: ", err)
+	}
+	tSlice := make([]*Row, 0, size)
+	p.Success = tSlice
+	for i := 0; i < size; i++ {
+		_elem317 := &Row{}
+		if err := _elem317.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem317), err)
+		}
+		p.Success = append(p.Success, _elem317)
+	}
+	if err := iprot.ReadListEnd(ctx); err != nil {
+		return thrift.PrependError("error reading list end: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseScannerGetResult) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Io = &IOError{}
+	if err := p.Io.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Io), err)
+	}
+	return nil
+}
+
+func (p *HbaseScannerGetResult) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Illegal = &IllegalArgument{}
+	if err := p.Illegal.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Illegal), err)
+	}
+	return nil
+}
+
+func (p *HbaseScannerGetResult) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "scannerGet_result"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField0(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *HbaseScannerGetResult) writeField0(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetSuccess() {
+		if err := oprot.WriteFieldBegin(ctx, "success", thrift.LIST, 0); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 0:success: ", p), err)
+		}
+		if err := oprot.WriteListBegin(ctx, thrift.STRUCT, len(p.Success)); err != nil {
+			return thrift.PrependError("error writing list begin: ", err)
+		}
+		for _, v := range p.Success {
+			if err := v.Write(ctx, oprot); err != nil {
+				return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", v), err)
+			}
+		}
+		if err := oprot.WriteListEnd(ctx); err != nil {
+			return thrift.PrependError("error writing list end: ", err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 0:success: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseScannerGetResult) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetIo() {
+		if err := oprot.WriteFieldBegin(ctx, "io", thrift.STRUCT, 1); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:io: ", p), err)
+		}
+		if err := p.Io.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Io), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 1:io: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseScannerGetResult) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetIllegal() {
+		if err := oprot.WriteFieldBegin(ctx, "illegal", thrift.STRUCT, 2); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:illegal: ", p), err)
+		}
+		if err := p.Illegal.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Illegal), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 2:illegal: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *HbaseScannerGetResult) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("HbaseScannerGetResult(%+v)", *p)
+}
+
+func (p *HbaseScannerGetResult) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*idl.HbaseScannerGetResult",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*HbaseScannerGetResult)(nil)
+
+// Attributes:
 //   - ID
 //   - Rows
 type HbaseScannerGetListArgs struct {
@@ -16725,11 +26727,11 @@ func (p *HbaseScannerGetListResult) ReadField0(ctx context.Context, iprot thrift
 	tSlice := make([]*Row, 0, size)
 	p.Success = tSlice
 	for i := 0; i < size; i++ {
-		_elem190 := &Row{}
-		if err := _elem190.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem190), err)
+		_elem318 := &Row{}
+		if err := _elem318.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem318), err)
 		}
-		p.Success = append(p.Success, _elem190)
+		p.Success = append(p.Success, _elem318)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)

@@ -60,6 +60,20 @@ struct RowMutations {
   2: list<Mutation> mutations
 }
 
+struct Increment {
+  1: string table
+  2: binary row
+  3: string column
+  4: i64 delta
+}
+
+struct Append {
+  1: string table
+  2: binary row
+  3: list<string> columns
+  4: list<binary> values
+}
+
 struct Scan {
   1: optional binary startRow
   2: optional binary stopRow
@@ -87,25 +101,47 @@ service Hbase {
   map<string, Family> getColumnDescriptors(1: string table) throws (1: IOError io)
   list<Region> getTableRegions(1: string table) throws (1: IOError io)
 
+  list<Cell> get(1: string table, 2: binary row, 3: string column, 4: Attributes attributes) throws (1: IOError io)
   list<Cell> getVer(1: string table, 2: binary row, 3: string column, 4: i32 versions, 5: Attributes attributes)
     throws (1: IOError io)
   list<Cell> getVerTs(1: string table, 2: binary row, 3: string column, 4: i64 before, 5: i32 versions, 6: Attributes attributes)
     throws (1: IOError io)
+  list<Row> getRow(1: string table, 2: binary row, 3: Attributes attributes) throws (1: IOError io)
+  list<Row> getRowTs(1: string table, 2: binary row, 3: i64 before, 4: Attributes attributes) throws (1: IOError io)
   list<Row> getRowWithColumns(1: string table, 2: binary row, 3: list<string> columns, 4: Attributes attributes)
     throws (1: IOError io)
   list<Row> getRowWithColumnsTs(1: string table, 2: binary row, 3: list<string> columns, 4: i64 before, 5: Attributes attributes)
     throws (1: IOError io)
+  list<Row> getRows(1: string table, 2: list<binary> rows, 3: Attributes attributes) throws (1: IOError io)
+  list<Row> getRowsTs(1: string table, 2: list<binary> rows, 3: i64 before, 4: Attributes attributes) throws (1: IOError io)
   list<Row> getRowsWithColumns(1: string table, 2: list<binary> rows, 3: list<string> columns, 4: Attributes attributes)
     throws (1: IOError io)
   list<Row> getRowsWithColumnsTs(1: string table, 2: list<binary> rows, 3: list<string> columns, 4: i64 before, 5: Attributes attributes)
     throws (1: IOError io)
 
+  void mutateRow(1: string table, 2: binary row, 3: list<Mutation> mutations, 4: Attributes attributes)
+    throws (1: IOError io, 2: IllegalArgument illegal)
+  void mutateRowTs(1: string table, 2: binary row, 3: list<Mutation> mutations, 4: i64 timestamp, 5: Attributes attributes)
+    throws (1: IOError io, 2: IllegalArgument illegal)
   void mutateRows(1: string table, 2: list<RowMutations> rows, 3: Attributes attributes)
     throws (1: IOError io, 2: IllegalArgument illegal)
   void mutateRowsTs(1: string table, 2: list<RowMutations> rows, 3: i64 timestamp, 4: Attributes attributes)
     throws (1: IOError io, 2: IllegalArgument illegal)
+  // HBase leaves out field 4.
+  bool checkAndPut(1: string table, 2: binary row, 3: string column, 5: binary expected, 6: Mutation put, 7: Attributes attributes)
+    throws (1: IOError io, 2: IllegalArgument illegal)
+
+  void deleteAll(1: string table, 2: binary row, 3: string column, 4: Attributes attributes) throws (1: IOError io)
+  void deleteAllTs(1: string table, 2: binary row, 3: string column, 4: i64 timestamp, 5: Attributes attributes)
+    throws (1: IOError io)
+  void deleteAllRow(1: string table, 2: binary row, 3: Attributes attributes) throws (1: IOError io)
+  void deleteAllRowTs(1: string table, 2: binary row, 3: i64 timestamp, 4: Attributes attributes) throws (1: IOError io)
+
   i64 atomicIncrement(1: string table, 2: binary row, 3: string column, 4: i64 delta)
     throws (1: IOError io, 2: IllegalArgument illegal)
+  void increment(1: Increment request) throws (1: IOError io)
+  void incrementRows(1: list<Increment> requests) throws (1: IOError io)
+  list<Cell> append(1: Append request) throws (1: IOError io)
 
   i32 scannerOpenWithScan(1: string table, 2: Scan scan, 3: Attributes attributes) throws (1: IOError io)
   i32 scannerOpen(1: string table, 2: binary start, 3: list<string> columns, 4: Attributes attributes)
@@ -116,6 +152,9 @@ service Hbase {
     throws (1: IOError io)
   i32 scannerOpenWithStopTs(1: string table, 2: binary start, 3: binary stop, 4: list<string> columns, 5: i64 before, 6: Attributes attributes)
     throws (1: IOError io)
+  i32 scannerOpenWithPrefix(1: string table, 2: binary prefix, 3: list<string> columns, 4: Attributes attributes)
+    throws (1: IOError io)
+  list<Row> scannerGet(1: i32 id) throws (1: IOError io, 2: IllegalArgument illegal)
   list<Row> scannerGetList(1: i32 id, 2: i32 rows) throws (1: IOError io, 2: IllegalArgument illegal)
   void scannerClose(1: i32 id) throws (1: IOError io, 2: IllegalArgument illegal)
 }
