@@ -14,19 +14,22 @@ import (
 
 // cellSet is the body of a write.
 type cellSet struct {
-	XMLName xml.Name   `json:"-"   xml:"CellSet"`
-	Rows    []rowModel `json:"Row" xml:"Row"`
+	XMLName xml.Name     `json:"-"   xml:"CellSet"`
+	Rows    []rowModel   `json:"Row" xml:"Row"`
+	Stray   strayElement `json:"-" xml:",any"`
 }
 
 type rowModel struct {
-	Key   binary      `json:"key"  xml:"key,attr"`
-	Cells []cellModel `json:"Cell" xml:"Cell"`
+	Key   binary       `json:"key"  xml:"key,attr"`
+	Cells []cellModel  `json:"Cell" xml:"Cell"`
+	Stray strayElement `json:"-" xml:",any"`
 }
 
 type cellModel struct {
-	Column    binary   `json:"column"    xml:"column,attr"`
-	Timestamp *integer `json:"timestamp" xml:"timestamp,attr"`
-	Value     binary   `json:"$"         xml:",chardata"`
+	Column    binary       `json:"column"    xml:"column,attr"`
+	Timestamp *integer     `json:"timestamp" xml:"timestamp,attr"`
+	Value     binary       `json:"$"         xml:",chardata"`
+	Stray     strayElement `json:"-" xml:",any"`
 }
 
 func (m cellModel) timestamp() int64 {

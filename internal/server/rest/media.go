@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/munnerz/goautoneg"
+	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/widerow/widerow/store"
 )
@@ -136,7 +137,7 @@ func (c *call) decodeBody(model any, limit int64) error {
 	if media == mediaJSON {
 		err = decodeJSON(body, model)
 	} else {
-		err = xml.Unmarshal(body, model)
+		err = decodeXML(body, model)
 	}
 	if errors.Is(err, io.EOF) {
 		return store.Invalidf("the body holds no %s document", media)
@@ -158,6 +159,34 @@ func decodeJSON(text []byte, model any) error {
 		return errors.New("more text follows the JSON document")
 	}
 	return nil
+}
+
+// decodeXML reads the encoding that the document declares, and refuses a second
+// document, which would be lost.
+func decodeXML(text []byte, model any) error {
+	decoder := xml.NewDecoder(bytes.NewReader(text))
+	decoder.CharsetReader = func(name string, input io.Reader) (io.Reader, error) {
+		charset, err := htmlindex.Get(name)
+		if err != nil {
+			return nil, err
+		}
+		return charset.NewDecoder().Reader(input), nil
+	}
+	if err := decoder.Decode(model); err != nil {
+		return err
+	}
+	if err := decoder.Decode(new(strayElement)); !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
+}
+
+// strayElement refuses an XML element that has no meaning where it stands.
+// Passing over it would lose cells, drop a family or widen a scan.
+type strayElement struct{}
+
+func (*strayElement) UnmarshalXML(_ *xml.Decoder, start xml.StartElement) error {
+	return fmt.Errorf("no element <%.40s> belongs there; check its letter case, and whether it should be an attribute", start.Name.Local)
 }
 
 // binary is bytes that travel as base64. It stays nil if its field is absent.

@@ -34,8 +34,9 @@ type scannerModel struct {
 	Filter      string   `json:"filter"      xml:"filter"`
 	Labels      []string `json:"labels"      xml:"labels"`
 	// CacheBlocks is a hint about HBase's block cache, and changes no answer.
-	CacheBlocks bool       `json:"cacheBlocks" xml:"cacheBlocks,attr"`
-	Unknown     []xml.Attr `json:"-"           xml:",any,attr"`
+	CacheBlocks bool         `json:"cacheBlocks" xml:"cacheBlocks,attr"`
+	Unknown     []xml.Attr   `json:"-"           xml:",any,attr"`
+	Stray       strayElement `json:"-" xml:",any"`
 }
 
 func (m *scannerModel) scan() (scan store.Scan, err error) {

@@ -114,13 +114,15 @@ func schemaFromMembers(members map[string]scalar) schemaModel {
 }
 
 type xmlSchema struct {
-	XMLName  xml.Name    `xml:"TableSchema"`
-	Attrs    []xml.Attr  `xml:",any,attr"`
-	Families []xmlFamily `xml:"ColumnSchema"`
+	XMLName  xml.Name      `xml:"TableSchema"`
+	Attrs    []xml.Attr    `xml:",any,attr"`
+	Families []xmlFamily   `xml:"ColumnSchema"`
+	Stray    *strayElement `xml:",any"`
 }
 
 type xmlFamily struct {
-	Attrs []xml.Attr `xml:",any,attr"`
+	Attrs []xml.Attr    `xml:",any,attr"`
+	Stray *strayElement `xml:",any"`
 }
 
 func (m schemaModel) MarshalXML(encoder *xml.Encoder, _ xml.StartElement) (err error) {
