@@ -61,6 +61,7 @@ func (a *advice) see(row cell.Row) {
 }
 
 func (a *advice) give() {
+	a.checkColumns()
 	for i, f := range a.filters {
 		a.checkAlone(f)
 		test, ok := f.(filter.SingleColumnValue)
@@ -80,10 +81,21 @@ func (a *advice) give() {
 // all but a row's first columns from a test of one.
 func (a *advice) giveForCount(rows int) {
 	a.rows = rows
+	a.checkColumns()
 	for _, f := range a.filters {
 		a.checkAlone(f)
 		if test, ok := f.(filter.SingleColumnValue); ok && a.selects(test) && (len(a.read.Columns) != 1 || len(a.read.Families) > 0) {
 			a.warnf("count looks only at the first cells of a row, as in HBase, so %[1]s can seem missing; add COLUMNS => '%[1]s'", a.nameOf(test))
+		}
+	}
+}
+
+// checkColumns explains an empty answer to 'f:', which older manuals give as the
+// way to name a family.
+func (a *advice) checkColumns() {
+	for _, c := range a.read.Columns {
+		if a.rows == 0 && len(c.Qualifier) == 0 {
+			a.warnf("'%s' is only the column with an empty qualifier, as in HBase; for the whole family, leave out the colon", a.columnName(c))
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -196,6 +197,9 @@ func (s *Session) scan(ctx context.Context, args ruby.Args) (ruby.Value, error) 
 // eachRow calls visit with each result and its number, and returns how many there were.
 func (s *Session) eachRow(ctx context.Context, r read, visit func(cell.Row, int)) (rows int, _ error) {
 	for row, err := range s.store.Scan(ctx, r.table, r.Scan) {
+		if errors.Is(err, store.ErrNoTable) && r.table == "hbase:meta" {
+			err = fmt.Errorf("%w; only a server has it, but list_regions shows a table's regions", err)
+		}
 		if err = cmp.Or(ctx.Err(), err); err != nil {
 			return rows, err
 		}

@@ -29,18 +29,52 @@ func upperCase(v ruby.Value) (string, error) {
 	return strings.ToUpper(text), err
 }
 
-// ttlPattern accepts a TTL as describe prints it.
-var ttlPattern = regexp.MustCompile(`^(\d+)( SECONDS?( \(.*\))?)?$`)
+var (
+	// amountPattern takes terms, and then the gloss in brackets that describe adds.
+	amountPattern = regexp.MustCompile(`^((?:\d+ *[A-Z]+ *)+)(?:\(.*\))?$`)
+	termPattern   = regexp.MustCompile(`(\d+) *([A-Z]+)`)
+
+	timeUnits = map[string]int64{"SECOND": 1, "MINUTE": 60, "HOUR": 3600, "DAY": 86400}
+	sizeUnits = map[string]int64{"B": 1, "KB": 1 << 10, "MB": 1 << 20, "GB": 1 << 30, "TB": 1 << 40}
+)
+
+// amount reads a plain number, or one with units such as '1 DAY 2 HOURS' or
+// '65536 B (64KB)'.
+func amount(v ruby.Value, units map[string]int64, expected string) (string, error) {
+	if plain, err := spelledAs[int64](v); err == nil {
+		return plain, nil
+	}
+	bad := fmt.Errorf("expected %s, not %s", expected, ruby.Describe(v))
+	match := amountPattern.FindStringSubmatch(strings.ToUpper(ruby.Text(v)))
+	if match == nil {
+		return "", bad
+	}
+	var total int64
+	for _, term := range termPattern.FindAllStringSubmatch(match[1], -1) {
+		n, err := strconv.ParseInt(term[1], 10, 64)
+		unit := units[strings.TrimSuffix(term[2], "S")]
+		if err != nil || unit == 0 || n > (math.MaxInt64-total)/unit {
+			return "", bad
+		}
+		total += n * unit
+	}
+	return strconv.FormatInt(total, 10), nil
+}
 
 func ttlSeconds(v ruby.Value) (string, error) {
-	text := strings.ToUpper(ruby.Text(v))
-	if text == "FOREVER" {
+	if strings.EqualFold(ruby.Text(v), "FOREVER") {
 		return strconv.Itoa(math.MaxInt32), nil
 	}
-	if match := ttlPattern.FindStringSubmatch(text); match != nil {
-		return match[1], nil
+	const expected = "a number of seconds, a time such as '7 DAYS', or 'FOREVER'"
+	seconds, err := amount(v, timeUnits, expected)
+	if strings.HasPrefix(seconds, "-") {
+		return "", fmt.Errorf("expected %s, not %s", expected, seconds)
 	}
-	return "", fmt.Errorf("expected a number of seconds or 'FOREVER', not %s", ruby.Describe(v))
+	return seconds, err
+}
+
+func byteSize(v ruby.Value) (string, error) {
+	return amount(v, sizeUnits, "a number of bytes, or a size such as '64KB'")
 }
 
 var (
@@ -49,7 +83,7 @@ var (
 	familySettings = map[string]spelling{
 		"VERSIONS": number, "MIN_VERSIONS": number, "TTL": ttlSeconds, "KEEP_DELETED_CELLS": upperCase,
 		"COMPRESSION": upperCase, "COMPRESSION_COMPACT": upperCase, "DATA_BLOCK_ENCODING": upperCase,
-		"INDEX_BLOCK_ENCODING": upperCase, "BLOOMFILTER": upperCase, "BLOCKSIZE": number, "BLOCKCACHE": boolean,
+		"INDEX_BLOCK_ENCODING": upperCase, "BLOOMFILTER": upperCase, "BLOCKSIZE": byteSize, "BLOCKCACHE": boolean,
 		"IN_MEMORY": boolean, "IN_MEMORY_COMPACTION": upperCase, "REPLICATION_SCOPE": number, "DFS_REPLICATION": number,
 		"IS_MOB": boolean, "MOB_THRESHOLD": number, "MOB_COMPACT_PARTITION_POLICY": upperCase, "STORAGE_POLICY": upperCase,
 		"NEW_VERSION_BEHAVIOR": boolean, "COMPRESS_TAGS": boolean, "CACHE_DATA_ON_WRITE": boolean,
@@ -57,7 +91,7 @@ var (
 		"PREFETCH_BLOCKS_ON_OPEN": boolean,
 	}
 	tableSettings = map[string]spelling{
-		"DURABILITY": upperCase, "READONLY": boolean, "MAX_FILESIZE": number, "MEMSTORE_FLUSHSIZE": number, "OWNER": verbatim,
+		"DURABILITY": upperCase, "READONLY": boolean, "MAX_FILESIZE": byteSize, "MEMSTORE_FLUSHSIZE": byteSize, "OWNER": verbatim,
 		"SPLIT_ENABLED": boolean, "MERGE_ENABLED": boolean, "COMPACTION_ENABLED": boolean, "NORMALIZATION_ENABLED": boolean,
 		"NORMALIZER_TARGET_REGION_COUNT": number, "NORMALIZER_TARGET_REGION_SIZE": number, "PRIORITY": number,
 		"SPLIT_POLICY": verbatim, "FLUSH_POLICY": verbatim, "REGION_REPLICATION": number, "REGION_MEMSTORE_REPLICATION": boolean,

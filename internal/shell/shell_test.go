@@ -135,6 +135,28 @@ func TestDescribedFamilyCanBePastedBack(t *testing.T) {
 	}
 }
 
+func TestSettingsTakeUnits(t *testing.T) {
+	f := newFixture(t)
+	f.mustRun(t, `alter 'users', {NAME => 'info', BLOCKSIZE => '131072 B (128KB)', TTL => '1 day 2 hours'}, MAX_FILESIZE => '1GB 512MB'`)
+	described := f.mustRun(t, "describe 'users'")
+	for _, want := range []string{"BLOCKSIZE => '131072'", "TTL => '93600 SECONDS", "MAX_FILESIZE => '1610612736'"} {
+		if !strings.Contains(described, want) {
+			t.Errorf("no %s in\n%s", want, described)
+		}
+	}
+	for _, bad := range []string{"TTL => '1 KB'", "TTL => -5", "TTL => '1 DAY 5'", "BLOCKSIZE => '1.5KB'", "BLOCKSIZE => '16777217TB'"} {
+		if err := f.run(t.Context(), "alter 'users', NAME => 'info', "+bad); err == nil || !strings.Contains(err.Error(), "expected a number of") {
+			t.Errorf("%s gives %v", bad, err)
+		}
+	}
+}
+
+func TestScanOfMetaWithoutAServerNamesTheRemedy(t *testing.T) {
+	if err := newFixture(t).run(t.Context(), "scan 'hbase:meta'"); !errors.Is(err, store.ErrNoTable) || !strings.Contains(err.Error(), "list_regions") {
+		t.Error(err)
+	}
+}
+
 func TestTerminalColumnsAllowForWideCharacters(t *testing.T) {
 	f := newFixture(t)
 	f.mustRun(t, `display 'millis'; ['李雷', 'bob', 'longer than a quarter'].each { |row| t.put row, 'info:q', 'v', 1 }`)

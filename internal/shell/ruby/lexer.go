@@ -180,6 +180,8 @@ func (l *lexer) scan() (tokenKind, string) {
 		return tokenName, name
 	case r == ':' && nameLength(l.rest[1:]) > 0:
 		return tokenSymbol, l.take(1 + nameLength(l.rest[1:]))[1:]
+	case strings.HasPrefix(l.rest, "//") || strings.HasPrefix(l.rest, "/*") || strings.HasPrefix(l.rest, "-- "):
+		fail(l.pos, "%s does not start a comment here; use #", l.rest[:2])
 	case strings.HasPrefix(l.rest, "%w(") || strings.HasPrefix(l.rest, "%w["):
 		return tokenWords, l.take(3)
 	}

@@ -97,6 +97,8 @@ func TestValues(t *testing.T) {
 var failures = map[string]string{
 	"echo 1\necho 'a' 2":      "line 2, column 10: unexpected \"2\"; is a comma missing",
 	"echo '中文', ‘a’":          "line 1, column 12: ‘ is a typographic quote",
+	"echo 1 // 查看":            "column 8: // does not start a comment here; use #",
+	"-- 查看":                   "column 1: -- does not start a comment",
 	"echo 'a’, 1":             "line 1, column 6: this string is not closed: ’ is a typographic quote",
 	"echo 'a’, 'b'":           "line 1, column 6: this string is not closed: ’ is a typographic quote",
 	"echo 'a'，'b'":            "column 9: ， is a full-width character; type , instead",
