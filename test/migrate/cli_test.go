@@ -23,8 +23,6 @@ type cli struct {
 	*world
 	schemaFile, location string
 	env                  []string
-	// ended is the last process that was run to its end.
-	ended *os.ProcessState
 }
 
 func (w *world) cli() *cli {
@@ -54,9 +52,8 @@ func (c *cli) command(verb string, flags ...string) *exec.Cmd {
 
 func (c *cli) output(success bool, verb string, flags ...string) string {
 	c.Helper()
-	cmd := c.command(verb, flags...)
-	output, err := cmd.CombinedOutput()
-	if c.ended = cmd.ProcessState; (err == nil) != success {
+	output, err := c.command(verb, flags...).CombinedOutput()
+	if (err == nil) != success {
 		c.Fatalf("migrate %s %q ended with %v:\n%s", verb, flags, err, output)
 	}
 	return string(output)

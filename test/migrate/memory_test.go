@@ -2,8 +2,8 @@ package migrate_test
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -16,18 +16,30 @@ import (
 func (c *cli) within(what string, rows int, verb string) string {
 	c.Helper()
 	const limit = 512 << 20
-	started := time.Now()
-	output := c.succeeds(verb)
-	peak := c.ended.SysUsage().(*syscall.Rusage).Maxrss << 10
+	var output strings.Builder
+	cmd, started := c.command(verb), time.Now()
+	cmd.Stdout, cmd.Stderr = &output, &output
+	if err := cmd.Start(); err != nil {
+		c.Fatal(err)
+	}
+	watched := peers.WatchMemory(cmd.Process.Pid)
+	err := cmd.Wait()
+	peak := watched()
+	if err != nil {
+		c.Fatalf("%s: %v\n%s", what, err, &output)
+	}
 	c.Logf("%s: %d rows in %v (%v of CPU), peak memory %d MiB", what, rows,
-		time.Since(started).Round(time.Millisecond), (c.ended.UserTime() + c.ended.SystemTime()).Round(time.Millisecond), peak>>20)
+		time.Since(started).Round(time.Millisecond), (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Round(time.Millisecond), peak>>20)
 	if peak > limit {
 		c.Errorf("%s took %d MiB, and the limit is %d", what, peak>>20, limit>>20)
 	}
-	return output
+	return output.String()
 }
 
 func TestMemoryDoesNotGrowWithTheJob(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("peak memory is read from /proc")
+	}
 	rows, changed := testsize.Pick(200_000, 10_000_000), testsize.Pick(50_000, 1_000_000)
 	each(t, func(w *world) {
 		if !testsize.Full() && w.server.Kind != peers.MySQL84 {
