@@ -1,11 +1,14 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/widerow/widerow/migrate/internal/mapping"
 	"github.com/widerow/widerow/migrate/internal/source"
@@ -19,7 +22,7 @@ import (
 // large files.
 const (
 	firstRound   = 250 * time.Millisecond
-	longestRound = 30 * time.Second
+	longestRound = 8 * time.Second
 	reportRows   = 1000
 )
 
@@ -74,37 +77,67 @@ func (s *session) resumeCopy(ctx context.Context) error {
 	return s.copyFrom(ctx, snap)
 }
 
-func (s *session) copyFrom(ctx context.Context, snap *source.Snapshot) error {
-	load, err := transfer.NewLoader(ctx, s.Target, transfer.LoaderOptions{Created: s.record.State().Created})
-	if err != nil {
-		return err
-	}
-	defer load.Close()
-	for length := firstRound; !s.record.State().Copied; length = min(2*length, longestRound) {
-		if err := s.copyRound(ctx, snap, load, time.Now().Add(length)); err != nil {
+// copyFrom fills one load while the other commits, since each keeps a core busy.
+func (s *session) copyFrom(ctx context.Context, snap *source.Snapshot) (err error) {
+	var loads [2]store.Load
+	for i := range loads {
+		if loads[i], err = transfer.NewLoader(ctx, s.Target, transfer.LoaderOptions{Created: s.record.State().Created}); err != nil {
 			return err
 		}
+		defer loads[i].Close()
 	}
-	return nil
+	var committing errgroup.Group
+	copies, length := s.record.State().Copies, firstRound
+	for round := 0; !allDone(copies); round, length = round+1, min(2*length, longestRound) {
+		load := loads[round%len(loads)]
+		reached, err := s.copyRound(ctx, snap, load, copies, time.Now().Add(length))
+		if err := cmp.Or(committing.Wait(), err); err != nil {
+			return err
+		}
+		committing.Go(func() error { return s.commitRound(ctx, load, reached) })
+		copies = reached
+	}
+	return committing.Wait()
 }
 
-// copyRound copies until the deadline, and saves how far it came once that is durable.
-func (s *session) copyRound(ctx context.Context, snap *source.Snapshot, load store.Load, deadline time.Time) (err error) {
-	enough := func() bool { return time.Now().After(deadline) }
-	copies, finished := maps.Clone(s.record.State().Copies), true
-	for _, name := range slices.Sorted(maps.Keys(copies)) {
-		if finished && !copies[name].Done {
-			if copies[name], err = s.copyTable(ctx, snap, load, s.model.Sources[name], enough); err != nil {
-				return err
-			}
-			finished = copies[name].Done && !enough()
+func allDone(copies map[string]state.Copy) bool {
+	for _, c := range copies {
+		if !c.Done {
+			return false
 		}
 	}
-	if err := load.Commit(); err != nil {
+	return true
+}
+
+// copyRound copies until the deadline, and returns how far it came.
+func (s *session) copyRound(ctx context.Context, snap *source.Snapshot, load store.Load, copies map[string]state.Copy, deadline time.Time) (_ map[string]state.Copy, err error) {
+	enough := func() bool { return time.Now().After(deadline) }
+	copies = maps.Clone(copies)
+	for _, name := range slices.Sorted(maps.Keys(copies)) {
+		if copies[name].Done {
+			continue
+		}
+		if copies[name], err = s.copyTable(ctx, snap, load, s.model.Sources[name], copies[name], enough); err != nil || enough() {
+			break
+		}
+	}
+	return copies, err
+}
+
+// commitRound saves how far a round came, once its rows are durable.
+func (s *session) commitRound(ctx context.Context, load store.Load, copies map[string]state.Copy) error {
+	if err := cmp.Or(ctx.Err(), load.Commit()); err != nil {
 		return err
 	}
 	return s.record.Save(ctx, func(st *state.State) {
-		if st.Copies, st.Copied = copies, finished; finished {
+		saved := map[string]state.Copy{}
+		for name, c := range copies {
+			if !c.Done {
+				c.Read = st.Copies[name].Read // the next round is under way
+			}
+			saved[name] = c
+		}
+		if st.Copies, st.Copied = saved, allDone(copies); st.Copied {
 			st.Stale = s.model.WithDescendants(s.mixedSources())
 		}
 	})
@@ -121,13 +154,12 @@ func (s *session) mixedSources() []string {
 	return names
 }
 
-func (s *session) copyTable(ctx context.Context, snap *source.Snapshot, load store.Load, table *mapping.Source, enough func() bool) (state.Copy, error) {
-	stored := s.record.State()
-	progress := stored.Copies[table.Name]
+func (s *session) copyTable(ctx context.Context, snap *source.Snapshot, load store.Load, table *mapping.Source, progress state.Copy, enough func() bool) (state.Copy, error) {
+	stamp := s.record.State().CopyStamp
 	var rows atomic.Int64
 	rows.Store(progress.Durable)
 	cursor, err := snap.Scan(ctx, table.Projection, s.pace, source.Cursor{After: progress.After}, enough, func() func(source.Row) error {
-		mapper := mapping.Mapper{Stamp: stored.CopyStamp, Loading: true}
+		mapper := mapping.Mapper{Stamp: stamp, Loading: true}
 		var pieces []mapping.Piece
 		return func(row source.Row) (err error) {
 			mapper.Reset()

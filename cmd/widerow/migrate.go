@@ -6,12 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 
 	"golang.org/x/term"
 
 	"github.com/widerow/widerow/internal/progress"
 	"github.com/widerow/widerow/migrate"
 )
+
+// migrationMemory keeps the collector from letting a folder's full cache count twice.
+const migrationMemory = 420 << 20
 
 type migrateCmd struct {
 	Plan   migratePlanCmd   `cmd:"" help:"Read a MySQL database and print a schema file for it."`
@@ -75,6 +79,9 @@ type migrationFlags struct {
 
 // withMigration calls use with the migration that the flags describe, lacking only its target.
 func (f migrationFlags) withMigration(ctx context.Context, std *stdio, use func(migrate.Migration) error) error {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(migrationMemory)
+	}
 	schema, err := os.ReadFile(f.Schema)
 	if err != nil {
 		return err
