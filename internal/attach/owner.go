@@ -21,8 +21,12 @@ import (
 	"github.com/widerow/widerow/store"
 )
 
-// shutdownGrace is for the calls of guests that were killed or are being cut off.
-const shutdownGrace = 5 * time.Second
+const (
+	// shutdownGrace is for the calls of guests that were killed or are being cut off.
+	shutdownGrace = 5 * time.Second
+	// noticeDelay keeps the owner quiet about a guest that has just hung up.
+	noticeDelay = 200 * time.Millisecond
+)
 
 // Owner is an embedded store that other commands can attach to.
 type Owner struct {
@@ -149,15 +153,15 @@ func (o *Owner) CloseIfAlone() (guests int, err error) {
 // Leave closes the store once no command is attached. Others may still attach
 // while it waits. If ctx ends first, it cuts them off.
 func (o *Owner) Leave(ctx context.Context) error {
-	for said := false; ; said = true {
+	notice := time.After(noticeDelay)
+	for {
 		guests, err := o.CloseIfAlone()
 		if guests == 0 {
 			return err
 		}
-		if !said {
-			o.log.Info("finished; waiting for the commands attached to the data folder (interrupt to cut them off)", "folder", o.dir, "attached", guests)
-		}
 		select {
+		case <-notice:
+			o.log.Info("finished; waiting for the commands attached to the data folder (interrupt to cut them off)", "folder", o.dir, "attached", guests)
 		case <-o.left:
 		case <-ctx.Done():
 			return o.close()
