@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-// Latest, as the timestamp of a cell being written, asks for the server's time.
+// Latest asks for the server's time, when it is the timestamp of a cell being written.
 const Latest int64 = math.MaxInt64
 
 // Kind tells a value from the four delete markers. The numbers are HBase's.

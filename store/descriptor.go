@@ -140,11 +140,13 @@ func (f Family) With(attribute, value string) Family {
 func (f Family) WithVersions(n int) Family { return f.With(AttrVersions, strconv.Itoa(n)) }
 
 // WithTTL returns a copy of the family whose cells expire after ttl, rounded up
-// to whole seconds. Zero is never.
+// to whole seconds. Zero is never, and a negative one fails [Family.Check].
 func (f Family) WithTTL(ttl time.Duration) Family {
 	seconds := int64(foreverSeconds)
-	if ttl != 0 {
+	if ttl > 0 {
 		seconds = min(seconds, int64((ttl-1)/time.Second)+1)
+	} else if ttl < 0 {
+		seconds = -1
 	}
 	return f.With(AttrTTL, strconv.FormatInt(seconds, 10))
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/widerow/widerow/filter"
 )
 
-// AllVersions, as [Select.Versions], asks for every version that a family keeps.
+// AllVersions is the [Select.Versions] that asks for every version that a family keeps.
 const AllVersions = math.MaxInt32
 
 // Column names one column.
@@ -28,10 +28,13 @@ func Before(to int64) TimeRange { return Between(0, to) }
 
 // Between returns the range from from up to to, where a zero to is a real bound.
 func Between(from, to int64) TimeRange {
-	if from == 0 && to == 0 {
+	switch {
+	case to != 0:
+		return TimeRange{from, to}
+	case from == 0:
 		return TimeRange{1, 1}
 	}
-	return TimeRange{from, to}
+	return TimeRange{from, -1} // it runs backwards, and must not read as open
 }
 
 // End returns the exclusive upper bound.
