@@ -51,7 +51,7 @@ func TestSettingsThatWouldChangeResultsAreRefused(t *testing.T) {
 
 func TestCloseEndsOpenScansAndRefusesLaterCalls(t *testing.T) {
 	s := openWith(t, Options{}, store.NewTable("t", "a"))
-	fill(t, s, "t", 100, asIs)
+	fill(t, s, 100, asIs)
 	var last error
 	for _, last = range s.Scan(t.Context(), "t", store.Scan{}) {
 		ok(t, s.Close())
@@ -98,7 +98,7 @@ func TestDamagedFileGivesANamedErrorAndNoWrongValue(t *testing.T) {
 	dir := t.TempDir()
 	s := openOn(t, vfs.Default, dir, Options{})
 	ok(t, s.CreateTable(t.Context(), store.NewTable("t", "a")))
-	fill(t, s, "t", 1000, asIs)
+	fill(t, s, 1000, asIs)
 	want := scanAll(t, s, "t", store.Scan{})
 	ok(t, s.Close())
 	for _, path := range must(filepath.Glob(filepath.Join(dir, dbFolder, "*.sst"))) {

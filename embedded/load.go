@@ -141,6 +141,14 @@ func (l *load) commit(ctx context.Context) error {
 	for r, rows := range l.rows {
 		r.noteWrite(rows, 0)
 	}
+	for name := range l.tables {
+		// The table may have been split or altered since its rows were added.
+		if t, err := s.catalog.Load().table(name); err == nil {
+			for _, r := range t.regions {
+				r.clean.Store(false)
+			}
+		}
+	}
 	clear(l.rows)
 	clear(l.tables)
 	signal(s.flushed)

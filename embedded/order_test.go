@@ -27,9 +27,10 @@ func TestWriteStraightAfterADeleteIsNeverLost(t *testing.T) {
 			row := rowKey(i)
 			for round := range int64(1000) {
 				write := store.Put(row).Set("a", q, number(round))
-				if round%8 == 1 {
+				switch round % 8 {
+				case 1:
 					write = store.Increment(row).Add("a", q, round)
-				} else if round%8 == 2 {
+				case 2:
 					write = store.Append(row).Set("a", q, number(round))
 				}
 				must(s.Mutate(t.Context(), "t", deletes[round%4](row)))

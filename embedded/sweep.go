@@ -27,6 +27,8 @@ const (
 	// after reading this many, so as not to pin old files.
 	sweepBatchRows = 128
 	sweepViewRows  = 1 << 16
+	// sweepBatchBytes of deletions are committed at the next row's end.
+	sweepBatchBytes = 1 << 20
 )
 
 // Flush implements [store.Admin]. All tables share their memory, so all are written.
@@ -196,6 +198,10 @@ func (s *Store) removeGarbage(name string, finder *cellscan.Collector, rows [][]
 	remover := cellscan.Collector{Family: finder.Family, Now: finder.Now, KeepMarkersFrom: finder.KeepMarkersFrom}
 	for _, row := range rows {
 		n, err := remover.Remove(it, row, batch)
+		if err == nil && batch.Len() >= sweepBatchBytes {
+			err = batch.Commit(pebble.NoSync)
+			batch.Reset()
+		}
 		if err != nil {
 			return 0, err
 		}

@@ -36,6 +36,9 @@ type region struct {
 	*regionStats
 	table             *table
 	name, encodedName string
+	// clean says that nothing was written, and nothing is due, since the last sweep.
+	// A write clears it only once it is visible, or a sweep in between would miss it.
+	clean atomic.Bool
 }
 
 // regionStats follows a region through changes to its table.
@@ -43,14 +46,12 @@ type regionStats struct {
 	reads, writes atomic.Int64
 	unflushed     atomic.Int64 // bytes
 	grown         atomic.Bool  // since its size was last checked
-	clean         atomic.Bool  // nothing was written, and nothing is due, since the last sweep
 }
 
 func (r *regionStats) noteWrite(rows, size int) {
 	r.writes.Add(int64(rows))
 	r.unflushed.Add(int64(size))
 	r.grown.Store(true)
-	r.clean.Store(false)
 }
 
 // newTable parses a record. Regions that previous also had keep their figures.
@@ -74,7 +75,6 @@ func newTable(record tableRecord, previous *table) *table {
 		r.name, r.encodedName = string(r.Name()), r.EncodedName()
 		if previous != nil && previous.regionOf(r.Start).name == r.name {
 			r.regionStats = previous.regionOf(r.Start).regionStats
-			r.clean.Store(false)
 		}
 		t.regions = append(t.regions, r)
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/widerow/widerow/store"
 )
 
-// fill writes rows of a kilobyte that does not compress.
-func fill(t testing.TB, s *Store, table string, rows int, adjust func(store.Mutation) store.Mutation) {
+// fill gives table "t" rows of a kilobyte that does not compress.
+func fill(t testing.TB, s *Store, rows int, adjust func(store.Mutation) store.Mutation) {
 	t.Helper()
 	random := rand.NewChaCha8([32]byte{})
 	var ms []store.Mutation
@@ -22,8 +22,8 @@ func fill(t testing.TB, s *Store, table string, rows int, adjust func(store.Muta
 		must(random.Read(value))
 		ms = append(ms, adjust(store.Put(rowKey(i)).SetAt("a", q, 1000, value)))
 	}
-	must(s.Batch(t.Context(), table, ms))
-	ok(t, s.Flush(t.Context(), table))
+	must(s.Batch(t.Context(), "t", ms))
+	ok(t, s.Flush(t.Context(), "t"))
 }
 
 func asIs(m store.Mutation) store.Mutation { return m }
@@ -56,9 +56,9 @@ func TestGarbageLeavesTheDisk(t *testing.T) {
 					opts.SweepInterval = 10 * time.Millisecond
 				}
 				s := openWith(t, opts, store.Table{Name: "t"}.WithFamily(test.family))
-				fill(t, s, "t", rows, test.first)
+				fill(t, s, rows, test.first)
 				if test.then != nil {
-					fill(t, s, "t", rows, test.then)
+					fill(t, s, rows, test.then)
 				}
 				if !background {
 					if size := diskSize(t, s); size < rows*1000 {
@@ -92,7 +92,7 @@ func TestBackgroundSweepKeepsFreshMarkersAndWhatSettingsProtect(t *testing.T) {
 func TestRegionsSplitBySizeAndCountTheirLoad(t *testing.T) {
 	const rows, limit = 4000, 600_000
 	s := openWith(t, Options{}, store.NewTable("t", "a").With(store.AttrMaxFileSize, fmt.Sprint(limit)))
-	fill(t, s, "t", rows, asIs)
+	fill(t, s, rows, asIs)
 	var loads []store.RegionLoad
 	eventually(t, "every region to fit", func() bool {
 		loads = must(s.Status(t.Context())).Servers[0].Regions
@@ -119,7 +119,7 @@ func TestStrongCodecsAreStronger(t *testing.T) {
 	sizes := map[string]int64{}
 	for _, codec := range []string{"NONE", "lz4", "GZ"} {
 		s := openWith(t, Options{}, store.Table{Name: "t"}.WithFamily(store.Family{Name: "a"}.With(store.AttrCompression, codec)))
-		fill(t, s, "t", 500, func(m store.Mutation) store.Mutation {
+		fill(t, s, 500, func(m store.Mutation) store.Mutation {
 			m.Cells[0].Value = fmt.Appendf(nil, "%x", m.Cells[0].Value)
 			return m
 		})
@@ -164,5 +164,47 @@ func TestBulkLoadSortsAndShowsNothingBeforeTheCommit(t *testing.T) {
 	ok(t, errors.Join(s.DisableTable(t.Context(), "t"), s.TruncateTable(t.Context(), "t", store.DropSplits)))
 	if err := load.Commit(); err == nil || storedCells(t, s, "t") != 0 {
 		t.Errorf("a load into a table truncated meanwhile gave %v", err)
+	}
+}
+
+func TestSweepClearsWideRowsInSeveralBatches(t *testing.T) {
+	const rows, columns, width = 5, 600, 1000
+	s := openWith(t, Options{SweepInterval: -1}, store.NewTable("t", "a"))
+	for i := range rows {
+		put := store.Put(rowKey(i)).SetAt("a", q, 3, q)
+		for j := range columns {
+			put = put.SetAt("a", fmt.Appendf(nil, "%0*d", width, j), 1, nil)
+		}
+		must(s.Batch(t.Context(), "t", []store.Mutation{put, store.DeleteUpTo(put.Row, 2)}))
+	}
+	ok(t, s.Compact(t.Context(), "t", store.Compaction{Major: true}))
+	if got := storedCells(t, s, "t"); got != rows {
+		t.Errorf("%d cells are left, want the live one of each of %d rows", got, rows)
+	}
+}
+
+func TestPanicInAWriteLeavesNoLockHeld(t *testing.T) {
+	s := openWith(t, Options{SweepInterval: -1}, store.NewTable("t", "a"))
+	func() {
+		defer func() { _ = recover() }()
+		_ = s.write(t.Context(), "t", func(*writer) error { panic("a fault in a filter") })
+	}()
+	if !s.writes.TryLock() {
+		t.Fatal("changes to the catalog would wait for ever")
+	}
+	s.writes.Unlock()
+}
+
+func TestSweepThatOvertakesAWriteComesBack(t *testing.T) {
+	s := openWith(t, Options{SweepInterval: -1}, store.NewTable("t", "a"))
+	r := s.catalog.Load().tables["t"].regions[0]
+	ok(t, s.write(t.Context(), "t", func(w *writer) error {
+		_, err := w.stage(store.Change{Mutations: []store.Mutation{store.Put(q).SetAt("a", q, 1, q)}})
+		r.clean.Store(true)
+		w.commit()
+		return err
+	}))
+	if r.clean.Load() {
+		t.Error("the region counts as swept, though the sweep could not see the write")
 	}
 }

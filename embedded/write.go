@@ -83,9 +83,10 @@ type writer struct {
 	durability store.Durability // the strictest so far; zero while nothing is written
 	err        error            // of the batch itself, which fails the whole call
 
-	locks  []int
-	staged []stagedCell
-	key    []byte
+	written []*region // by the batch
+	locks   []int
+	staged  []stagedCell
+	key     []byte
 }
 
 var writers = sync.Pool{New: func() any { return new(writer) }}
@@ -96,20 +97,26 @@ func (s *Store) write(ctx context.Context, name string, work func(*writer) error
 	}
 	defer s.leave()
 	w := writers.Get().(*writer)
-	*w = writer{ctx: ctx, store: s, batch: s.db.NewBatch(), locks: w.locks, staged: w.staged, key: w.key}
+	*w = writer{ctx: ctx, store: s, batch: s.db.NewBatch(), written: w.written[:0], locks: w.locks, staged: w.staged, key: w.key}
 	defer writers.Put(w)
 	defer w.batch.Close()
 
-	s.writes.RLock()
-	var err error
-	if w.table, err = s.catalog.Load().enabledTable(name); err == nil {
-		err = work(w)
-	}
-	s.writes.RUnlock()
+	err := w.run(name, work)
 	if err = cmp.Or(w.err, err); err != nil || w.durability == 0 {
 		return err
 	}
 	return s.db.Settle(w.durability)
+}
+
+// run defers its unlock, so that a panic which a server recovers from does not
+// stop every later change to the catalog, and all writes behind it.
+func (w *writer) run(name string, work func(*writer) error) (err error) {
+	w.store.writes.RLock()
+	defer w.store.writes.RUnlock()
+	if w.table, err = w.store.catalog.Load().enabledTable(name); err != nil {
+		return err
+	}
+	return work(w)
 }
 
 func (w *writer) applyAlone(change store.Change) (store.Outcome, error) {
@@ -188,7 +195,9 @@ func (w *writer) stage(change store.Change) (store.Outcome, error) {
 	for i := range w.staged {
 		w.encode(row, &w.staged[i])
 	}
-	w.table.regionOf(row).noteWrite(1, w.batch.Len()-before)
+	r := w.table.regionOf(row)
+	r.noteWrite(1, w.batch.Len()-before)
+	w.written = append(w.written, r)
 	for i := range change.Mutations {
 		w.durability = max(w.durability, cmp.Or(change.Mutations[i].Durability, w.table.durability))
 	}
@@ -215,4 +224,9 @@ func (w *writer) commit() {
 		w.err = w.batch.Commit(pebble.NoSync)
 		w.batch.Reset()
 	}
+	for _, r := range w.written {
+		r.clean.Store(false)
+	}
+	clear(w.written)
+	w.written = w.written[:0]
 }
