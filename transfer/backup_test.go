@@ -114,3 +114,26 @@ func TestIndexesAnswerAfterEveryKindOfTransfer(t *testing.T) {
 		}
 	}
 }
+
+// failingIndex is a store on which a job is interrupted as it builds an index.
+type failingIndex struct{ store.Store }
+
+func (s failingIndex) CreateTable(ctx context.Context, t store.Table, splits ...[]byte) error {
+	if t.Name == layout.IndexTable("orders") {
+		return context.Canceled
+	}
+	return s.Store.CreateTable(ctx, t, splits...)
+}
+
+func TestRestoreInterruptedWhileIndexingCanBeRunAgain(t *testing.T) {
+	ctx, from, to := t.Context(), sampleStore(t), emptyStore(t)
+	must(importInto(t, from, "orders", ordersSchema, cleanOrders, transfer.FileOptions{}))
+	file := backUp(t, from)
+	if err := restore(ctx, file, failingIndex{to}, transfer.RestoreOptions{}); !errors.Is(err, context.Canceled) {
+		t.Fatalf("the first run gave %v", err)
+	}
+	ok(t, restore(ctx, file, to, transfer.RestoreOptions{}))
+	if got := query(t, to, "orders", "day > '2024-01-01'"); got != wantOrders {
+		t.Errorf("restored %s, want %s", got, wantOrders)
+	}
+}

@@ -19,12 +19,20 @@ var ErrDifferent = errors.New("the copy differs from its source")
 
 const namedDifferences = 5
 
-// check reads both tables side by side. A cell may be missing from the target only
-// where the target's own settings remove it.
+// check reads the source's families on both sides. A cell may be missing from the
+// target only where the target's own settings remove it.
 func (c *copier) check(ctx context.Context, source, target store.Table) error {
-	want := newCellStream(c.from.Scan(ctx, source.Name, visible(c.Time)))
+	scan := visible(c.Time)
+	for _, f := range source.Families {
+		if _, ok := target.Family(f.Name); !ok {
+			return fmt.Errorf("table %q: %w, whose family %q it lacks; copy again with --overwrite", target.Name, ErrDifferent, f.Name)
+		}
+		scan.Families = append(scan.Families, f.Name)
+	}
+	want := newCellStream(c.from.Scan(ctx, source.Name, scan))
 	defer want.stop()
-	got := newCellStream(c.to.Scan(ctx, target.Name, visible(store.TimeRange{})))
+	scan.Time = store.TimeRange{}
+	got := newCellStream(c.to.Scan(ctx, target.Name, scan))
 	defer got.stop()
 	want.count = counter{Summary: Summary{Table: target.Name}, step: "checking", progress: c.Progress}
 
@@ -34,7 +42,7 @@ func (c *copier) check(ctx context.Context, source, target store.Table) error {
 		// Everything before the target's cell, or after its last, is not there.
 		for ; want.cell != nil && want.compare(got) < 0; want.advance() {
 			f, _ := target.Family(want.cell.Family)
-			if !expired(want.cell, f) && got.passed(want) < f.Versions() {
+			if newer := got.passed(want); newer < f.Versions() && !expired(want.cell, f, newer) {
 				found.add("missing", want)
 			}
 		}
@@ -47,7 +55,7 @@ func (c *copier) check(ctx context.Context, source, target store.Table) error {
 			}
 			want.advance()
 		case c.Into == "":
-			if f, _ := source.Family(got.cell.Family); !expired(got.cell, f) {
+			if f, _ := source.Family(got.cell.Family); !expired(got.cell, f, want.passed(got)) {
 				found.add("extra", got)
 			}
 		}
@@ -55,9 +63,10 @@ func (c *copier) check(ctx context.Context, source, target store.Table) error {
 	return cmp.Or(want.err, got.err)
 }
 
-func expired(c *cell.Cell, f store.Family) bool {
+// expired reports whether time has removed a cell that has so many newer versions.
+func expired(c *cell.Cell, f store.Family, newer int) bool {
 	age := time.Since(time.UnixMilli(c.Timestamp))
-	return c.TTL != 0 && age > c.TTL || f.TTL() != 0 && age > f.TTL()
+	return c.TTL != 0 && age > c.TTL || f.TTL() != 0 && age > f.TTL() && newer >= f.MinVersions()
 }
 
 type differences struct {

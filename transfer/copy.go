@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/internal/layout"
 	"github.com/widerow/widerow/internal/typed"
 	"github.com/widerow/widerow/store"
 	"github.com/widerow/widerow/transfer/internal/backupfile"
@@ -38,11 +39,11 @@ func Copy(ctx context.Context, from, to store.Store, opts CopyOptions) ([]Summar
 		return nil, err
 	}
 	var summaries []Summary
-	var differences error
+	var faults error // those that another run would not mend
 	for _, t := range tables {
 		summary, err := c.copyTable(ctx, t)
 		if errors.Is(err, ErrDifferent) {
-			differences = errors.Join(differences, err)
+			faults = errors.Join(faults, err)
 		} else if err != nil {
 			return summaries, err
 		}
@@ -50,11 +51,12 @@ func Copy(ctx context.Context, from, to store.Store, opts CopyOptions) ([]Summar
 	}
 	// Indexing comes last, since it may finish writes that span two of the tables.
 	for _, t := range tables {
-		if err := c.finish(ctx, t); err != nil {
-			return summaries, errors.Join(differences, err)
+		err := c.finish(ctx, t)
+		if faults = errors.Join(faults, err); err != nil && !errors.Is(err, typed.ErrStale) {
+			return summaries, faults
 		}
 	}
-	return summaries, errors.Join(differences, dropTable(ctx, to, c.positions.table))
+	return summaries, errors.Join(faults, dropTable(ctx, to, c.positions.table))
 }
 
 type copier struct {
@@ -122,6 +124,7 @@ func (c *copier) checkTarget(ctx context.Context, t backupfile.Table) error {
 	if err != nil || there != stranger || c.Overwrite {
 		return err
 	}
+	// An interrupted run may have finished this table.
 	if at, err := c.positions.load(ctx, t.Name); err != nil || at.Copied {
 		return err
 	}
@@ -134,12 +137,18 @@ func (c *copier) copyTable(ctx context.Context, t backupfile.Table) (Summary, er
 		at, err = c.copyRows(ctx, t, at)
 	}
 	summary := Summary{Table: c.target(t), Rows: at.Rows, Cells: at.Cells}
-	if err != nil || at.Checked {
+	if err != nil {
 		return summary, err
+	}
+	// What an earlier run checked is checked again, since either side may have
+	// changed. Only bookkeeping is spared: indexing may have swept some of it.
+	source := t.Table
+	if at.Checked && source.Attributes[layout.Attribute] != "" {
+		source = source.WithoutFamily(layout.Reserved)
 	}
 	target, err := c.to.Table(ctx, summary.Table)
 	if err == nil {
-		err = c.check(ctx, t.Table, target)
+		err = c.check(ctx, source, target)
 	}
 	if err != nil {
 		return summary, err
@@ -149,10 +158,14 @@ func (c *copier) copyTable(ctx context.Context, t backupfile.Table) (Summary, er
 }
 
 func (c *copier) finish(ctx context.Context, t backupfile.Table) error {
-	if c.Into == "" {
-		return finishTable(ctx, c.to, t.Table)
+	if c.Into != "" {
+		return buildIndexes(ctx, c.to, c.Into)
 	}
-	return buildIndexes(ctx, c.to, c.Into)
+	// Without the mark, the table is finished or is someone else's.
+	if there, err := occupantOf(ctx, c.to, t.Name, c.positions.table); err != nil || there != sameJob {
+		return err
+	}
+	return finishTables(ctx, c.to, t.Table)
 }
 
 // begin makes the target ready, and returns where the copy starts.
@@ -168,7 +181,7 @@ func (c *copier) begin(ctx context.Context, t backupfile.Table) (position, error
 		return at, err
 	}
 	there, err := occupantOf(ctx, c.to, t.Name, c.positions.table)
-	if err != nil || there == sameJob || there == stranger && at.Copied {
+	if err != nil || there == sameJob || there == stranger && at.Copied && !c.Overwrite {
 		return at, err
 	}
 	if err := c.positions.save(ctx, t.Name, position{}); err != nil {

@@ -124,3 +124,80 @@ func TestInterruptedCopyResumes(t *testing.T) {
 		}
 	}
 }
+
+// failingAlter is a store on which a job is interrupted as it finishes one table.
+type failingAlter struct {
+	store.Store
+	table string
+}
+
+func (s failingAlter) AlterTable(ctx context.Context, t store.Table) error {
+	if t.Name == s.table {
+		return context.Canceled
+	}
+	return s.Store.AlterTable(ctx, t)
+}
+
+// nearlyCopied returns stores between which table "a" is finished, and "b" all but.
+func nearlyCopied(t *testing.T) (from, to store.Store) {
+	ctx, from, to := t.Context(), emptyStore(t), emptyStore(t)
+	for _, name := range []string{"a", "b"} {
+		ok(t, from.CreateTable(ctx, store.NewTable(name, "f")))
+		must(from.Mutate(ctx, name, store.Put(q).SetAt("f", q, 1, q)))
+	}
+	if _, err := transfer.Copy(ctx, from, failingAlter{to, "b"}, transfer.CopyOptions{}); !errors.Is(err, context.Canceled) {
+		t.Fatalf("the first run gave %v", err)
+	}
+	return from, to
+}
+
+func TestResumedCopyNoticesWhatChangedMeanwhile(t *testing.T) {
+	ctx := t.Context()
+	from, to := nearlyCopied(t)
+	must(transfer.Copy(ctx, from, to, transfer.CopyOptions{}))
+	wantDump(t, to, dump(t, from))
+
+	for _, table := range []string{"a", "b"} {
+		from, to = nearlyCopied(t)
+		must(from.Mutate(ctx, table, store.Put([]byte("late")).SetAt("f", q, 2, q)))
+		if _, err := transfer.Copy(ctx, from, to, transfer.CopyOptions{}); !errors.Is(err, transfer.ErrDifferent) {
+			t.Errorf("with a new row in %q, the second run gave %v", table, err)
+		}
+	}
+}
+
+func TestResumedCopyReplacesAnothersTableOnlyIfAsked(t *testing.T) {
+	for _, overwrite := range []bool{false, true} {
+		ctx := t.Context()
+		from, to := nearlyCopied(t)
+		ok(t, errors.Join(to.DisableTable(ctx, "a"), to.DropTable(ctx, "a"), to.CreateTable(ctx, store.NewTable("a", "mine"))))
+		must(to.Mutate(ctx, "a", store.Put(q).SetAt("mine", q, 1, q)))
+		want, wantErr := dumpCells(t, to, "a"), transfer.ErrDifferent
+		if overwrite {
+			want, wantErr = dumpCells(t, from, "a"), nil
+		}
+		_, err := transfer.Copy(ctx, from, to, transfer.CopyOptions{Overwrite: overwrite})
+		if got := dumpCells(t, to, "a"); got != want || !errors.Is(err, wantErr) {
+			t.Errorf("overwrite %v gave %v and left %q, want %v and %q", overwrite, err, got, wantErr, want)
+		}
+	}
+}
+
+func TestCheckMissesNoCellThatOutlivesItsTTL(t *testing.T) {
+	ctx, from := t.Context(), emptyStore(t)
+	ok(t, from.CreateTable(ctx, store.Table{Name: "t"}.WithFamily(store.Family{Name: "a"}.WithTTL(time.Hour).With(store.AttrMinVersions, "1"))))
+	must(from.Mutate(ctx, "t", store.Put(q).SetAt("a", q, 1, q)))
+	must(transfer.Copy(ctx, from, emptyStore(t), transfer.CopyOptions{}))
+	lossy := &tamperer{Store: emptyStore(t), with: []store.Mutation{store.Delete(q)}}
+	if _, err := transfer.Copy(ctx, from, lossy, transfer.CopyOptions{}); !errors.Is(err, transfer.ErrDifferent) {
+		t.Errorf("losing the cell gave %v", err)
+	}
+}
+
+func TestOnlyPositionTablesAreLeftOut(t *testing.T) {
+	ctx, from := t.Context(), emptyStore(t)
+	ok(t, errors.Join(from.CreateTable(ctx, store.NewTable("_copy_of_users", "a")), from.CreateTable(ctx, store.NewTable("_copy_0123456789ab", "p"))))
+	if got, want := fmt.Sprint(must(transfer.Copy(ctx, from, emptyStore(t), transfer.CopyOptions{}))), "[{_copy_of_users 0 0}]"; got != want {
+		t.Errorf("copied %s, want %s", got, want)
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 
 	"github.com/widerow/widerow/store"
 )
@@ -17,6 +18,8 @@ const (
 	positionFamily      = "p"
 	positionVersion     = 1
 )
+
+var positionTableName = regexp.MustCompile("^" + positionTablePrefix + "[0-9a-f]{12}$")
 
 // position says how much of a table is durably in the target.
 type position struct {

@@ -2,7 +2,6 @@ package transfer
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -80,13 +79,13 @@ func (b *BackupFile) Restore(ctx context.Context, to store.Store, opts RestoreOp
 	if err := b.fill(ctx, to, names, opts.Progress); err != nil {
 		return nil, err
 	}
-	// The marks come off last, so that a second run meets no table that it may not replace.
+	var filled []store.Table
 	for _, t := range b.tables {
 		if slices.Contains(names, t.Name) {
-			err = errors.Join(err, finishTable(ctx, to, t.Table))
+			filled = append(filled, t.Table)
 		}
 	}
-	return wanted, err
+	return wanted, finishTables(ctx, to, filled...)
 }
 
 func (b *BackupFile) choose(names []string) ([]Summary, error) {

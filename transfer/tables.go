@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/internal/layout"
@@ -62,7 +61,7 @@ func describe(ctx context.Context, s store.Store, names []string) ([]backupfile.
 	}
 	var tables []backupfile.Table
 	for _, d := range descriptors {
-		if derived[d.Name] || len(names) == 0 && strings.HasPrefix(d.Name, positionTablePrefix) {
+		if derived[d.Name] || len(names) == 0 && positionTableName.MatchString(d.Name) {
 			continue
 		}
 		if enabled, err := s.TableEnabled(ctx, d.Name); err != nil {
@@ -184,14 +183,24 @@ func beginTable(ctx context.Context, s store.Store, t backupfile.Table, job stri
 	return s.CreateTable(ctx, d, t.Splits...)
 }
 
-// finishTable builds a filled table's indexes and gives it its true descriptor.
-func finishTable(ctx context.Context, s store.Store, t store.Table) error {
-	err := buildIndexes(ctx, s, t.Name)
-	// Rows that an index cannot take are no reason to leave the table unfinished.
-	if err == nil || errors.Is(err, typed.ErrStale) {
-		err = errors.Join(err, s.AlterTable(ctx, t))
+// finishTables builds filled tables' indexes and gives them their true descriptors.
+// The marks come off last, so that a second run meets no table that it may not replace.
+func finishTables(ctx context.Context, s store.Store, tables ...store.Table) error {
+	var stale error
+	for _, t := range tables {
+		// Rows that an index cannot take are no reason to leave the table unfinished.
+		if err := buildIndexes(ctx, s, t.Name); errors.Is(err, typed.ErrStale) {
+			stale = errors.Join(stale, err)
+		} else if err != nil {
+			return err
+		}
 	}
-	return err
+	for _, t := range tables {
+		if err := s.AlterTable(ctx, t); err != nil {
+			return err
+		}
+	}
+	return stale
 }
 
 func buildIndexes(ctx context.Context, s store.Store, table string) error {
