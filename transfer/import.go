@@ -187,10 +187,14 @@ func (im *importer) settle(row tabular.Row, err error) error {
 	case err == nil:
 		im.summary.Imported++
 		return nil
-	case errors.Is(err, store.ErrInvalid), errors.Is(err, typed.ErrDuplicate), errors.Is(err, layout.ErrMismatch):
+	case blamesRow(err):
 		return im.reject(row, err)
 	}
 	return err
+}
+
+func blamesRow(err error) bool {
+	return errors.Is(err, store.ErrInvalid) || errors.Is(err, typed.ErrDuplicate) || errors.Is(err, layout.ErrMismatch)
 }
 
 func (im *importer) reject(row tabular.Row, reason error) error {

@@ -2,6 +2,7 @@ package transfer_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -81,6 +82,7 @@ func TestFilesAsPeopleSaveThemGiveTheSameRows(t *testing.T) {
 		"American tabs":  {file: "day\tid\titem_name\tprice\n3/1/2024 12:00:00 AM\t1.0\t茶, 绿\t1234.5\n3/25/2024\t2\t\t9.9"},
 		"joined files":   {file: strings.Replace(cleanOrders, "\n2,", "\nid,item_name,price,day\n2,", 1)},
 		"MySQL":          {"1\t茶\\, 绿\t1234.50\t2024-03-01\n2\t\\N\t9.90\t2024-03-25\n", transfer.FileOptions{Format: "mysql", Columns: []string{"id", "item_name", "price", "day"}}},
+		"mysql --batch":  {"id\titem_name\tprice\tday\n1\t茶, 绿\t1234.50\t2024-03-01\n2\tNULL\t9.90\t2024-03-25\n", transfer.FileOptions{Format: "mysql", Null: "NULL"}},
 		"JSON Lines":     {file: object + "\r\n\n" + other},
 		"JSON with CR":   {file: object + "\r" + other},
 		"JSON array":     {file: "[\n" + object + ",\n" + other + "\n]\n"},
@@ -100,6 +102,8 @@ func TestDoubtfulFilesAreRefusedWholeWithTheRemedy(t *testing.T) {
 	for file, want := range map[string]string{
 		must(simplifiedchinese.GBK.NewEncoder().String(cleanOrders)): "line 2 is not UTF-8; name the file's encoding, such as --encoding gbk",
 		"id,day\n1,01/02/2024\n":                                     `line 2: "01/02/2024" could have the day or the month first; pass --date-order`,
+		"id,day\n1,01.02.2024\n2,12.25.2024\n":                       "--date-order",
+		"[\n{\"id\": 1},\n{\"id\": 2},\n":                            "the array is not closed",
 		"id,price\n1,\"1,234\"\n":                                    "--decimal",
 		"id;price\n1;1.000\n":                                        "--decimal",
 		"id\titem_name\n1\t\\N\n2\ta\\tb\n":                          "--format mysql",
@@ -151,6 +155,59 @@ func TestJunctionRowsBecomeDynamicColumns(t *testing.T) {
 	must(importInto(t, s, "Student", "", `{"S_ID": 2, "Course": {"7": 60}}`, transfer.FileOptions{}))
 	if got, want := query(t, s, "Student", ""), "[1 map[7:90 8:<nil>]][2 map[7:60]]"; got != want || !strings.HasPrefix(rejects, "4|") {
 		t.Errorf("imported %s and rejected %s, want %s and line 4", got, rejects, want)
+	}
+}
+
+// changeCounter counts the conditional writes that reach a store.
+type changeCounter struct {
+	store.Store
+	changes int
+}
+
+func (s *changeCounter) Apply(ctx context.Context, table string, changes ...store.Change) ([]store.Outcome, error) {
+	s.changes += len(changes)
+	return s.Store.Apply(ctx, table, changes...)
+}
+
+func TestJunctionRowsOfOneRowAreWrittenTogetherAndRejectedAlone(t *testing.T) {
+	const schema = `tables: {t: {key: "{id}", fields: {id: int32}, families: {notes: {qualifier: "{n}", fields: {n: int32}, value: {type: string}}}}}`
+	const pairs = 500
+	s := &changeCounter{Store: emptyStore(t)}
+	file := "id,n,value\n"
+	for n := range pairs {
+		file += fmt.Sprintf("1,%d,x\n2,%[1]d,y\n", n)
+	}
+	must(importInto(t, s, "t", schema, file, transfer.FileOptions{}))
+	if got := strings.Count(query(t, s, "t", "id = 2"), ":y"); got != pairs || s.changes != 2 {
+		t.Errorf("%d columns came in %d changes, want %d in 2", got, s.changes, pairs)
+	}
+
+	ok(t, s.AlterTable(t.Context(), must(s.Table(t.Context(), "t")).With(store.AttrMaxCellSize, "200")))
+	rejects := must(importInto(t, s, "t", "", "id,n,value\n3,1,a\n3,2,"+strings.Repeat("b", 200)+"\n3,3,c\n", transfer.FileOptions{}))
+	if got, want := query(t, s, "t", "id = 3"), "[3 map[1:a 3:c]]"; got != want || !strings.HasPrefix(rejects, "3|") || strings.Count(rejects, "\n") != 1 {
+		t.Errorf("imported %s and rejected %s, want %s and line 3", got, rejects, want)
+	}
+}
+
+func TestSpreadsheetNumbersKeepTheirValue(t *testing.T) {
+	const schema = `tables: {t: {key: "{id}", fields: {id: int64}, families: {d: {columns: {weight: double, day: date}}}}}`
+	book := excelize.NewFile()
+	for i, row := range [][]any{{"id", "weight", "day"}, {int64(1234567890123456789), 1.125}, {2, "1,5"}, {3, 1, 2025}} {
+		ok(t, book.SetSheetRow("Sheet1", fmt.Sprint("A", i+1), &row))
+	}
+	ok(t, book.SetCellStyle("Sheet1", "C4", "C4", must(book.NewStyle(&excelize.Style{NumFmt: 4}))))
+	s := emptyStore(t)
+	rejects := must(importInto(t, s, "t", schema, must(book.WriteToBuffer()).String(), transfer.FileOptions{}))
+	if got, want := query(t, s, "t", ""), "[1234567890123456789 1.125 <nil>][2 1.5 <nil>]"; got != want || !strings.HasPrefix(rejects, "4|") {
+		t.Errorf("imported %s and rejected %s, want %s and line 4, whose day is a quantity", got, rejects, want)
+	}
+}
+
+func TestMySQLValueMaySpanLines(t *testing.T) {
+	s := emptyStore(t)
+	must(importInto(t, s, "orders", ordersSchema, "id\titem_name\n1\ta\\\nb\\\\\n2\tc\n", transfer.FileOptions{Format: "mysql"}))
+	if got, want := query(t, s, "orders", ""), "[1 a\nb\\ <nil> <nil>][2 c <nil> <nil>]"; got != want {
+		t.Errorf("imported %q, want %q", got, want)
 	}
 }
 

@@ -7,10 +7,13 @@ import (
 	"github.com/widerow/widerow/internal/tabular"
 )
 
-// appendIdentity appends what two rows of a file must not share. The label comes
-// first, since rows that change the same table row would have to take turns.
+// appendIdentity appends what two rows of a file must not share. Those that add
+// to one row of the table sort together.
 func appendIdentity(dst []byte, e intake.Entry) []byte {
-	return append(appendText(dst, e.Label), e.Key...)
+	if e.Pair == nil {
+		return append(dst, e.Key...)
+	}
+	return append(appendText(dst, string(e.Key)), e.Label...)
 }
 
 // appendRow encodes a row for the sorter, and parseRow reads it back.

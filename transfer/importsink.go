@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"maps"
@@ -68,58 +69,100 @@ func (s *bulkSink) add(source tabular.Row, e intake.Entry) error {
 func (s *bulkSink) commit() error { return s.load.Commit() }
 func (s *bulkSink) close() error  { return s.load.Close() }
 
+// An edit reads its whole row, so a wide row takes this many columns at a time.
+const pairsPerEdit = 16 * batchMutations
+
 // editSink writes as any typed client does, so others may write beside it.
 type editSink struct {
 	*importer
-	ctx     context.Context
-	table   *typed.Table
+	ctx         context.Context
+	table       *typed.Table
+	groups      []rowGroup
+	count, size int
+}
+
+// rowGroup is the rows of a file that change one row of the table. There are
+// several only where each gives one dynamic column.
+type rowGroup struct {
 	sources []tabular.Row
-	edits   []typed.Edit
-	size    int
+	entries []intake.Entry
 }
 
 func (s *editSink) add(source tabular.Row, e intake.Entry) error {
-	edit, err := s.edit(e)
-	if err != nil {
-		return s.settle(source, err)
+	if n := len(s.groups); n == 0 || !bytes.Equal(s.groups[n-1].entries[0].Key, e.Key) {
+		s.groups = append(s.groups, rowGroup{})
 	}
-	s.sources, s.edits, s.size = append(s.sources, source), append(s.edits, edit), s.size+len(source.Source)
-	if len(s.edits) < batchMutations && s.size < batchBytes {
+	g := &s.groups[len(s.groups)-1]
+	g.sources, g.entries = append(g.sources, source), append(g.entries, e)
+	s.count, s.size = s.count+1, s.size+len(source.Source)
+	if len(s.groups) < batchMutations && s.count < pairsPerEdit && s.size < batchBytes {
 		return nil
 	}
 	return s.commit()
 }
 
-func (s *editSink) edit(e intake.Entry) (typed.Edit, error) {
-	if e.Pair == nil {
-		return s.table.Put(e.Record, e.Fields)
-	}
-	return s.table.Update(e.Record, func(r layout.Record) (layout.Record, error) {
-		if r == nil {
-			return e.Record, nil
-		}
-		columns := layout.Columns{}
-		for _, from := range []layout.Record{r, e.Record} {
-			some, _ := from[e.Pair.Position].(layout.Columns)
-			maps.Copy(columns, some)
-		}
-		for _, f := range e.Fields {
-			r[f.Position] = e.Record[f.Position]
-		}
-		r[e.Pair.Position] = columns
-		return r, nil
-	})
+func (s *editSink) commit() error {
+	groups := s.groups
+	s.groups, s.count, s.size = nil, 0, 0
+	return s.write(groups)
 }
 
-func (s *editSink) commit() error {
-	err := s.table.Edit(s.ctx, typed.EditOptions{}, s.edits...)
-	for i, source := range s.sources {
-		if err := s.settle(source, store.ItemError(err, i)); err != nil {
+func (s *editSink) write(groups []rowGroup) error {
+	var edits []typed.Edit
+	var sent []rowGroup
+	for _, g := range groups {
+		edit, err := s.edit(g.entries)
+		if err == nil {
+			edits, sent = append(edits, edit), append(sent, g)
+		} else if err := s.settleGroup(g, err); err != nil {
 			return err
 		}
 	}
-	s.sources, s.edits, s.size = s.sources[:0], s.edits[:0], 0
+	err := s.table.Edit(s.ctx, typed.EditOptions{}, edits...)
+	for i, g := range sent {
+		if err := s.settleGroup(g, store.ItemError(err, i)); err != nil {
+			return err
+		}
+	}
 	return nil
+}
+
+// settleGroup tries a refused group again in halves, to find the rows to blame.
+func (s *editSink) settleGroup(g rowGroup, err error) error {
+	if half := len(g.sources) / 2; half > 0 && blamesRow(err) {
+		return s.write([]rowGroup{{g.sources[:half], g.entries[:half]}, {g.sources[half:], g.entries[half:]}})
+	}
+	for _, source := range g.sources {
+		if err := s.settle(source, err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *editSink) edit(entries []intake.Entry) (typed.Edit, error) {
+	first := entries[0]
+	if first.Pair == nil {
+		return s.table.Put(first.Record, first.Fields)
+	}
+	at := first.Pair.Position
+	return s.table.Update(first.Record, func(r layout.Record) (layout.Record, error) {
+		if r == nil {
+			r = first.Record.Clone()
+		}
+		columns := layout.Columns{}
+		stored, _ := r[at].(layout.Columns)
+		maps.Copy(columns, stored)
+		for _, e := range entries {
+			given, _ := e.Record[at].(layout.Columns)
+			maps.Copy(columns, given)
+			for _, f := range e.Fields {
+				r[f.Position] = e.Record[f.Position]
+			}
+		}
+		r[at] = columns
+		return r, nil
+	})
 }
 
 func (s *editSink) close() error { return nil }

@@ -24,7 +24,7 @@ var truthWords = map[string]string{
 // text, and "NULL" is a word only where text is wanted.
 func (s Spelling) isNull(v tabular.Value, wantsText bool) bool {
 	switch {
-	case v.Kind == tabular.Absent, v.Kind == tabular.Null, v.Kind == tabular.Typed && v.Text == s.Null:
+	case v.Kind == tabular.Absent, v.Kind == tabular.Null, v.Text == s.Null && (v.Kind == tabular.Typed || s.Null != ""):
 		return true
 	case wantsText:
 		return false

@@ -59,12 +59,15 @@ func (e *evidence) seeDate(line int, text string) {
 	first, _ := strconv.Atoi(parts[1])
 	second, _ := strconv.Atoi(parts[3])
 	switch {
-	case first > 12 && second <= 12, parts[2] == "." && second <= 12:
+	case first > 12 && second <= 12:
 		e.dayFirst = true
 	case second > 12 && first <= 12:
 		e.monthFirst = true
-	case first != second && first <= 12 && e.doubtfulDate == "":
-		e.doubtfulDate = place(line, text)
+	case first != second && first <= 12:
+		// Points suggest the day first, which holds unless another date disproves it.
+		if e.dayFirst = e.dayFirst || parts[2] == "."; e.doubtfulDate == "" {
+			e.doubtfulDate = place(line, text)
+		}
 	}
 }
 

@@ -46,6 +46,8 @@ func (j *jsonObjects) lines(text io.Reader) {
 	}
 }
 
+var errOpenArray = errors.New("the array is not closed, so the file may be cut short")
+
 func (j *jsonObjects) stream(text io.Reader, inArray bool) {
 	tape := &tape{in: text}
 	decoder := json.NewDecoder(tape)
@@ -57,7 +59,7 @@ func (j *jsonObjects) stream(text io.Reader, inArray bool) {
 		var err error
 		if inArray && !decoder.More() {
 			if _, err = decoder.Token(); err != nil {
-				err = errors.New("the array is not closed")
+				err = errOpenArray
 			}
 			inArray = false
 		}
@@ -65,7 +67,10 @@ func (j *jsonObjects) stream(text io.Reader, inArray bool) {
 			err = decoder.Decode(&object)
 		}
 		if errors.Is(err, io.EOF) {
-			return Row{}, err
+			if !inArray {
+				return Row{}, err
+			}
+			err = errOpenArray
 		}
 		j.line += strings.Count(tape.cut(decoder.InputOffset()), "\n")
 		if err != nil {

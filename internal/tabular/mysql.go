@@ -2,6 +2,7 @@ package tabular
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -34,9 +35,9 @@ func (s *mysqlSplitter) next() (Row, error) {
 		}
 		s.line++
 		// A line break inside a value has an odd number of backslashes before it.
-		row.Source = strings.TrimSuffix(string(source), "\n")
-		if err != nil || (len(row.Source)-len(strings.TrimRight(row.Source, `\`)))%2 == 0 {
-			row.Source = strings.TrimSuffix(row.Source, "\r")
+		text := bytes.TrimSuffix(source, []byte("\n"))
+		if err != nil || (len(text)-len(bytes.TrimRight(text, `\`)))%2 == 0 {
+			row.Source = strings.TrimSuffix(string(text), "\r")
 			row.Values, row.Fault = s.split(row.Source)
 			return row, nil
 		}

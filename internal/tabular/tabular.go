@@ -47,7 +47,7 @@ const (
 	Absent  Kind = iota // the row does not mention the column
 	Null                // JSON's null, or MySQL's
 	Typed               // text as a person or a spreadsheet wrote it
-	Exact               // a JSON string
+	Exact               // text that is not spelt by hand, such as a JSON string
 	Literal             // a JSON number, boolean, array or object
 	Number              // a spreadsheet's number or date: Text as shown, and Stored
 )

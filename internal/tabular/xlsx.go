@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -159,14 +160,27 @@ func (s *sheet) next() ([]Value, error) {
 		if i < len(shown) {
 			text = shown[i]
 		}
-		values[i] = Value{Kind: Typed, Text: text}
-		// Excel shows 15 digits; what lies beyond them is the noise of its arithmetic.
-		if n, err := strconv.ParseFloat(raw, 64); err == nil && text != raw && text != "TRUE" && text != "FALSE" {
-			n, _ = strconv.ParseFloat(strconv.FormatFloat(n, 'g', 15, 64), 64)
-			values[i] = Value{Kind: Number, Text: text, Stored: strconv.FormatFloat(n, 'f', -1, 64) + s.epoch}
-		}
+		values[i] = s.value(text, raw)
 	}
 	return values, cmp.Or(shownErr, storedErr)
+}
+
+func (s *sheet) value(shown, stored string) Value {
+	n, err := strconv.ParseFloat(stored, 64)
+	switch {
+	case err == nil && shown == stored && strings.Contains(stored, "."):
+		// A number is stored with a point, whatever mark the sheet's text cells use.
+		return Value{Kind: Exact, Text: shown}
+	case err != nil, shown == stored, shown == "TRUE", shown == "FALSE":
+		return Value{Kind: Typed, Text: shown}
+	}
+	// Past 15 digits, a fraction is the noise of Excel's arithmetic. A whole number
+	// that long is an identifier, which some program wrote in full.
+	if strings.ContainsAny(stored, ".eE") {
+		n, _ = strconv.ParseFloat(strconv.FormatFloat(n, 'g', 15, 64), 64)
+		stored = strconv.FormatFloat(n, 'f', -1, 64)
+	}
+	return Value{Kind: Number, Text: shown, Stored: stored + s.epoch}
 }
 
 // Digits returns a [Number] in plain decimal notation.
@@ -178,10 +192,14 @@ func (v Value) Elapsed() time.Duration {
 	return time.Duration(days * float64(24*time.Hour)).Round(time.Millisecond)
 }
 
-// Date returns a [Number] as a date and time, if it is within the calendar.
+// Date returns a [Number] as a date and time, if it is within the calendar and is
+// not shown as the quantity that it is.
 func (v Value) Date() (time.Time, bool) {
 	const lastDay = 2958465
 	days, _ := strconv.ParseFloat(v.Digits(), 64)
+	if shown, err := strconv.ParseFloat(strings.ReplaceAll(strings.TrimSpace(v.Text), ",", ""), 64); err == nil && math.Abs(shown-days) < 1 {
+		return time.Time{}, false
+	}
 	date, err := excelize.ExcelDateToTime(days, strings.HasSuffix(v.Stored, date1904))
 	return date.Round(time.Millisecond), err == nil && days >= 1 && days < lastDay+1
 }
