@@ -120,7 +120,8 @@ func TestStrongCodecsAreStronger(t *testing.T) {
 	for _, codec := range []string{"NONE", "lz4", "GZ"} {
 		s := openWith(t, Options{}, store.Table{Name: "t"}.WithFamily(store.Family{Name: "a"}.With(store.AttrCompression, codec)))
 		fill(t, s, 500, func(m store.Mutation) store.Mutation {
-			m.Cells[0].Value = fmt.Appendf(nil, "%x", m.Cells[0].Value)
+			// Text with repeats, since Zstandard in pure Go leaves a block without any as it is.
+			m.Cells[0].Value = fmt.Appendf(nil, "%d", m.Cells[0].Value)
 			return m
 		})
 		sizes[codec] = diskSize(t, s)
