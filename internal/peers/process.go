@@ -94,6 +94,9 @@ func (p *Process) WaitUntil(ctx context.Context, ready func() bool) error {
 	for !ready() {
 		select {
 		case <-p.exited:
+			if ready() { // it may have got there just before it ended
+				return nil
+			}
 			return fmt.Errorf("%s ended before it was ready (%v):\n%s", p.cmd.Path, p.cmd.ProcessState, tail(p.Log()))
 		case <-ctx.Done():
 			return fmt.Errorf("%s is not ready: %w:\n%s", p.cmd.Path, ctx.Err(), tail(p.Log()))
