@@ -13,7 +13,8 @@ const (
 	end    kind = iota
 	word        // a keyword or a field
 	name        // a field in backticks
-	quoted      // a string, or bytes in hex
+	quoted      // a string
+	binary      // bytes in hex
 	number      // also a date without quotes
 	symbol
 )
@@ -58,7 +59,7 @@ func lex(text string) (tokens []token, err error) {
 			if err != nil {
 				return nil, fmt.Errorf("%.20s needs pairs of hex digits", digits)
 			}
-			t.kind, t.text = quoted, string(raw)
+			t.kind, t.text = binary, string(raw)
 		}
 		if tokens = append(tokens, t); t.kind == end {
 			return tokens, nil

@@ -172,7 +172,7 @@ func (p *parser) label(f *layout.Family) string {
 			p.require(",")
 		}
 		var err error
-		if values[i], err = field.Type.Convert(p.literal().value); err != nil {
+		if values[i], err = field.Type.Convert(p.operand(field.Name, field.Type, p.literal())); err != nil {
 			p.fail("%s: %w", field.Name, err)
 		}
 	}
@@ -185,14 +185,14 @@ func (p *parser) label(f *layout.Family) string {
 
 // literal is a value in a condition: its text, or an argument.
 type literal struct {
-	value  any
-	number bool
+	value       any
+	number, hex bool
 }
 
 func (p *parser) literal() literal {
 	switch t := p.tokens[0]; {
-	case t.kind == quoted || t.kind == number:
-		return literal{p.take().text, t.kind == number}
+	case t.kind == quoted || t.kind == number || t.kind == binary:
+		return literal{p.take().text, t.kind == number, t.kind == binary}
 	case p.accept("true"), p.accept("false"):
 		return literal{value: strings.EqualFold(t.text, "true")}
 	case p.accept("null"):
@@ -210,9 +210,18 @@ func (p *parser) literal() literal {
 	return literal{}
 }
 
+// operand returns the literal's value. Hex stands for bytes, so with a number,
+// 0x31 would be the text "1".
+func (p *parser) operand(field string, t value.Type, l literal) any {
+	if l.hex && !t.Verbatim() {
+		p.fail("%s has the type %v, and hex is only for bytes and text; write a number in decimal", field, t)
+	}
+	return l.value
+}
+
 func argument(arg any) literal {
 	v := reflect.ValueOf(arg)
-	return literal{arg, v.CanInt() || v.CanUint() || v.CanFloat()}
+	return literal{value: arg, number: v.CanInt() || v.CanUint() || v.CanFloat()}
 }
 
 // list reads the values of "in". An argument that is a slice gives all its elements.

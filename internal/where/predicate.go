@@ -78,7 +78,7 @@ func (p *parser) comparison(t *test, op string, l literal) value.Set {
 	if l.number && !equality && t.field.Type.Verbatim() {
 		p.fail("%s is text, where '100' is less than '25'; quote the value to compare as text, or give the field a numeric type", t.field.Name)
 	}
-	v, side, err := nearest(t.field.Type, l.value)
+	v, side, err := nearest(t.field.Type, p.operand(t.field.Name, t.field.Type, l))
 	switch {
 	case err != nil:
 		p.fail("%s: %w", t.field.Name, err)

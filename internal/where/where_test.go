@@ -54,7 +54,7 @@ func TestConditions(t *testing.T) {
 
 func TestErrors(t *testing.T) {
 	for text, want := range map[string]string{
-		"title = 'a'":             "it has id, name",
+		"title = 'a'":            "it has id, name",
 		"name = bob":             "text goes in quotes",
 		"name = 'bob":            "close each quote",
 		"name = ‘bob’":           "plain '",
@@ -63,6 +63,8 @@ func TestErrors(t *testing.T) {
 		"id = 'seven'":           "is no int64",
 		"day > '03/01/2015'":     "year first",
 		"id like '7%'":           "only text",
+		"id = 0x37":              "in decimal",
+		"Course has 0x31":        "in decimal",
 		"Course = 1":             "Course has 7",
 		"id = 1 id = 2":          `expected "and"`,
 		"id between 1":           `needs "and"`,
