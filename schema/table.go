@@ -256,6 +256,8 @@ func (t *Table[T]) modify(r layout.Record, name string, next func(f *layout.Fiel
 	case err != nil:
 	case label == nil:
 		r[f.Position], err = canonical(f, v)
+	case f.Column == nil && v == false: // as in a map of such a family
+		delete(columns, *label)
 	case columns == nil:
 		columns = layout.Columns{}
 		r[f.Position] = columns

@@ -64,6 +64,8 @@ func structsComeBackEqual(e *env, table *schema.Table[thing]) {
 		"b:blob": "\x00\xff", "tags:新": "", "days:20150101:07": "0.1",
 	})
 	e.equal("by dynamic columns", len(find(e, table, schema.Where("tags has '新' and days['2015-01-01', 7] = 0.1 and id in (?)", []int{1, 5}))), 1)
+	e.ok(table.Set(e.ctx, schema.Record{"tags['新']": false, "tags['absent']": false, "tags['旧']": true}, 1))
+	e.equal("the tags after a set", get(e, table, 1).Tags, map[string]bool{"旧": true})
 	_, err := table.Add(e.ctx, "count", -1, 1)
 	e.fails(err, store.ErrInvalid, "-128 to 127")
 }
