@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/widerow/widerow/internal/testsize"
 	"github.com/widerow/widerow/internal/typed"
@@ -188,6 +189,32 @@ func TestIndexLifeCycle(t *testing.T) {
 		explains(e, table, schema.Where("name = 'eve'"), "index by_name", "returned: 1\n")
 		e.equal("faults after a rebuild", verify(e), map[typed.Problem]int64{})
 	})
+}
+
+func TestIndexIsNotUsedWhereALaterFieldExpires(t *testing.T) {
+	e := inMemory(t)
+	const text = `tables: {t: {key: "{id}", families: {f: {columns: {city: string}}, g: {columns: {n: int32}}}, indexes: {by: [city, n]}}}`
+	e.apply(text)
+	d, err := e.db.Table(e.ctx, "t")
+	e.ok(err)
+	g, _ := d.Family("g")
+	e.ok(e.db.AlterTable(e.ctx, d.WithFamily(g.WithTTL(time.Hour))))
+	table := open[schema.Record](e, "t")
+	explains(e, table, schema.Where("city = 'x'"), "full scan", "by is stale")
+	e.fails(table.Rebuild(e.ctx), store.ErrInvalid, "can expire")
+	e.fails(e.tryApply(text), schema.ErrRefused, "can expire")
+}
+
+func TestRebuildRenewsAnEntryThatWouldExpireBeforeItsRow(t *testing.T) {
+	e := inMemory(t)
+	e.apply(strings.Replace(accounts, "d: {", "d: {ttl: 9d, ", 1) + uniqueName)
+	table := open[account](e, "accounts")
+	e.ok(table.Put(e.ctx, account{"1", "ann"}))
+	e.equal("faults", verify(e), map[typed.Problem]int64{})
+	e.putCell("accounts", "1", "d", "name", "ann")
+	e.equal("faults once another client has renewed the row", verify(e), map[typed.Problem]int64{typed.Missing: 1})
+	e.ok(table.Rebuild(e.ctx))
+	e.equal("faults after a rebuild", verify(e), map[typed.Problem]int64{})
 }
 
 func TestLosingARaceLeavesNoEntry(t *testing.T) {

@@ -87,6 +87,9 @@ func (t *Table) compile() (err error) {
 		if err := t.compileIndex(x); err != nil {
 			return x.wrap("index", x.Name, err)
 		}
+		if err := x.CheckExpiry(t.Describe(store.Table{})); err != nil {
+			return x.wrap("index", x.Name, err)
+		}
 	}
 	if t.Plain && (len(t.Indexes) > 0 || t.Mirrored()) {
 		return errors.New(`indexes and mirrors need the reserved family; remove "bookkeeping: false"`)

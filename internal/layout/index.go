@@ -47,15 +47,13 @@ func (t *Table) compileIndex(x *Index) error {
 	x.Fields = nil
 	var fields []rowkey.Field
 	definition := fmt.Appendf(nil, "%d %q %v %v", indexFormat, x.Name, x.Unique, x.IgnoreCase)
-	for i, name := range x.On {
+	for _, name := range x.On {
 		f, err := t.Field(name)
 		switch {
 		case err != nil:
 			return err
 		case f.Dynamic():
 			return fmt.Errorf("%q holds dynamic columns, which cannot be indexed; give the family a mirror", name)
-		case i > 0 && f.Family != nil && f.Family.TTL > 0:
-			return fmt.Errorf("%q can expire, which would move the row in the index; only the first field may", name)
 		case f.Family == nil:
 			definition = fmt.Appendf(definition, " %d %v", f.Position, f.Type)
 		default:
@@ -66,6 +64,20 @@ func (t *Table) compileIndex(x *Index) error {
 	digest := sha256.Sum256(definition)
 	x.ID = digest[:idLength:idLength]
 	x.Recipe = rowkey.ForIndex(x.Prefix(EntryKind), fields)
+	return nil
+}
+
+// CheckExpiry fails if the descriptor lets a field after the first expire, which
+// would leave the row without its entry. The schema need not have set that time to live.
+func (x *Index) CheckExpiry(d store.Table) error {
+	for _, f := range x.Fields[1:] {
+		if f.Family == nil {
+			continue
+		}
+		if family, _ := d.Family(f.Family.Name); family.TTL() > 0 {
+			return fmt.Errorf("%q can expire, which would move the row in the index; only the first field may", f.Name)
+		}
+	}
 	return nil
 }
 

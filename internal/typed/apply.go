@@ -84,6 +84,11 @@ func (c *Changes) plan(ctx context.Context, next *layout.Table) (err error) {
 		return err
 	}
 	t.after = next.Describe(t.base()).With(layout.Attribute, text)
+	for _, x := range next.Indexes {
+		if err := x.CheckExpiry(t.after); err != nil {
+			return fmt.Errorf("%w: table %q, index %q: %w", ErrRefused, next.Name, x.Name, err)
+		}
+	}
 	if len(next.Indexes) > 0 {
 		if _, _, err := findIndexTable(ctx, c.st, next.Name); err != nil {
 			return err
@@ -199,7 +204,9 @@ func (c *Changes) planIndexes(ctx context.Context, t *tableChange) error {
 	return err
 }
 
-func (t *tableChange) view() *view { return &view{Table: t.next, lifetime: layout.Lifetime(t.after)} }
+func (t *tableChange) view() *view {
+	return &view{Table: t.next, descriptor: t.after, lifetime: layout.Lifetime(t.after)}
+}
 
 func hasIndex(t *layout.Table, x *layout.Index) bool {
 	return t != nil && slices.ContainsFunc(t.Indexes, func(y *layout.Index) bool { return slices.Equal(x.ID, y.ID) })

@@ -25,6 +25,11 @@ func (t *Table) Rebuild(ctx context.Context, o Observer) (Tally, error) {
 	if err != nil {
 		return Tally{}, err
 	}
+	for _, x := range v.Indexes {
+		if err := x.CheckExpiry(v.descriptor); err != nil {
+			return Tally{}, store.Invalidf("table %q, index %q: %w; drop the index or the family's TTL", t.name, x.Name, err)
+		}
+	}
 	building := fmt.Sprintf("building %x", newToken())
 	pending, err := t.beginBuild(ctx, v, building)
 	if err != nil {

@@ -70,7 +70,7 @@ func (t *Table) ready(ctx context.Context, v *view) (map[string]bool, error) {
 		return nil, err
 	}
 	for _, x := range v.Indexes {
-		ready[x.Name] = string(row.Value(layout.IndexFamily, x.ID)) == readyState(v)
+		ready[x.Name] = string(row.Value(layout.IndexFamily, x.ID)) == readyState(v) && x.CheckExpiry(v.descriptor) == nil
 	}
 	return ready, nil
 }

@@ -60,6 +60,7 @@ type view struct {
 	text       string
 	read       time.Time
 	indexed    []bool // the fields that indexes need
+	descriptor store.Table
 	lifetime   time.Duration
 	durability store.Durability
 }
@@ -94,7 +95,7 @@ func (t *Table) reload(ctx context.Context, last *view) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	v.text, v.lifetime = d.Attributes[layout.Attribute], layout.Lifetime(d)
+	v.descriptor, v.text, v.lifetime = d, d.Attributes[layout.Attribute], layout.Lifetime(d)
 	if last != nil && last.text == v.text {
 		v.Table = last.Table
 	} else if v.Table, err = layout.FromDescriptor(d); err != nil {

@@ -34,7 +34,7 @@ type Fault struct {
 	Detail  string
 
 	key   []byte // of the entry or the claim
-	stamp int64  // of a stray entry
+	stamp int64  // of a stray entry, or the least that a missing one needs
 }
 
 // Tally sums up a pass over a table and its indexes.
@@ -184,7 +184,7 @@ func (in *inspection) checkRows(ctx context.Context, rows []cell.Row) (faults []
 			for _, key := range [][]byte{x.EntryKey(row.Key, r), x.ClaimKey(r)} {
 				if key != nil {
 					keys = append(keys, key[:min(len(key), layout.MaxEntry+1)]) // a longer one is missing
-					needed = append(needed, Fault{Problem: Missing, Index: x.Name, Row: row.Key, key: key})
+					needed = append(needed, Fault{Problem: Missing, Index: x.Name, Row: row.Key, key: key, stamp: in.leastStamp(x, row)})
 				}
 			}
 		}
@@ -193,10 +193,11 @@ func (in *inspection) checkRows(ctx context.Context, rows []cell.Row) (faults []
 	for i := 0; i < len(needed) && err == nil; i++ {
 		f := needed[i]
 		owner, _ := layout.Owner(found[i])
-		if bytes.Equal(owner, f.Row) {
+		own := bytes.Equal(owner, f.Row)
+		if own && found[i].Cells[0].Timestamp >= f.stamp {
 			continue
 		}
-		if owner != nil {
+		if owner != nil && !own {
 			var stale []Fault
 			if stale, err = in.checkOwners(ctx, in.v.Index(f.Index), found[i:i+1]); len(stale) == 0 {
 				f.Problem, f.Detail = Duplicate, fmt.Sprintf("row %q has the same value", owner)
@@ -208,6 +209,18 @@ func (in *inspection) checkRows(ctx context.Context, rows []cell.Row) (faults []
 		faults = append(faults, f)
 	}
 	return faults, err
+}
+
+// leastStamp returns the stamp below which an entry would expire before its first
+// field does. A field of the key lasts as long as the row.
+func (in *inspection) leastStamp(x *layout.Index, row cell.Row) (stamp int64) {
+	first := x.Fields[0]
+	for _, c := range row.Cells {
+		if in.v.lifetime > 0 && layout.Substantial(c) && (first.Family == nil || in.v.FieldOf(&c) == first) {
+			stamp = max(stamp, c.Timestamp)
+		}
+	}
+	return stamp
 }
 
 // checkOwners finds the entries or claims whose row does not have their values.
