@@ -13,6 +13,7 @@ import (
 	"github.com/widerow/widerow/internal/intake"
 	"github.com/widerow/widerow/internal/layout"
 	"github.com/widerow/widerow/internal/tabular"
+	"github.com/widerow/widerow/store"
 )
 
 const (
@@ -35,7 +36,7 @@ func (c *schemaCheckCmd) Run(ctx context.Context, std *stdio) error {
 	}
 	tables := file.Tables
 	if c.Table != "" {
-		if tables = []*layout.Table{file.Table(c.Table)}; tables[0] == nil {
+		if tables = []*layout.Table{file.Table(store.CanonicalName(c.Table))}; tables[0] == nil {
 			return fmt.Errorf("%s has no table %q", c.File, c.Table)
 		}
 	}

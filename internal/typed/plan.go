@@ -52,10 +52,15 @@ func (r *Result) choosePath(pinned []byte) error {
 	}
 	forced := r.query.Index != "" || len(pinned) > 0
 	candidates := r.indexPaths(v, pinned, forced)
-	if len(candidates) == 0 && forced {
-		return store.Invalidf("table %q has no index %q, or not the one that the cursor is from", t.Name, r.query.Index)
-	}
-	if len(candidates) == 0 {
+	switch {
+	case len(candidates) > 0:
+	case r.query.Index != "" && v.Index(r.query.Index) == nil:
+		return store.Invalidf("table %q has no index %q; widerow schema show lists its indexes", t.Name, r.query.Index)
+	case r.after != nil:
+		return store.Invalidf("table %q: the cursor is from another index, or from one that has changed; start again without it", t.Name)
+	case forced:
+		return store.Invalidf("table %q: the fields of index %q have changed since it was opened; open it again", t.Name, r.query.Index)
+	default:
 		return nil
 	}
 	ready, err := r.table.ready(r.ctx, v)
