@@ -162,11 +162,11 @@ func (s *Search) choices(p *part, prefix []byte, points [][]any) (choices []choi
 		if narrowed == nil {
 			narrowed = slices.Clone(points)
 			byPrefix[string(key)] = narrowed
-			if len(p.fields) == 1 {
-				narrowed[p.fields[0]] = nil
+			for _, f := range p.fields {
+				narrowed[f] = nil
 			}
 		}
-		if f := p.fields[0]; len(p.fields) == 1 {
+		for _, f := range p.fields {
 			narrowed[f] = append(narrowed[f], values[f])
 		}
 	}
