@@ -199,6 +199,46 @@ func TestApplyProtectsStoredData(t *testing.T) {
 	}
 }
 
+func TestApplyKeepsTheMeaningOfNames(t *testing.T) {
+	const base = `tables: {t: {key: "{from}_{to}", encoding: java, families: {
+		f: {columns: {email: string}}, g: {qualifier: "{a}:{b}", value: int32, columns: {total: float}}}}}`
+	for _, change := range []struct{ from, to, refusal string }{
+		{"{from}_{to}", "{to}_{from}", "the key"},
+		{"{from}_{to}", "{from}_{email}", "the key"},
+		{"{a}:{b}", "{b}:{a}", "the qualifier"},
+		{"total: float", `total: float, "x:y": float`, "would be unreadable"},
+		{"total: float", `total: float, "x:y": int32`, "would lose"},
+		{"total: float", "", "taken for a dynamic one"},
+		{"total: float", `total: float, "x:z": float`, ""},
+		{"{from}_{to}", "{sender}_{to}", ""},
+	} {
+		t.Run(change.to, func(t *testing.T) {
+			e, changed := inMemory(t), strings.Replace(base, change.from, change.to, 1)
+			e.apply(base)
+			e.ok(open[schema.Record](e, "t").Put(e.ctx, schema.Record{"from": "ann", "to": "bob", "total": 1, "g": map[string]int{"x:y": 5}}))
+			if change.refusal == "" {
+				e.apply(changed)
+			} else {
+				e.fails(e.tryApply(changed), schema.ErrRefused, change.refusal)
+			}
+			row := get(e, open[schema.Record](e, "t"), "ann", "bob")
+			e.equal("the row", []any{row["to"], row["total"], row["g"]}, []any{"bob", float32(1), map[string]any{"x:y": int64(5)}})
+		})
+	}
+}
+
+func TestHashOfSeveralFieldsTakesOneGetForEachKey(t *testing.T) {
+	e := inMemory(t)
+	e.apply(`tables: {t: {key: "{a,b|md5 8}{a|pad 2}{b|pad 2}", families: {f: {}}}}`)
+	type pair struct{ A, B int }
+	meter := &metered{Store: e.db}
+	table := open[pair](e.with(meter), "t")
+	e.ok(table.Put(e.ctx, pair{3, 4}, pair{3, 10}))
+	meter.rows.Store(0)
+	e.equal("the rows", find(e, table, schema.Where("a between 1 and 9 and b in (2, 4, 6)")), []pair{{3, 4}})
+	e.equal("gets", meter.rows.Load(), int64(27))
+}
+
 func TestSkipScanGivesUpOnManyDistinctValues(t *testing.T) {
 	e := inMemory(t)
 	e.apply(`tables: {t: {key: "{a|pad 4}{b|pad 1}", families: {f: {}}}}`)

@@ -3,6 +3,7 @@ package typed
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/widerow/widerow/filter"
 	"github.com/widerow/widerow/internal/layout"
@@ -20,7 +21,7 @@ type conflict struct {
 
 // conflicts lists the ways in which next cannot read what was written under old.
 func conflicts(old, next *layout.Table) (found []conflict) {
-	if !readsKeys(old.Recipe, next.Recipe) {
+	if !readsKeys(old.Recipe, next.Recipe) || tradesNames(old, next) {
 		found = append(found, conflict{what: fmt.Sprintf("the key or the type of one of its fields changes (it was %s)", old.Key)})
 	}
 	for _, f := range old.Families {
@@ -33,10 +34,18 @@ func conflicts(old, next *layout.Table) (found []conflict) {
 		for _, c := range f.Columns {
 			one := store.Select{Columns: []store.Column{{Family: f.Name, Qualifier: c.Stored}}}
 			switch d := g.Column(c.Stored); {
+			case d == nil && g.Field != nil && !(readsCells(c, g.Value) && isQualifierOf(g, c.Stored)):
+				found = append(found, conflict{what: fmt.Sprintf("column %s.%s is left out, and would be taken for a dynamic one", f.Name, c.Name), cells: one})
 			case d == nil || d.Repeats != "" && c.Repeats == "":
 				found = append(found, conflict{fmt.Sprintf("column %s.%s is left out", f.Name, c.Name), one, true})
 			case !readsCells(c, d):
 				found = append(found, conflict{what: fmt.Sprintf("column %s.%s changes from %s to %s", f.Name, c.Name, describe(c), describe(d)), cells: one})
+			}
+		}
+		for _, d := range g.Columns {
+			if f.Field != nil && f.Column(d.Stored) == nil && isQualifierOf(f, d.Stored) {
+				one := store.Select{Columns: []store.Column{{Family: f.Name, Qualifier: d.Stored}}}
+				found = append(found, conflict{fmt.Sprintf("column %s.%s takes the place of a dynamic one", f.Name, d.Name), one, readsCells(f.Value, d)})
 			}
 		}
 		switch {
@@ -66,8 +75,34 @@ func describe(c *layout.Column) string {
 	return fmt.Sprintf("%v as %s", c.Type, c.Codec.Encoding)
 }
 
+func isQualifierOf(dynamic *layout.Family, qualifier []byte) bool {
+	_, err := dynamic.Label(qualifier)
+	return err == nil
+}
+
+// readsKeys lets a field be renamed, but not take the name of another:
+// {to}_{from} writes the same bytes as {from}_{to}, and means the opposite.
 func readsKeys(old, next *rowkey.Recipe) bool {
-	return old.SameBytes(next) && slices.EqualFunc(old.Fields, next.Fields, func(a, b rowkey.Field) bool { return widens(a.Type, b.Type) })
+	return old.SameBytes(next) && slices.EqualFunc(old.Fields, next.Fields, func(a, b rowkey.Field) bool {
+		moved := a.Name != b.Name && slices.ContainsFunc(old.Fields, func(f rowkey.Field) bool { return strings.EqualFold(f.Name, b.Name) && f != a })
+		return !moved && widens(a.Type, b.Type)
+	})
+}
+
+// tradesNames reports whether a key field takes a column's name, or a column a
+// key field's. That is another key, and no renaming. Both keys are equally long.
+func tradesNames(old, next *layout.Table) bool {
+	hasColumn := func(t *layout.Table, name string) bool {
+		return slices.ContainsFunc(t.Fields[len(t.KeyFields):], func(f *layout.Field) bool {
+			return f.Column != nil && strings.EqualFold(f.Column.Name, name)
+		})
+	}
+	for i, was := range old.KeyFields {
+		if now := next.KeyFields[i]; was.Name != now.Name && (hasColumn(old, now.Name) || hasColumn(next, was.Name)) {
+			return true
+		}
+	}
+	return false
 }
 
 func readsCells(old, next *layout.Column) bool {

@@ -57,12 +57,23 @@ func (c *Changes) sayAlterations(t *tableChange) {
 }
 
 func (c *Changes) sayFields(t *tableChange) {
+	for i, was := range t.old.KeyFields {
+		if readsKeys(t.old.Recipe, t.next.Recipe) && was.Name != t.next.KeyFields[i].Name {
+			c.say(t, "rename key field %s to %s", was.Name, t.next.KeyFields[i].Name)
+		}
+	}
 	for _, f := range t.next.Families {
 		old := cmp.Or(t.old.Family(f.Name), &layout.Family{})
 		for _, column := range f.Columns {
-			if was := old.Column(column.Stored); was == nil {
+			was := old.Column(column.Stored)
+			if was == nil {
 				c.say(t, "add column %s.%s, %s", f.Name, column.Name, describe(column))
-			} else if was.Type != column.Type && readsCells(was, column) {
+				continue
+			}
+			if was.Name != column.Name {
+				c.say(t, "rename column %s.%s to %s", f.Name, was.Name, column.Name)
+			}
+			if was.Type != column.Type && readsCells(was, column) {
 				c.say(t, "widen column %s.%s from %v to %v", f.Name, column.Name, was.Type, column.Type)
 			}
 		}
