@@ -24,6 +24,7 @@ func (s *session) preflight(ctx context.Context) error {
 	for _, warning := range warnings {
 		s.Logger.Warn(warning)
 	}
+	s.warnOfUnmappedColumns()
 	problems = append(problems, checkServer(ctx, s.server)...)
 	others, err := state.All(ctx, s.Target)
 	for _, other := range others {
@@ -34,6 +35,17 @@ func (s *session) preflight(ctx context.Context) error {
 		}
 	}
 	return errors.Join(append(problems, err)...)
+}
+
+func (s *session) warnOfUnmappedColumns() {
+	for _, name := range s.model.SourceNames() {
+		table := s.model.Sources[name]
+		for i, c := range table.Columns {
+			if len(table.Feeds) > 0 && !slices.Contains(table.Used, i) {
+				s.Logger.Warn("a column is not in the schema file, so it is not migrated", "table", name, "column", c.Name)
+			}
+		}
+	}
 }
 
 // checkServer returns the settings and missing privileges that stand in the way.

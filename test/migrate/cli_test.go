@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -46,7 +47,7 @@ func (c *cli) command(verb string, flags ...string) *exec.Cmd {
 		flags = append(flags, "--from", c.Source.URL, "--schema", c.schemaFile, "--store", c.location)
 	}
 	cmd := exec.Command(peers.Widerow(c.T), append([]string{"migrate", verb}, flags...)...)
-	cmd.Env = append(os.Environ(), c.env...)
+	cmd.Env = slices.Concat(os.Environ(), []string{"WIDEROW_MYSQL_PASSWORD=", "MYSQL_PWD="}, c.env)
 	return cmd
 }
 
