@@ -201,3 +201,22 @@ func TestOnlyPositionTablesAreLeftOut(t *testing.T) {
 		t.Errorf("copied %s, want %s", got, want)
 	}
 }
+
+// picky refuses a codec, as a cluster does that lacks it.
+type picky struct{ store.Store }
+
+func (s picky) CreateTable(ctx context.Context, table store.Table, splits ...[]byte) error {
+	if f, _ := table.Family("history"); f.Compression() == "GZ" {
+		return store.ErrUnsupported
+	}
+	return s.Store.CreateTable(ctx, table, splits...)
+}
+
+func TestOverwriteKeepsATableWhoseReplacementIsRefused(t *testing.T) {
+	to := sampleStore(t)
+	err := restore(t.Context(), backUp(t, to, "shop:orders"), picky{to}, transfer.RestoreOptions{Overwrite: true})
+	if !errors.Is(err, store.ErrUnsupported) {
+		t.Errorf("the restore gave %v", err)
+	}
+	wantDump(t, to, sampleDump)
+}

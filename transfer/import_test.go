@@ -105,6 +105,7 @@ func TestDoubtfulFilesAreRefusedWholeWithTheRemedy(t *testing.T) {
 		"id,day\n1,01.02.2024\n2,12.25.2024\n":                       "--date-order",
 		"[\n{\"id\": 1},\n{\"id\": 2},\n":                            "the array is not closed",
 		"id,price\n1,\"1,234\"\n":                                    "--decimal",
+		"id,price\n1,1.250\n2,\"1,5\"\n":                             `line 2: "1.250" could be a fraction or thousands`,
 		"id;price\n1;1.000\n":                                        "--decimal",
 		"id\titem_name\n1\t\\N\n2\ta\\tb\n":                          "--format mysql",
 		"id,colour\n1,red\n":                                         `pass --ignore "colour"`,

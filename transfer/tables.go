@@ -169,6 +169,9 @@ func occupantOf(ctx context.Context, s store.Store, table, job string) (occupant
 // beginTable makes an empty table for a job to fill, in place of any other.
 func beginTable(ctx context.Context, s store.Store, t backupfile.Table, job string) error {
 	old, err := s.Table(ctx, t.Name)
+	if err == nil && old.Attributes[unfinishedAttribute] != job {
+		err = tryDescriptor(ctx, s, t.Table)
+	}
 	if err == nil && old.Attributes[layout.Attribute] != "" {
 		err = dropTable(ctx, s, layout.IndexTable(t.Name))
 	}
@@ -215,6 +218,20 @@ func buildIndexes(ctx context.Context, s store.Store, table string) error {
 		return fmt.Errorf("table %q has all its rows, but not its indexes: %w", table, err)
 	}
 	return nil
+}
+
+// tryDescriptor learns whether the store takes a descriptor, before a table is
+// dropped to make way for it.
+func tryDescriptor(ctx context.Context, s store.Store, t store.Table) error {
+	name := t.Name
+	t.Name = jobName("trial", CopyOptions{Tables: []string{name}})
+	if err := dropTable(ctx, s, t.Name); err != nil {
+		return err
+	}
+	if err := s.CreateTable(ctx, t); err != nil {
+		return fmt.Errorf("table %q stays as it is, since the store refuses its replacement: %w", name, err)
+	}
+	return dropTable(ctx, s, t.Name)
 }
 
 // dropTable removes a table, enabled or not, if it exists.

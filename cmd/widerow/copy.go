@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/widerow/widerow/internal/progress"
@@ -57,11 +58,14 @@ func (c *copyCmd) Run(ctx context.Context, std *stdio) (err error) {
 type moment int64
 
 func (m *moment) UnmarshalText(text []byte) error {
-	const dateDigits, secondsDigits = len("20060102"), len("1700000000")
-	if n, err := strconv.ParseUint(string(text), 10, 63); err == nil && len(text) != dateDigits {
-		if len(text) == secondsDigits {
-			return fmt.Errorf("%s looks like seconds; timestamps are milliseconds, as in %s000", text, text)
-		}
+	n, err := strconv.ParseUint(string(text), 10, 63)
+	switch digits := len(text); {
+	case err != nil, digits == len("20060102"), digits == len("20060102150405"):
+	case digits == len("1700000000"):
+		return fmt.Errorf("%s looks like seconds; timestamps are milliseconds, as in %s000", text, text)
+	case (digits == len("2006") || digits == len("200601")) && strings.HasPrefix(string(text), "20"):
+		return fmt.Errorf("%s looks like a year or a month; give a whole date, or 0%s for milliseconds", text, text)
+	default:
 		*m = moment(n)
 		return nil
 	}

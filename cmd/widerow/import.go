@@ -81,6 +81,10 @@ func (c *importCmd) Run(ctx context.Context, std *stdio) (err error) {
 		return err
 	}
 	defer release()
+	input, _ := file.Stat()
+	if rejects, err := os.Stat(c.rejectsPath()); err == nil && os.SameFile(input, rejects) {
+		return errors.New("--rejects names the file being imported; choose another")
+	}
 	db, err := c.open(ctx, std)
 	if err != nil {
 		return err

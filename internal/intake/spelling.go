@@ -23,6 +23,7 @@ type Spelling struct {
 type evidence struct {
 	dayFirst, monthFirst bool
 	point, comma         bool
+	pointGroups          bool
 	mysqlNull            bool
 	// The first values that could be read two ways, as "line 7: 01/02/2024".
 	doubtfulDate, doubtfulComma, doubtfulPoint, backslash string
@@ -87,7 +88,7 @@ func (e *evidence) seeNumber(line int, text string) {
 	case byComma || mark == ".":
 		e.point = true
 	case byPoint || mark == ",":
-		e.comma = true
+		e.comma, e.pointGroups = true, e.pointGroups || byPoint
 	}
 }
 
@@ -99,8 +100,7 @@ func (e *evidence) seeText(line int, text string) {
 	}
 }
 
-// settle fills in a spelling, or says which value is in doubt. Where semicolons
-// part the columns, a point may well group thousands.
+// settle fills in a spelling, or says which value is in doubt.
 func (e *evidence) settle(s Spelling, separator rune) (Spelling, error) {
 	if s.DateOrder == "" {
 		if e.doubtfulDate != "" && e.dayFirst == e.monthFirst {
@@ -111,11 +111,7 @@ func (e *evidence) settle(s Spelling, separator rune) (Spelling, error) {
 		}
 	}
 	if s.Decimal == "" {
-		doubt := e.doubtfulComma
-		if separator == ';' || e.comma {
-			doubt = cmp.Or(doubt, e.doubtfulPoint)
-		}
-		if doubt != "" && e.point == e.comma {
+		if doubt := e.doubtfulNumber(separator); doubt != "" {
 			return s, fmt.Errorf("%s could be a fraction or thousands; name the file's decimal mark with --decimal . or --decimal ,", doubt)
 		}
 		if s.Decimal = "."; e.comma && !e.point {
@@ -129,6 +125,20 @@ func (e *evidence) settle(s Spelling, separator rune) (Spelling, error) {
 		s.Null = mysqlNull
 	}
 	return s, nil
+}
+
+// doubtfulNumber returns a number that the file's others do not explain. One stray
+// "1,5" is not enough to make thousands of every "1.234", and where semicolons part
+// the columns, a point may well group them.
+func (e *evidence) doubtfulNumber(separator rune) string {
+	pointInDoubt := e.comma && (e.point || !e.pointGroups) || separator == ';' && !e.point && !e.comma
+	switch {
+	case pointInDoubt && e.doubtfulPoint != "":
+		return e.doubtfulPoint
+	case e.point == e.comma:
+		return e.doubtfulComma
+	}
+	return ""
 }
 
 // number rewrites a number with a point and no groups. What it does not recognise
