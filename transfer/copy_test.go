@@ -214,9 +214,10 @@ func (s picky) CreateTable(ctx context.Context, table store.Table, splits ...[]b
 
 func TestOverwriteKeepsATableWhoseReplacementIsRefused(t *testing.T) {
 	to := sampleStore(t)
+	before := dump(t, to)
 	err := restore(t.Context(), backUp(t, to, "shop:orders"), picky{to}, transfer.RestoreOptions{Overwrite: true})
 	if !errors.Is(err, store.ErrUnsupported) {
 		t.Errorf("the restore gave %v", err)
 	}
-	wantDump(t, to, sampleDump)
+	wantDump(t, to, before)
 }
