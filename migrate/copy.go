@@ -50,7 +50,7 @@ func (s *session) beginCopy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.Logger.Info("copying", "from", s.server.Address.String(), "position", mark.Position.String())
+	s.Logger.Info("copying", "from", s.server.Address.String(), "position", mark.String())
 	return s.copyFrom(ctx, snap)
 }
 

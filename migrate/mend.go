@@ -114,7 +114,7 @@ func (s *session) resync(ctx context.Context) error {
 	if err := s.record.SaveWithJournal(ctx, nil, func(st *state.State) { st.Resyncing = true }); err != nil {
 		return err
 	}
-	s.Logger.Info("resyncing", "from", s.server.Address.String(), "position", mark.Position.String())
+	s.Logger.Info("resyncing", "from", s.server.Address.String(), "position", mark.String())
 	if err := s.mendAll(ctx, s.comparison(snap)); err != nil {
 		return err
 	}

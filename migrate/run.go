@@ -179,7 +179,7 @@ func (s *session) resume(ctx context.Context) error {
 }
 
 func (r *runner) catchUp(ctx context.Context) error {
-	r.Logger.Info("applying the binary log", "from", r.record.State().Mark.Position.String())
+	r.Logger.Info("applying the binary log", "from", r.record.State().Mark.String())
 	needsMending := func() bool { return len(r.record.State().Stale) > 0 }
 	goal := apply.Goal{Interrupt: func() bool { return r.lease.wanted.Load() || needsMending() }}
 	for previous := time.Duration(0); ; {

@@ -234,9 +234,7 @@ func TestPurgedLog(t *testing.T) {
 			_, _ = w.conn.ExecContext(w.Context(), "PURGE BINARY LOGS TO '"+logs[len(logs)-1][0]+"'")
 			return len(logs) == 1
 		})
-		if err := w.runFails(position, "--resync"); !errors.Is(err, migrate.ErrNeedsResync) {
-			w.Errorf("got %v, want ErrNeedsResync", err)
-		}
+		w.runFailsWith(migrate.ErrNeedsResync, position, "--resync")
 		w.resync()
 		w.sql("INSERT INTO g VALUES (3,3)")
 		w.run()

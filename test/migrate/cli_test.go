@@ -2,7 +2,6 @@ package migrate_test
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -183,9 +182,7 @@ func TestTLS(t *testing.T) {
 	w.planOneToOne()
 	plain, data := w.Source.URL, w.query("SELECT @@datadir")[0][0]
 	w.Source.URL = plain + "?ssl-mode=disabled"
-	if err := w.runFails(); !errors.Is(err, migrate.ErrLogin) {
-		w.Errorf("without TLS: got %v, want ErrLogin", err)
-	}
+	w.runFailsWith(migrate.ErrLogin)
 	w.Source.URL = plain + "?ssl-ca=" + data + "client-cert.pem"
 	w.runFails("unknown authority")
 	w.Source.URL = plain + "?ssl-mode=VERIFY_IDENTITY&ssl-ca=" + data + "ca.pem"

@@ -50,8 +50,8 @@ func (w *world) find(table, where string) (keys []string) {
 	return keys
 }
 
-func (w *world) row(table, key string) []string {
-	for _, line := range w.cells(table) {
+func (w *world) kpiRow(key string) []string {
+	for _, line := range w.cells("kpi") {
 		if strings.HasPrefix(line, key) {
 			return []string{line}
 		}
@@ -100,16 +100,16 @@ func checkWindFarm(w *world) {
 	const key, base = "F2:03:20150301", " base:date=2015-03-01 base:fid=F2 base:tid=3"
 	const gpower = " gpower:coup=0.25 gpower:power=1500.5 gpower:theory=1600.0 gpower:unpower=0.0 gpower:windspeed=9.0"
 	const hours = " time:repair=1.0 time:running=20.0 time:stopped=3.0"
-	w.same("a day", w.row("kpi", key), []string{key + base + " consum:used=7.0" + gpower + hours + " userate:num=2 userate:power=10.5 userate:time=1.5"})
+	w.same("a day", w.kpiRow(key), []string{key + base + " consum:used=7.0" + gpower + hours + " userate:num=2 userate:power=10.5 userate:time=1.5"})
 	if n := len(w.find("kpi", "farmid = 'F2' and turbineid between 2 and 5 and vtime between '2015-03-01' and '2015-03-31'")); n != 124 {
 		w.Errorf("March has %d rows, want 124", n)
 	}
 	w.sql("DELETE FROM kpi_userate; DELETE FROM kpi_consum; DELETE FROM kpi_gpower WHERE farmid = 'F2' AND turbineid = 3 AND vtime = @day")
 	w.run()
-	w.same("without three sources", w.row("kpi", key), []string{key + base + hours})
+	w.same("without three sources", w.kpiRow(key), []string{key + base + hours})
 	w.sql("DELETE FROM kpi_runtime; DELETE FROM kpi_stoptime; DELETE FROM kpi_repairtime")
 	w.run()
-	w.same("without any source", w.row("kpi", key), nil)
+	w.same("without any source", w.kpiRow(key), nil)
 	if n := len(w.find("kpi", "vtime = '2015-03-01'")); n != 29 {
 		w.Errorf("the day has %d rows, want 29", n)
 	}
@@ -152,7 +152,7 @@ func TestPlanFoldsMergesSaltsAndSaysWhy(t *testing.T) {
 		w.run()
 		w.holds("Student", "1 SC:7=55 d:S_Age=20 d:S_Name=张三 d:S_Sex=男", "2 SC:7=88 d:S_Age=19 d:S_Name=李四 d:S_Sex=女")
 		w.same("courses", w.cells("Course"), []string{"7 SC:1=55 SC:2=88 d:C_Credit=3.0 d:C_Name=数据库", "8 d:C_Credit=4.5 d:C_Name=高等数学"})
-		w.mentions(w.row("kpi", "F2:3:2015-03-01")[0], "gpower:value=1500.5", "consum:value=7.0", "runtime:hours=20.0")
+		w.mentions(w.kpiRow("F2:3:2015-03-01")[0], "gpower:value=1500.5", "consum:value=7.0", "runtime:hours=20.0")
 		w.same("orders", w.cells("订单__a_"), []string{"3:0000000000000000012 d:客户 名=王"})
 		if regions := must(w.Target.Regions(w.Context(), "订单__a_"))(w.T); len(regions) != 4 {
 			w.Errorf("the orders have %d regions, want 4", len(regions))

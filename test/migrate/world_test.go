@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -105,13 +106,11 @@ func (w *world) leaveHBase(db store.Store) {
 			doomed = append(doomed, t.Name, layout.IndexTable(t.Name))
 		}
 	}
-	done := make(chan error)
+	var dropping sync.WaitGroup
 	for _, table := range doomed {
-		go func() { done <- errors.Join(db.DisableTable(ctx, table), db.DropTable(ctx, table)) }()
+		dropping.Go(func() { _, _ = db.DisableTable(ctx, table), db.DropTable(ctx, table) }) // some were never created
 	}
-	for range doomed {
-		<-done
-	}
+	dropping.Wait()
 	_, _ = db.Mutate(ctx, "_migrations", store.Delete([]byte(w.database)))
 }
 
@@ -225,14 +224,19 @@ func (w *world) resync() {
 }
 
 // runFails expects a run to fail with all the words in its message.
-func (w *world) runFails(words ...string) error {
+func (w *world) runFails(words ...string) {
+	w.Helper()
+	w.runFailsWith(nil, words...)
+}
+
+// runFailsWith also expects the error to be of a kind, unless that is nil.
+func (w *world) runFailsWith(kind error, words ...string) {
 	w.Helper()
 	_, err := w.Migration.Run(w.Context(), migrate.RunOptions{})
-	if err == nil {
-		w.Fatalf("the run succeeded, want an error with %q", words)
+	if err == nil || kind != nil && !errors.Is(err, kind) {
+		w.Fatalf("the run ended with %v, want an error (%v) with %q", err, kind, words)
 	}
 	w.mentions(err.Error(), words...)
-	return err
 }
 
 func (w *world) mentions(text string, words ...string) {

@@ -148,8 +148,8 @@ type querier interface {
 }
 
 // queryText returns a small result as text, with NULL as the empty string.
-func queryText(ctx context.Context, q querier, query string, args ...any) ([][]string, error) {
-	rows, err := q.QueryContext(ctx, query, args...)
+func queryText(ctx context.Context, q querier, query string) ([][]string, error) {
+	rows, err := q.QueryContext(ctx, query)
 	if err != nil {
 		return nil, err
 	}
