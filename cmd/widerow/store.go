@@ -21,6 +21,9 @@ type storeFlag struct {
 	Store string `help:"Data folder, or hbase://host[:port][,host...][/znode]." placeholder:"STORE" env:"WIDEROW_STORE"`
 }
 
+// commandCache is small, since a command passes through its data once or twice.
+const commandCache = 48 << 20
+
 var errNoStore = errors.New("no store given; pass --store with a folder or hbase://host, or set WIDEROW_STORE")
 
 // open is [openStore] for the flag's value.
@@ -49,7 +52,7 @@ func openStore(ctx context.Context, where string, std *stdio) (store.Store, erro
 	if folder == "" {
 		return cluster.Open(ctx, where, cluster.Options{Logger: std.Log})
 	}
-	db, err := attach.Open(ctx, folder, attach.Options{Command: std.command, Store: embedded.Options{Logger: std.Log}, OwnerLost: std.abort})
+	db, err := attach.Open(ctx, folder, attach.Options{Command: std.command, Store: embedded.Options{CacheSize: commandCache, Logger: std.Log}, OwnerLost: std.abort})
 	if owner, ok := db.(*attach.Owner); ok {
 		return ownedFolder{owner, std}, nil
 	}
