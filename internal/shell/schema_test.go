@@ -34,16 +34,22 @@ tables:
       by_age: [age]
 `
 
-func newPeople(t *testing.T) *fixture {
+func newTypedFixture(t *testing.T, schema string) *fixture {
 	t.Helper()
 	f := newFixture(t)
-	file, err := layout.Parse([]byte(peopleSchema))
+	file, err := layout.Parse([]byte(schema))
 	if err == nil {
 		err = typed.Apply(t.Context(), f.store, file)
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
+	return f
+}
+
+func newPeople(t *testing.T) *fixture {
+	t.Helper()
+	f := newTypedFixture(t, peopleSchema)
 	f.mustRun(t, `t = get_table 'people'; li = key('people', 7, '2001/2/3'); t.put li, 'info:name', '李雷'; t.put li, 'info:age', int32(20)`)
 	return f
 }
@@ -155,5 +161,40 @@ func TestDropTakesTheIndexTableAlong(t *testing.T) {
 	f := newPeople(t)
 	if out := f.mustRun(t, "t.disable; t.drop; list"); !strings.Contains(out, `=> ["users"]`) || !strings.Contains(f.stderr.String(), "dropped too") {
 		t.Errorf("the shell printed\n%s%s", out, &f.stderr)
+	}
+}
+
+func TestWritesKeepAMirrorOrSayThatTheyDoNot(t *testing.T) {
+	f := newTypedFixture(t, `
+tables:
+  course:
+    key: "{c}"
+    fields: {c: string}
+    families:
+      by: {qualifier: "{s}", fields: {s: string}, value: string, mirror: student.takes}
+  student:
+    key: "{s}"
+    fields: {s: string}
+    families:
+      takes: {qualifier: "{c}", fields: {c: string}, value: string}
+`)
+	for _, step := range []struct {
+		script, want string
+		warned       bool
+	}{
+		{`put 'course', 'math', 'by:li', 'A'`, "A", false},
+		{`deleteall 'course', 'math', 'by:li'`, "", false},
+		{`put 'course', 'math', 'by:li', 'B'`, "B", false},
+		{`deleteall 'course', 'math'`, "", false},
+		{`put 'course', 'math', 'by:li', 'C'`, "C", false},
+		{`deleteall 'course', 'math', 'by'`, "", false},
+		{`append 'course', 'math', 'by:li', 'D'`, "", true},
+	} {
+		f.mustRun(t, step.script)
+		row, err := f.store.Get(t.Context(), "student", store.Get{Row: []byte("li")})
+		got, warned := string(row.Value("takes", []byte("math"))), strings.Contains(f.stderr.String(), "does not follow")
+		if err != nil || got != step.want || warned != step.warned {
+			t.Errorf("after %s the mirror holds %q (%v), want %q; the shell said: %s", step.script, got, err, step.want, &f.stderr)
+		}
 	}
 }

@@ -151,6 +151,17 @@ func TestSettingsTakeUnits(t *testing.T) {
 	}
 }
 
+func TestTimes(t *testing.T) {
+	f := newFixture(t)
+	got := f.mustRun(t, "day = Time.utc(2024, 3, 1); puts day.to_i, (day + 1.5).to_f, day - 60, day - Time.utc(2024, 2, 29)")
+	if want := "1709251200\n1709251201.5\n2024-02-29 23:59:00 +0000\n86400.0\n"; !strings.HasSuffix(got, want) {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+	if err := f.run(t.Context(), "Time.utc(2024, 25, 12)"); err == nil || !strings.Contains(err.Error(), "year, month, day") {
+		t.Errorf("a day in the month's place gives %v", err)
+	}
+}
+
 func TestScanOfMetaWithoutAServerNamesTheRemedy(t *testing.T) {
 	if err := newFixture(t).run(t.Context(), "scan 'hbase:meta'"); !errors.Is(err, store.ErrNoTable) || !strings.Contains(err.Error(), "list_regions") {
 		t.Error(err)

@@ -1,6 +1,8 @@
 package java
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -29,17 +31,30 @@ var systemClasses = map[string]map[string]method{
 // TimeLayout is how Ruby prints a time.
 const TimeLayout = "2006-01-02 15:04:05 -0700"
 
-func instant(t time.Time) *object {
-	shifted := func(sign float64) method {
-		return func(args ruby.Args) (ruby.Value, error) {
-			var seconds float64
-			err := args.Scan(1, &seconds)
-			return instant(t.Add(time.Duration(sign * seconds * float64(time.Second)))), err
+// instant is a Ruby Time.
+type instant time.Time
+
+func (i instant) String() string { return time.Time(i).Format(TimeLayout) }
+
+func (i instant) Call(_ context.Context, call ruby.Call) (ruby.Value, error) {
+	t := time.Time(i)
+	switch call.Name {
+	case "to_i":
+		return t.Unix(), call.Args.Scan(0)
+	case "to_f":
+		return float64(t.UnixMicro()) / 1e6, call.Args.Scan(0)
+	case "+", "-":
+		if earlier, ok := call.Args.At(0).(instant); ok && call.Name == "-" {
+			return t.Sub(time.Time(earlier)).Seconds(), nil
 		}
+		var seconds float64
+		err := call.Args.Scan(1, &seconds)
+		if call.Name == "-" {
+			seconds = -seconds
+		}
+		return instant(t.Add(time.Duration(seconds * float64(time.Second)))), err
 	}
-	return &object{t.Format(TimeLayout), map[string]method{
-		"to_i": constant(t.Unix()), "to_f": constant(float64(t.UnixMicro()) / 1e6), "+": shifted(1), "-": shifted(-1),
-	}}
+	return nil, ruby.NoMethod(i, call.Name)
 }
 
 func timeAt(args ruby.Args) (ruby.Value, error) {
@@ -53,6 +68,10 @@ func timeIn(zone *time.Location) method {
 		var year, hour, minute, second int
 		month, day := 1, 1
 		err := args.Scan(1, &year, &month, &day, &hour, &minute, &second)
+		// Go would carry a thirteenth month into the next year. Ruby only lets a short month run over.
+		if err == nil && (month < 1 || month > 12 || day < 1 || day > 31 || min(hour, minute, second) < 0 || hour > 24 || minute > 59 || second > 60) {
+			err = errors.New("out of range; the order is year, month, day, hour, minute, second")
+		}
 		return instant(time.Date(year, time.Month(month), day, hour, minute, second, 0, zone)), err
 	}
 }
