@@ -51,7 +51,7 @@ func (s *Session) runTyped(ctx context.Context, text string) error {
 	interruptible, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
 	err := s.runAll(interruptible, strings.NewReader(text), func() (string, error) {
-		asker := readline.NewShell()
+		asker := newLineEditor()
 		asker.Prompt.Primary(func() string { return "> " })
 		return readLine(ctx, asker)
 	})
@@ -67,15 +67,22 @@ func (s *Session) runTyped(ctx context.Context, text string) error {
 	return nil
 }
 
-func (s *Session) newEditor(ctx context.Context, historyFile string) *readline.Shell {
+func newLineEditor() *readline.Shell {
 	editor := readline.NewShell()
 	for name, value := range map[string]any{
 		// Without these, the bytes of Chinese text are taken for Meta keys.
 		"convert-meta": false, "input-meta": true, "output-meta": true,
 		"enable-bracketed-paste": true,
+		// The editor drops keys that arrive together with the terminal's answer.
+		"cursor-position-probe": false,
 	} {
 		_ = editor.Config.Set(name, value)
 	}
+	return editor
+}
+
+func (s *Session) newEditor(ctx context.Context, historyFile string) *readline.Shell {
+	editor := newLineEditor()
 	editor.AcceptMultiline = func(line []rune) bool { return !s.ruby.Incomplete(string(line)) }
 	editor.PasteTransformer = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace
 	// The editor's own completion counts bytes for characters, which garbles
