@@ -56,6 +56,9 @@ type Record struct {
 
 	mu    sync.Mutex
 	state State
+	// failure is that of a save which may have landed, with a journal that state does
+	// not describe. Every later save repeats it.
+	failure error
 }
 
 // Claim makes the caller the migration's writer. From then on, the saves of any
@@ -133,8 +136,8 @@ func (r *Record) SaveWithJournal(ctx context.Context, journal []byte, change fun
 func (r *Record) save(ctx context.Context, put store.Mutation, change func(*State)) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.token == nil {
-		return errors.New("the migration's state is in doubt after a failed save")
+	if r.failure != nil {
+		return r.failure
 	}
 	next := r.state
 	change(&next)
@@ -150,8 +153,8 @@ func (r *Record) save(ctx context.Context, put store.Mutation, change func(*Stat
 	})
 	switch {
 	case err != nil:
-		r.token = nil // it may have landed, with a journal that r.state does not describe
-		return fmt.Errorf("save the migration's state: %w", err)
+		r.failure = fmt.Errorf("save the migration's state: %w", err)
+		return r.failure
 	case !outcomes[0].Applied:
 		return ErrSuperseded
 	}
