@@ -12,8 +12,6 @@ import (
 )
 
 const (
-	// patience is how long a run that does not follow waits for a lost source or target.
-	patience   = 5 * time.Minute
 	retryPause = time.Second
 	// A catch-up that took no longer than this left too little behind for another.
 	lastRound = time.Second
@@ -38,21 +36,23 @@ type RunOptions struct {
 // has caught up. It rides out a restart of the source. When it returns no error, a
 // write to the target is stamped later than all of the migration's.
 //
-// With Follow, the end of ctx is the normal way out, and no error once the copy is done.
+// With Follow, the end of ctx is the normal way out, and no error once the copy is
+// done. That promises neither of the above, so a cut-over ends with a plain run.
 func (m Migration) Run(ctx context.Context, opts RunOptions) (Status, error) {
 	r := &runner{RunOptions: opts}
-	for lost := time.Now(); ; {
+	for outage := (outage{}); ; {
 		s, err := m.open(ctx)
 		if err == nil {
 			r.session = s
 			err = r.run(ctx)
 			s.close()
 			if s.record != nil {
-				r.status, r.begun, lost = statusOf(s.record.State()), true, time.Now()
+				r.status, r.begun = statusOf(s.record.State()), true
+				outage.note(s.record.State(), time.Now())
 			}
 		}
 		curable := source.Transient(err) || errors.Is(err, store.ErrUnreachable) || errors.Is(err, store.ErrOutcomeUnknown) || errors.Is(err, ErrRunning)
-		if ctx.Err() == nil && r.begun && curable && (opts.Follow || time.Since(lost) < patience) {
+		if ctx.Err() == nil && r.begun && curable && (opts.Follow || outage.bearable(time.Now())) {
 			r.Logger.Warn("interrupted; trying again", "error", err)
 			if err = sleep(ctx, retryPause); err == nil {
 				continue
@@ -151,6 +151,11 @@ func (r *runner) advance(ctx context.Context) error {
 // establish makes the target hold the whole source as of the stored position.
 func (r *runner) establish(ctx context.Context) error {
 	stored := r.record.State()
+	if stored.Resyncing && r.model == nil { // another run began that while this one waited for the lease
+		if err := r.preflight(ctx); err != nil {
+			return err
+		}
+	}
 	switch {
 	case stored.Resyncing || r.Resync:
 		err := r.resync(ctx)
