@@ -138,17 +138,20 @@ func (s *session) commitRound(ctx context.Context, load store.Load, copies map[s
 			saved[name] = c
 		}
 		if st.Copies, st.Copied = saved, allDone(copies); st.Copied {
-			st.Stale = s.model.WithDescendants(s.mixedSources())
+			st.Stale = s.model.WithDescendants(s.unsettledSources())
 		}
 	})
 }
 
-// mixedSources lists the tables that feed an index which the copy cannot write.
-func (s *session) mixedSources() []string {
+// unsettledSources lists the tables that feed an index which the copy cannot write,
+// and those whose collisions it cannot see.
+func (s *session) unsettledSources() []string {
 	var names []string
 	for _, w := range s.model.Wides {
-		if w.Mixed() {
-			names = append(names, w.Feeds[0].Source.Name)
+		for i, f := range w.Feeds {
+			if f.Lossy() || i == 0 && w.Mixed() {
+				names = append(names, f.Source.Name)
+			}
 		}
 	}
 	return names

@@ -179,3 +179,27 @@ func TestCascadeWhileTheCopyIsInterrupted(t *testing.T) {
 		w.holds("c", "1 d:p=3 d:v=0", "3 d:p=3 d:v=0")
 	})
 }
+
+func TestDuplicateThatCameAndWentWhileTheCopyWasInterrupted(t *testing.T) {
+	eachSource(t, func(w *world) {
+		w.sql("CREATE TABLE sc (id INT PRIMARY KEY, s INT, c INT, score INT); INSERT INTO sc VALUES (1,1,7,55), (2,2,7,60), (3,3,7,65)")
+		w.use(`tables: {course: {key: "{c}", families: {student: {from: sc, qualifier: "{s}", value: {type: int32, from: score}}}}}`)
+		w.copyFirstChunk(true, func() {})
+		w.sql("INSERT INTO sc VALUES (4,1,7,99)")
+		w.runFails("2 rows have (c=7, s=1)")
+		w.sql("DELETE FROM sc WHERE id = 4")
+		w.run()
+		w.holds("course", "7 student:1=55 student:2=60 student:3=65")
+	})
+}
+
+func TestKeysThatCollideOnlyOnceConvertedAreReported(t *testing.T) {
+	eachSource(t, func(w *world) {
+		w.sql("CREATE TABLE t (k VARCHAR(5) PRIMARY KEY, v INT); INSERT INTO t VALUES ('1',1), ('01',2)")
+		w.use(`tables: {t: {key: "{k}", fields: {k: int32}, from: t, families: {d: {columns: {v: int32}}}}}`)
+		w.runFails("collide", `row "1"`)
+		w.sql("DELETE FROM t WHERE k = '01'")
+		w.run()
+		w.holds("t", "1 d:v=1")
+	})
+}

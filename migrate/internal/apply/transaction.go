@@ -147,6 +147,10 @@ func (a *applier) remove(old, fresh []mapping.Piece) {
 		}
 		if kept == nil && p.Feed != nil {
 			a.batch.vacate(p)
+			// No collision is noticed in this stretch, so another row may still need the place.
+			if p.Feed.Guarded && !a.exact() {
+				a.markStale([]string{p.Feed.Source.Name})
+			}
 		}
 	}
 }

@@ -207,9 +207,15 @@ func (w *Wide) settleFeeds() error {
 		if len(f.folds) == 0 && w.namedSources() > 1 && !w.Plain {
 			f.contributor = []byte(layout.ContributorPrefix + f.Source.Name)
 		}
-		f.Guarded = !f.Source.UniqueOn(f.Identity()) || slices.ContainsFunc(f.identity(), func(in input) bool { return in.lossy })
+		f.Guarded = !f.Source.UniqueOn(f.Identity()) || f.Lossy()
 	}
 	return nil
+}
+
+// Lossy reports whether rows that differ in their [Feed.Identity] can take one place
+// all the same, as "1" and "01" do in a key of integers.
+func (f *Feed) Lossy() bool {
+	return slices.ContainsFunc(f.identity(), func(in input) bool { return in.lossy })
 }
 
 func (f *Feed) identity() []input {
