@@ -31,6 +31,25 @@ func TestCascadesThroughLevelsCyclesAndCollations(t *testing.T) {
 	})
 }
 
+func TestCascadeIntoAGeneratedColumn(t *testing.T) {
+	for _, column := range []string{"p", "班级"} {
+		eachSource(t, func(w *world) {
+			w.sql(`CREATE TABLE p (id INT PRIMARY KEY);
+				CREATE TABLE c (id INT PRIMARY KEY, %s INT, twice INT AS (2 * %[1]s) VIRTUAL, more INT AS (twice + 1) VIRTUAL,
+					FOREIGN KEY (%[1]s) REFERENCES p (id) ON DELETE SET NULL ON UPDATE CASCADE);
+				INSERT INTO p VALUES (1), (2); INSERT INTO c (id, %[1]s) VALUES (1,1), (2,2)`, column)
+			w.use(`tables: {c: {key: "{id}", from: c, families: {d: {columns: {more: int32}}}}}`)
+			w.run()
+			w.sql("UPDATE p SET id = 5 WHERE id = 1")
+			w.run()
+			w.holds("c", "1 d:more=11", "2 d:more=5")
+			w.sql("DELETE FROM p WHERE id = 2")
+			w.run()
+			w.holds("c", "1 d:more=11", "2")
+		})
+	}
+}
+
 func TestNothingCascadesWithForeignKeysOff(t *testing.T) {
 	eachSource(t, func(w *world) {
 		w.sql(familyTree + "INSERT INTO p VALUES (1); INSERT INTO c VALUES (1,1,5)")

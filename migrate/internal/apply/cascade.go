@@ -68,7 +68,7 @@ func (a *applier) cascadeFrom(ctx context.Context, table *mapping.Source, key []
 		}
 		switch {
 		case action == sqltext.Restrict, slices.Contains(a.stale, r.Child.Name):
-		case !a.exact():
+		case !a.exact(), r.Recomputes && (change.After != nil || action == sqltext.SetNull):
 			a.markStale([]string{r.Child.Name})
 		default:
 			prefix, err := r.LinkPrefix(ctx, change.Before, r.ParentColumns)

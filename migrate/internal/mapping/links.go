@@ -32,6 +32,8 @@ type Relation struct {
 	Child, Parent          *Source
 	Columns, ParentColumns []int
 	OnDelete, OnUpdate     sqltext.Action
+	// Recomputes says that a migrated column of the child is generated from Columns.
+	Recomputes bool
 
 	prefix    []byte
 	collators []*source.Collator // nil for a column that is not text
@@ -93,6 +95,7 @@ func (m *Model) addRelation(child, parent *Source, key sqltext.ForeignKey) error
 		}
 		r.collators = append(r.collators, collator)
 	}
+	r.Recomputes = slices.ContainsFunc(child.ComputedFrom(r.Columns), func(c int) bool { return child.used[c] })
 	child.use(r.Columns...)
 	parent.use(r.ParentColumns...)
 	child.Parents, parent.Children = append(child.Parents, r), append(parent.Children, r)

@@ -16,9 +16,10 @@ type Column struct {
 	Nullable  bool   `json:"nullable,omitempty"`
 	Charset   string `json:"charset,omitempty"`
 	Collation string `json:"collation,omitempty"`
-	Scale     int    `json:"scale,omitempty"` // digits after the point
-	Width     int    `json:"width,omitempty"` // of BINARY, in bytes
-	Rising    bool   `json:"-"`               // AUTO_INCREMENT
+	Scale     int    `json:"scale,omitempty"`   // digits after the point
+	Width     int    `json:"width,omitempty"`   // of BINARY, in bytes
+	Formula   string `json:"formula,omitempty"` // of a generated column
+	Rising    bool   `json:"-"`                 // AUTO_INCREMENT
 }
 
 // Kind groups the types whose values are read alike.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/widerow/widerow/migrate/internal/sqltext"
 )
@@ -73,6 +74,26 @@ func (t *Table) UniqueOn(columns []int) bool {
 	})
 }
 
+// ComputedFrom returns the generated columns that may depend on the given ones.
+func (t *Table) ComputedFrom(columns []int) []int {
+	all := slices.Clone(columns)
+	for i, c := range t.Columns { // a formula can name only earlier generated columns
+		if c.Formula != "" && slices.ContainsFunc(all, func(input int) bool { return mayName(c.Formula, t.Columns[input].Name) }) {
+			all = append(all, i)
+		}
+	}
+	return all[len(columns):]
+}
+
+// mayName counts any name beyond ASCII as named, since MySQL's catalog garbles those in formulas.
+func mayName(formula, column string) bool {
+	return strings.Contains(strings.ToLower(formula), strings.ToLower(sqltext.Quote(column))) || !isASCII(formula) && !isASCII(column)
+}
+
+func isASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII })
+}
+
 // SameShape reports whether the log of one table reads as the log of the other.
 func (t *Table) SameShape(other *Table) bool {
 	return slices.Equal(t.Key, other.Key) && reflect.DeepEqual(t.ForeignKeys, other.ForeignKeys) &&
@@ -124,7 +145,7 @@ func (s *Server) Tables(ctx context.Context) ([]*Table, error) {
 
 func (s *Server) readColumns(ctx context.Context, tables map[string]*Table) error {
 	rows, err := queryText(ctx, s.db, `SELECT table_name, column_name, data_type, column_type, is_nullable,
-		character_set_name, collation_name, extra, character_octet_length, numeric_scale, datetime_precision
+		character_set_name, collation_name, extra, character_octet_length, numeric_scale, datetime_precision, generation_expression
 		FROM information_schema.columns WHERE table_schema = DATABASE() ORDER BY ordinal_position`)
 	for _, row := range rows {
 		t := tables[row[0]]
@@ -132,7 +153,7 @@ func (s *Server) readColumns(ctx context.Context, tables map[string]*Table) erro
 			continue
 		}
 		c := Column{Name: row[1], Base: row[2], Type: row[3], Nullable: row[4] == "YES", Charset: row[5], Collation: row[6]}
-		c.Rising = strings.Contains(row[7], "auto_increment")
+		c.Rising, c.Formula = strings.Contains(row[7], "auto_increment"), row[11]
 		c.Scale, _ = strconv.Atoi(cmp.Or(row[9], row[10]))
 		if c.Base == "binary" {
 			c.Width, _ = strconv.Atoi(row[8])
