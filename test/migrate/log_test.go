@@ -74,6 +74,22 @@ func TestDDLThatIsFollowed(t *testing.T) {
 	})
 }
 
+// The GBK bytes of 学校 are also valid UTF-8, of another name.
+func TestDDLFromAClientThatSpeaksGBK(t *testing.T) {
+	const school, books = "\xd1\xa7\xd0\xa3", "\xcd\xbc\xca\xe9"
+	eachSource(t, func(w *world) {
+		w.sql("CREATE TABLE 学校 (id INT PRIMARY KEY); INSERT INTO 学校 VALUES (1)")
+		w.planOneToOne()
+		w.run()
+		w.sql("SET NAMES gbk")
+		w.sql("CREATE TABLE %s (id INT); ALTER TABLE %[1]s ADD v INT; TRUNCATE %s; INSERT INTO %[2]s VALUES (2)", books, school)
+		w.run()
+		w.holds("学校", "2")
+		w.sql("DROP TABLE " + school)
+		w.runFails("DROP TABLE `学校`")
+	})
+}
+
 func TestRolledBackSavepointLeavesNothing(t *testing.T) {
 	eachSource(t, func(w *world) {
 		w.sql("CREATE TABLE t (id INT PRIMARY KEY); CREATE TABLE diary (id INT PRIMARY KEY) ENGINE MyISAM")

@@ -132,7 +132,7 @@ func (c *cursor) handle(e *replication.BinlogEvent) error {
 	case *replication.RowsEvent:
 		return c.rows(e.Header, event)
 	case *replication.QueryEvent:
-		return c.query(e.Header, string(event.Query), string(event.Schema))
+		return c.query(e.Header, event)
 	case *replication.XIDEvent:
 		return c.commit(e.Header)
 	case *replication.GTIDEvent:

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,6 +30,27 @@ func (s *Server) toUTF8(charset string) func(string) (string, error) {
 	}
 	page, _ := s.codePages.LoadOrStore(charset, &codePage{server: s, name: charset, runes: map[string]rune{}})
 	return page.(*codePage).decode
+}
+
+// StatementText returns a logged statement in UTF-8, given the number of its client's
+// collation. One that is not all text in that character set is returned as it is.
+func (s *Server) StatementText(ctx context.Context, collation uint16, raw string) (string, error) {
+	if isASCII(raw) {
+		return raw, nil
+	}
+	charset, known := s.charsets.Load(collation)
+	if !known {
+		rows, err := queryText(ctx, s.db, fmt.Sprintf("SELECT MAX(character_set_name) FROM information_schema.collations WHERE id = %d", collation))
+		if err != nil {
+			return "", fmt.Errorf("look up collation %d: %w", collation, err)
+		}
+		charset, _ = s.charsets.LoadOrStore(collation, rows[0][0])
+	}
+	text, err := s.toUTF8(charset.(string))(raw)
+	if err != nil && !Transient(err) {
+		return raw, nil
+	}
+	return text, err
 }
 
 func unchanged(text string) (string, error) { return text, nil }

@@ -53,6 +53,7 @@ type Server struct {
 	db        *sql.DB
 	settings  map[string]string
 	codePages sync.Map // from name to *codePage
+	charsets  sync.Map // from a collation's number to its character set's name
 }
 
 // Connect logs in and reads the server's settings.
