@@ -213,6 +213,30 @@ func TestStampsAreCommitTimesButNeverAheadOfTheTarget(t *testing.T) {
 	})
 }
 
+func TestSnapshotIsNotHeldUpByALongQuery(t *testing.T) {
+	w := newWorld(t, peers.MySQL(t, peers.MySQL84), embeddedStore)
+	w.sql("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1); DO GET_LOCK(DATABASE(), 0)")
+	w.planOneToOne()
+	ended := make(chan error, 1)
+	go func() {
+		_, err := w.pool.Exec("SELECT GET_LOCK(DATABASE(), 600 + id) FROM t")
+		ended <- err
+	}()
+	defer func() {
+		w.sql("DO RELEASE_LOCK(DATABASE())")
+		if err := <-ended; err != nil {
+			w.Error(err)
+		}
+	}()
+	w.until("the query waits", func() bool {
+		return len(w.query("SELECT 1 FROM information_schema.processlist WHERE db = DATABASE() AND state = 'User lock'")) > 0
+	})
+	w.run()
+	w.sql("INSERT INTO t VALUES (2)")
+	w.run()
+	w.holds("t", "1", "2")
+}
+
 func TestBinaryLogOff(t *testing.T) {
 	w := newWorld(t, peers.StartMySQL(t, peers.MariaDB, "--skip-log-bin"), embeddedStore)
 	w.sql("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1)")

@@ -15,6 +15,8 @@ import (
 const (
 	lockAttempts = 40
 	lockPause    = time.Second
+	// gentleAttempts lock only the tables.
+	gentleAttempts = 2
 )
 
 // Snapshot is a set of connections that all see the database as it was at one
@@ -170,8 +172,9 @@ func (s *Server) beginUnderLock(ctx context.Context, snap *Snapshot, tables []st
 	return err
 }
 
-// lockForReading prefers the global lock, which does not wait for open
-// transactions. Hosted servers allow only the locks on tables.
+// lockForReading prefers the locks on tables. The global lock does not wait for open
+// transactions, but it does for a long query, and even once it has given up, all
+// others who want that query's tables wait too.
 func (s *Server) lockForReading(ctx context.Context, conn *sql.Conn, tables []string) error {
 	if _, err := conn.ExecContext(ctx, "SET lock_wait_timeout = 1"); err != nil {
 		return err
@@ -180,15 +183,21 @@ func (s *Server) lockForReading(ctx context.Context, conn *sql.Conn, tables []st
 	for i, table := range tables {
 		locks[i] = sqltext.Quote(table) + " READ"
 	}
-	for range lockAttempts {
-		_, err := conn.ExecContext(ctx, "FLUSH TABLES WITH READ LOCK")
-		if hasCode(err, codePrivilegeNeeded, codeLoginDenied) {
-			_, err = conn.ExecContext(ctx, "LOCK TABLES "+strings.Join(locks, ", "))
+	denied := func(err error) bool {
+		return hasCode(err, codeDatabaseDenied, codeTableDenied, codePrivilegeNeeded, codeLoginDenied)
+	}
+	busy := func(err error) bool { return hasCode(err, codeLockTimeout, codeDeadlock) }
+	for attempt := 1; attempt <= lockAttempts; attempt++ {
+		_, err := conn.ExecContext(ctx, "LOCK TABLES "+strings.Join(locks, ", "))
+		if denied(err) || busy(err) && attempt > gentleAttempts {
+			if _, global := conn.ExecContext(ctx, "FLUSH TABLES WITH READ LOCK"); !denied(global) {
+				err = global
+			}
 		}
-		if hasCode(err, codeDatabaseDenied, codeTableDenied) {
-			return s.NeedsGrant("RELOAD")
+		if denied(err) {
+			return s.needsLockGrant()
 		}
-		if !hasCode(err, codeLockTimeout, codeDeadlock) {
+		if !busy(err) {
 			return err
 		}
 		select {
@@ -197,7 +206,7 @@ func (s *Server) lockForReading(ctx context.Context, conn *sql.Conn, tables []st
 			return ctx.Err()
 		}
 	}
-	return errors.New("a long statement or transaction keeps the read lock from being granted; find it with SHOW PROCESSLIST and run again")
+	return errors.New("a long statement or transaction keeps the read lock from being granted; find it with SHOW PROCESSLIST and run again, or GRANT RELOAD for a lock that passes open transactions")
 }
 
 // CheckSnapshot reports, without taking a lock, whether the user's grants allow one.
@@ -217,5 +226,9 @@ func (s *Server) CheckSnapshot(ctx context.Context) error {
 			}
 		}
 	}
-	return s.NeedsGrant("RELOAD")
+	return s.needsLockGrant()
+}
+
+func (s *Server) needsLockGrant() error {
+	return fmt.Errorf("user %s lacks a privilege; GRANT LOCK TABLES ON %s.* to that user", s.Address.User, sqltext.Quote(s.Address.Database))
 }
