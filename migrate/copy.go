@@ -39,6 +39,9 @@ func (s *session) beginCopy(ctx context.Context) error {
 	if err := s.createTables(ctx); err != nil {
 		return err
 	}
+	if err := s.warnOfEarlierRows(ctx); err != nil {
+		return err
+	}
 	err = s.adopt(ctx, mark, func(st *state.State) {
 		st.CopyStamp, st.Stamp, st.Copies = stamp, stamp, map[string]state.Copy{}
 		for name, table := range s.model.Sources {

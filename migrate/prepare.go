@@ -131,6 +131,20 @@ func (s *session) checkMark(ctx context.Context) error {
 	return err
 }
 
+// warnOfEarlierRows names the wide tables that hold rows before the copy has begun.
+func (s *session) warnOfEarlierRows(ctx context.Context) error {
+	for _, w := range s.model.Wides {
+		for _, err := range s.Target.Scan(ctx, w.Name, store.Scan{Limit: 1}) {
+			if err != nil {
+				return err
+			}
+			s.Logger.Warn("the table already has rows; in the migrated families, what the source lacks counts as extra, "+
+				"and a repair, a resync or a TRUNCATE of the source deletes it", "table", w.Name)
+		}
+	}
+	return nil
+}
+
 func (s *session) missingTables(ctx context.Context) ([]string, error) {
 	existing, err := s.Target.Tables(ctx)
 	return slices.DeleteFunc(s.model.Tables(), func(name string) bool {

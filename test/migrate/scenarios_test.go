@@ -2,6 +2,7 @@ package migrate_test
 
 import (
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -162,6 +163,35 @@ func TestPlanFoldsMergesSaltsAndSaysWhy(t *testing.T) {
 			w.Errorf("one to one:\n%s", w.Schema)
 		}
 	})
+}
+
+func TestSourceTablesWithNamesThatTheMigrationNeeds(t *testing.T) {
+	w := newWorld(t, peers.MySQL(t, peers.MariaDB), embeddedStore)
+	w.sql("CREATE TABLE _migrations (id INT PRIMARY KEY, v INT); CREATE TABLE t (id INT PRIMARY KEY, v INT, KEY (v)); CREATE TABLE `t-index` LIKE _migrations;" +
+		"INSERT INTO _migrations VALUES (1,1); INSERT INTO t VALUES (2,2); INSERT INTO `t-index` VALUES (3,3)")
+	w.use(`tables: {_migrations: {key: "{id}", from: _migrations, families: {d: {columns: {v: int32}}}}}`)
+	w.runFails("_migrations", "rename it")
+	w.planOneToOne()
+	w.run()
+	w.holds("_migrations_2", "1 d:v=1")
+	w.holds("t-index_2", "3 d:v=3")
+}
+
+func TestRowsThatWereThereBeforeGetAWarning(t *testing.T) {
+	w := newWorld(t, peers.MySQL(t, peers.MariaDB), embeddedStore)
+	w.sql("CREATE TABLE t (id INT PRIMARY KEY, v INT); CREATE TABLE fresh LIKE t; INSERT INTO t VALUES (1,1)")
+	w.planOneToOne()
+	if err := w.Target.CreateTable(w.Context(), store.NewTable("t", "d")); err != nil {
+		t.Fatal(err)
+	}
+	must(w.Target.Mutate(w.Context(), "t", store.Put([]byte("9")).Set("d", []byte("v"), []byte("9"))))(t)
+	var log strings.Builder
+	w.Logger = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	w.run()
+	if w.mentions(log.String(), "already has rows", "table=t"); strings.Contains(log.String(), "table=fresh") {
+		t.Errorf("a new table got the warning too:\n%s", &log)
+	}
+	w.same("differences", w.differences(migrate.VerifyOptions{}), []string{"extra t 9 d:v |9"})
 }
 
 func TestSchemaThatDoesNotFitTheSourceIsRefusedByName(t *testing.T) {

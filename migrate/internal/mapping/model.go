@@ -15,6 +15,7 @@ import (
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/internal/layout"
 	"github.com/widerow/widerow/migrate/internal/source"
+	"github.com/widerow/widerow/migrate/internal/state"
 )
 
 // Model is a schema file, bound to the definitions of source tables.
@@ -100,7 +101,7 @@ func Bind(file *layout.File, server *source.Server, tables []*source.Table, migr
 		return nil, errors.New(`no family of the schema names a source table; add "from:", or start from widerow migrate plan`)
 	}
 	m.Digest = fmt.Sprintf("%.16x", digest.Sum(nil))
-	if err := errors.Join(m.checkMirrors(), m.relate(migration)); err != nil {
+	if err := errors.Join(m.checkMirrors(), m.relate(migration), m.checkNames()); err != nil {
 		return nil, err
 	}
 	for _, s := range m.sorted() {
@@ -181,6 +182,17 @@ func (m *Model) Tables() []string {
 		names = append(names, m.LinkTable)
 	}
 	return names
+}
+
+// checkNames keeps wide tables off the tables that hold indexes, links and states.
+func (m *Model) checkNames() error {
+	names := append(m.Tables(), state.Table)
+	for i, name := range names {
+		if slices.Contains(names[:i], name) {
+			return fmt.Errorf("wide table %s has a name that the migration needs for itself; rename it in the schema file", name)
+		}
+	}
+	return nil
 }
 
 // checkMirrors insists that the source feeds both sides of a mirror, since a

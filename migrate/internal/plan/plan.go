@@ -15,6 +15,7 @@ import (
 	"github.com/widerow/widerow/internal/value"
 	"github.com/widerow/widerow/migrate/internal/mapping"
 	"github.com/widerow/widerow/migrate/internal/source"
+	"github.com/widerow/widerow/migrate/internal/state"
 	"github.com/widerow/widerow/store"
 )
 
@@ -64,11 +65,16 @@ func (p *Planner) Plan(ctx context.Context, tables []*source.Table) (*layout.Fil
 		if err := p.shape(ctx, g, junctions); err != nil {
 			return nil, fmt.Errorf("table %s: %w", g.members[0].Name, err)
 		}
-		g.wide.Name = unused(g.wide.Name, func(name string) bool { return file.Table(name) != nil || name == "zookeeper" })
+		g.wide.Name = unused(g.wide.Name, func(name string) bool { return file.Table(name) != nil || reserved(name) })
 		g.wide.Comment = strings.Join(g.notes, "\n")
 		file.Tables = append(file.Tables, g.wide)
 	}
 	return file, file.Compile()
+}
+
+// reserved reports whether HBase, migrations or indexes may need a table's name.
+func reserved(name string) bool {
+	return name == "zookeeper" || name == state.Table || strings.HasSuffix(name, layout.IndexTable(""))
 }
 
 func (p *Planner) choose(tables []*source.Table) error {
