@@ -16,6 +16,7 @@ type Metrics struct{ status atomic.Pointer[Status] }
 // Update replaces the status that is served.
 func (m *Metrics) Update(s Status) { m.status.Store(&s) }
 
+// ServeHTTP answers any request with the metrics, of which there are none before the first Update.
 func (m *Metrics) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	registry := prometheus.NewRegistry()
 	if s := m.status.Load(); s != nil {

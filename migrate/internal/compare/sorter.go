@@ -3,7 +3,6 @@ package compare
 import (
 	"bytes"
 	"fmt"
-	"os"
 	"slices"
 	"sync"
 
@@ -21,24 +20,7 @@ type sorter struct {
 	pieces *extsort.Sorter
 }
 
-// spill is a temporary file that goes when it is closed.
-type spill struct{ *os.File }
-
-func (s spill) Close() error {
-	defer os.Remove(s.Name())
-	return s.File.Close()
-}
-
-func newSorter() *sorter {
-	return &sorter{pieces: extsort.New(sortBytes, func() (extsort.File, error) {
-		file, err := os.CreateTemp("", "widerow-sort-")
-		if err != nil {
-			return nil, fmt.Errorf("%w; TMPDIR names the folder for sorting", err)
-		}
-		_ = os.Remove(file.Name()) // where that works, a killed process leaves nothing behind
-		return spill{file}, nil
-	})}
-}
+func newSorter() *sorter { return &sorter{pieces: extsort.New(sortBytes, extsort.TempFile)} }
 
 func (s *sorter) add(key, piece []byte) error {
 	s.mu.Lock()
