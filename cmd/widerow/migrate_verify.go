@@ -22,33 +22,34 @@ func (c *migrateVerifyCmd) Run(ctx context.Context, std *stdio) error {
 			return err
 		}
 		defer func() { err = errors.Join(err, m.Target.Close()) }()
-		printed := 0
+		printed, printErr := 0, error(nil)
 		report, err := m.Verify(ctx, migrate.VerifyOptions{Repair: c.Repair, Found: func(d migrate.Difference) {
-			if printed++; c.Limit == 0 || printed <= c.Limit {
-				c.print(std, d)
+			if printed++; printErr == nil && (c.Limit == 0 || printed <= c.Limit) {
+				printErr = c.print(std, d)
 			}
 		}})
-		if err != nil {
+		if err := errors.Join(err, printErr); err != nil {
 			return err
 		}
 		return c.conclude(std, report)
 	})
 }
 
-func (c *migrateVerifyCmd) print(std *stdio, d migrate.Difference) {
+func (c *migrateVerifyCmd) print(std *stdio, d migrate.Difference) (err error) {
 	place := fmt.Sprintf("%-9s  %s  %s  %s", d.Kind, d.Table, d.Row, d.Column)
 	switch {
 	case c.Format == "jsonl":
-		_ = json.NewEncoder(std.Out).Encode(d)
+		err = json.NewEncoder(std.Out).Encode(d)
 	case d.Kind == migrate.Missing:
-		fmt.Fprintf(std.Out, "%s  source '%.200s'\n", place, d.Source)
+		_, err = fmt.Fprintf(std.Out, "%s  source '%.200s'\n", place, d.Source)
 	case d.Kind == migrate.Extra:
-		fmt.Fprintf(std.Out, "%s  target '%.200s'\n", place, d.Target)
+		_, err = fmt.Fprintf(std.Out, "%s  target '%.200s'\n", place, d.Target)
 	case d.Kind == migrate.Different:
-		fmt.Fprintf(std.Out, "%s  source '%.200s'  target '%.200s'\n", place, d.Source, d.Target)
+		_, err = fmt.Fprintf(std.Out, "%s  source '%.200s'  target '%.200s'\n", place, d.Source, d.Target)
 	default:
-		fmt.Fprintln(std.Out, place+d.Source)
+		_, err = fmt.Fprintln(std.Out, place+d.Source)
 	}
+	return err
 }
 
 func (c *migrateVerifyCmd) conclude(std *stdio, r migrate.Report) error {

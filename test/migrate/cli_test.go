@@ -128,6 +128,11 @@ func TestCommandsFromPlanToCutOver(t *testing.T) {
 		}
 		w.sql("UPDATE c SET v = 6")
 		w.mentions(c.fails("verify", "--format", "jsonl"), `{"kind":"different","table":"c","row":"1","column":"d:v","source":"6","target":"5"}`, "run again first")
+		unwritable, complaint := c.command("verify"), &strings.Builder{}
+		readOnly := must(os.Open(c.schemaFile))(w.T)
+		unwritable.Stdout, unwritable.Stderr = readOnly, complaint
+		_, _ = unwritable.Run(), readOnly.Close()
+		w.mentions(complaint.String(), "write /dev/stdout")
 		printed := follower.Log() + c.succeeds("run") + c.succeeds("verify")
 		c.openTarget()
 		w.holds("c", "1 d:p=2 d:v=6")
