@@ -86,7 +86,7 @@ func (c *call) mutate(request *pb.MutateRequest) (message, error) {
 		return nil, dataError(err)
 	}
 	response := &pb.MutateResponse{Processed: &outcome.Applied}
-	if m.Action == store.ActionIncrement || m.Action == store.ActionAppend {
+	if returnsCells(m) {
 		if !hbaserpc.WantsResult(request.Mutation) {
 			outcome.Row = cell.Row{}
 		}
@@ -116,4 +116,15 @@ func checkWrite(region store.Region, row []byte, classIfOutside string) error {
 		return errSystemTable(region.Table)
 	}
 	return checkRow(region, row, classIfOutside)
+}
+
+func returnsCells(m store.Mutation) bool {
+	return m.Action == store.ActionIncrement || m.Action == store.ActionAppend
+}
+
+func rowBytes(row cell.Row) (size int) {
+	for i := range row.Cells {
+		size += row.Cells[i].Size(len(row.Key))
+	}
+	return size
 }

@@ -16,6 +16,7 @@ var errResponseFull = hbaserpc.Exceptionf(hbaserpc.MultiTooLarge, "the response 
 
 // multiCall answers a batch. Gets run as they are met. Writes are gathered by
 // table and not by region, so that the call waits for one fsync and not many.
+// As in HBase, a get sees the writes up to the last increment or append before it.
 type multiCall struct {
 	*call
 	nonceGroup uint64
@@ -23,13 +24,14 @@ type multiCall struct {
 	writes     map[string]*tableWrites
 	// rows wait here, because the cell block must be in the order of the response.
 	rows      map[*pb.ActionResult]cell.Row
-	readBytes int
+	readBytes int // of the gets so far, which count as in flight
 }
 
 // tableWrites holds a table's writes, each beside the place for its result.
 type tableWrites struct {
 	mutations []store.Mutation
 	results   []pendingResult
+	due       int // how many of the mutations a get must see
 	changes   []store.Change
 	outcomes  []pendingOutcome
 }
@@ -49,6 +51,7 @@ func (c *call) multi(request *pb.MultiRequest) (message, error) {
 		call: c, nonceGroup: request.GetNonceGroup(), in: hbaserpc.NewCellReader(c.request.Cells),
 		writes: map[string]*tableWrites{}, rows: map[*pb.ActionResult]cell.Row{},
 	}
+	defer func() { c.server.release(m.readBytes) }()
 	response := new(pb.MultiResponse)
 	for _, action := range request.RegionActions {
 		// Clients before 2.4 put the condition on the whole request.
@@ -60,7 +63,7 @@ func (c *call) multi(request *pb.MultiRequest) (message, error) {
 		response.RegionResults = append(response.RegionResults, result)
 	}
 	for table, writes := range m.writes {
-		m.applyMutations(table, writes)
+		m.applyMutations(table, writes, len(writes.mutations))
 		m.applyChanges(table, writes)
 	}
 	for i, result := range response.RegionResults {
@@ -113,6 +116,9 @@ func (m *multiCall) gatherAction(region store.Region, a *pb.Action, result *pb.A
 			w := m.writesOf(region.Table)
 			w.mutations = append(w.mutations, mutation)
 			w.results = append(w.results, pendingResult{result, hbaserpc.WantsResult(a.Mutation)})
+			if returnsCells(mutation) {
+				w.due = len(w.mutations)
+			}
 		}
 		return err
 	case a.Get != nil:
@@ -124,8 +130,12 @@ func (m *multiCall) gatherAction(region store.Region, a *pb.Action, result *pb.A
 }
 
 func (m *multiCall) read(region store.Region, get *pb.Get, result *pb.ActionResult) error {
-	if m.readBytes > m.server.limits.ResponseBytes {
+	// The first row is always read, so that each repeat gets somewhere.
+	if s := m.server; m.readBytes > s.limits.ResponseBytes || m.readBytes > 0 && s.inFlight.Load() > s.limits.BytesInFlight {
 		return errResponseFull
+	}
+	if w := m.writes[region.Table]; w != nil {
+		m.applyMutations(region.Table, w, w.due)
 	}
 	row, err := m.readRow(region, get)
 	switch {
@@ -135,9 +145,9 @@ func (m *multiCall) read(region store.Region, get *pb.Get, result *pb.ActionResu
 		result.Result = existence(row)
 	default:
 		m.rows[result] = row
-		for i := range row.Cells {
-			m.readBytes += row.Cells[i].Size(len(row.Key))
-		}
+		size := rowBytes(row)
+		m.readBytes += size
+		m.server.inFlight.Add(int64(size))
 	}
 	return nil
 }
@@ -161,8 +171,7 @@ func (m *multiCall) gatherChange(region store.Region, action *pb.RegionAction, r
 			m.skip(action.Actions[i+1:])
 			return err
 		}
-		returnsCells := change.Mutations[i].Action == store.ActionIncrement || change.Mutations[i].Action == store.ActionAppend
-		wantsRow = wantsRow || returnsCells && hbaserpc.WantsResult(a.Mutation)
+		wantsRow = wantsRow || returnsCells(change.Mutations[i]) && hbaserpc.WantsResult(a.Mutation)
 		// Java sends these without an index, and expects the results numbered by position.
 		result.Results[i].Index = new(uint32(i))
 		// Under a condition, clients before 2.4 take a missing result as the sign to read the verdict.
@@ -187,12 +196,15 @@ func (m *multiCall) writesOf(table string) *tableWrites {
 	return w
 }
 
-func (m *multiCall) applyMutations(table string, w *tableWrites) {
-	if len(w.mutations) == 0 {
+// applyMutations applies the first count of those that wait.
+func (m *multiCall) applyMutations(table string, w *tableWrites, count int) {
+	if count == 0 {
 		return
 	}
-	rows, err := m.host.Batch(m.ctx, table, w.mutations)
-	for i, pending := range w.results {
+	rows, err := m.host.Batch(m.ctx, table, w.mutations[:count])
+	results := w.results[:count]
+	w.mutations, w.results, w.due = w.mutations[count:], w.results[count:], 0
+	for i, pending := range results {
 		if err := store.ItemError(err, i); err != nil {
 			failAction(pending.result, err)
 		} else if pending.result.Result = noCells; pending.wantsRow && !rows[i].Empty() {

@@ -61,9 +61,7 @@ func (s *systemScanner) Next(ctx context.Context, page *store.Page, limits store
 		if !row.Empty() {
 			page.Add(row)
 		}
-		for i := range row.Cells {
-			size += row.Cells[i].Size(len(row.Key))
-		}
+		size += rowBytes(row)
 	}
 	page.FilterDone = s.filterDone()
 	return ctx.Err()
