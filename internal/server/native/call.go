@@ -125,3 +125,12 @@ func (c *conn) observe(method string, took time.Duration, err error) {
 		s.options.Observe(method, took, err)
 	}
 }
+
+// patience returns how long the call may work before it answers: limit, or half
+// of the time that the client gives it if that is less.
+func (c *call) patience(limit time.Duration) time.Duration {
+	if timeout := c.request.Header.GetTimeout(); timeout > 0 {
+		return min(limit, time.Duration(timeout)*time.Millisecond/2)
+	}
+	return limit
+}

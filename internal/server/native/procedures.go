@@ -12,7 +12,7 @@ import (
 
 const (
 	// procedurePatience is how long a call waits for its procedure before it leaves
-	// the client to poll. It is well inside the clients' default timeouts.
+	// the client to poll.
 	procedurePatience = 10 * time.Second
 	keptProcedures    = 10_000
 )
@@ -107,7 +107,7 @@ func (c *call) procedure(request nonced, name string, work func(context.Context,
 	select {
 	case <-p.done:
 		return &pb.Procedure{Id: &p.id}, p.err
-	case <-time.After(procedurePatience):
+	case <-time.After(c.patience(procedurePatience)):
 		return &pb.Procedure{Id: &p.id}, nil
 	}
 }

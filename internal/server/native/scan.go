@@ -136,11 +136,7 @@ func (c *call) pageLimits(l *lease, request *pb.ScanRequest) store.PageLimits {
 		limits.Results = 1
 	}
 	if request.GetClientHandlesHeartbeats() && request.GetClientHandlesPartials() {
-		patience := c.server.limits.ScannerLease
-		if timeout := c.request.Header.GetTimeout(); timeout > 0 {
-			patience = min(patience, time.Duration(timeout)*time.Millisecond)
-		}
-		limits.Deadline = time.Now().Add(patience / 2)
+		limits.Deadline = time.Now().Add(c.patience(c.server.limits.ScannerLease / 2))
 	}
 	return limits
 }
