@@ -74,8 +74,11 @@ func (c *call) tablesInNamespace(request *pb.NamespaceNameRequest) (message, err
 
 func (c *call) tablesInState(enabled *pb.Flag) (message, error) {
 	return c.listTables(func(table string) (bool, error) {
-		view, err := c.tableView(table)
-		return err == nil && view.enabled == enabled.GetValue(), err
+		if isSystemTable(table) {
+			return false, nil
+		}
+		isEnabled, err := c.host.TableEnabled(c.ctx, table)
+		return err == nil && isEnabled == enabled.GetValue(), err
 	})
 }
 
