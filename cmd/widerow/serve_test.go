@@ -4,11 +4,13 @@ import (
 	"bufio"
 	"bytes"
 	"io"
+	"net"
 	"os/exec"
 	"runtime"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/alecthomas/kong"
 
@@ -85,6 +87,26 @@ func TestASecondServeIsToldWhatToDo(t *testing.T) {
 		if output, err := second.CombinedOutput(); err == nil || !strings.Contains(string(output), want) {
 			t.Errorf("%v: %v, and the output lacks %q:\n%s", second.Args, err, want, output)
 		}
+	}
+}
+
+func TestTheDefaultAddressIsOpenOnBothLoopbacks(t *testing.T) {
+	ctx := t.Context()
+	taken, err := listenTCP(ctx, loopbackV6, 0)
+	if err != nil {
+		t.Skipf("this machine has no IPv6 loopback: %v", err)
+	}
+	defer taken.Close()
+	if _, err := listenHost(loopbackV4).bind(ctx, "--port", port(taken.Addr().(*net.TCPAddr).Port)); err == nil || !strings.Contains(err.Error(), "is in use") {
+		t.Errorf("with the port taken on ::1 alone: %v", err)
+	}
+
+	_, addr := startServe(t, "--memory")
+	client, err := cluster.Open(ctx, "hbase://"+strings.Replace(addr, loopbackV4, "[::1]", 1), cluster.Options{ConnectTimeout: time.Minute})
+	failOn(t, err)
+	defer client.Close()
+	if status, err := client.Status(ctx); status.Master != addr || err != nil {
+		t.Errorf("a client that came by ::1 is sent to %q, %v; want %s", status.Master, err, addr)
 	}
 }
 

@@ -2,6 +2,7 @@ package native
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -105,6 +106,24 @@ func TestGetsPastTheResponseLimitAreLeftToRepeat(t *testing.T) {
 	expect(t, "outcomes", b.send(f.dial(hbaserpc.ClientService)), []any{"v", hbaserpc.MultiTooLarge})
 }
 
+func TestGetsPastTheBytesInFlightAreLeftToRepeat(t *testing.T) {
+	f := start(t, Options{Limits: Limits{RequestBytes: 1000, BytesInFlight: 1000}})
+	large := strings.Repeat("v", 1000)
+	f.put([]byte(large), "a", "b")
+	var b batch
+	b.add(f.region(0), "a", "b")
+	expect(t, "outcomes", b.send(f.dial(hbaserpc.ClientService)), []any{large, hbaserpc.MultiTooLarge})
+	f.await("the bytes to be released", func(u Usage) bool { return u.BytesInFlight == 0 })
+}
+
+func TestAGetInABatchSeesTheWritesUpToTheLastAppend(t *testing.T) {
+	f := start(t, Options{})
+	var b batch
+	b.add(f.region(0), set("a", "f", "1"), "a", store.Append([]byte("a")).Set("f", qualifier, []byte("2")), set("b", "f", "3"), "a", "b")
+	expect(t, "outcomes", b.send(f.dial(hbaserpc.ClientService)), []any{"", "", "12", "", "12", ""})
+	expect(t, "stored", []string{f.value("a"), f.value("b")}, "[12 3]")
+}
+
 func TestRegionChecks(t *testing.T) {
 	f := start(t, Options{})
 	c := f.dial(hbaserpc.ClientService)
@@ -174,4 +193,46 @@ func TestACompactionGoesOnAfterItsCall(t *testing.T) {
 	close(g.open)
 	f.await("the compactions to end", func(Usage) bool { return state(0) == pb.GetRegionInfoResponse_NONE })
 	expect(t, "compactions", len(g.entered), 2)
+}
+
+func TestSlowAdminWorkIsPolledFor(t *testing.T) {
+	for table, want := range map[string]error{"t": nil, "missing": store.ErrNoTable} {
+		g := newGate()
+		f := start(t, Options{}, g.wrap)
+		c := f.dial(hbaserpc.MasterService)
+		c.timeout = new(uint32(1))
+		request := &pb.TableRequest{TableName: hbaserpc.EncodeTableName(table), Nonce: new(uint64(5))}
+		var first, repeat pb.Procedure
+		c.call("DisableTable", request, nil, &first)
+		c.call("DisableTable", request, nil, &repeat)
+		poll := func() *pb.ProcedureResult {
+			result := new(pb.ProcedureResult)
+			c.call("getProcedureResult", &first, nil, result)
+			return result
+		}
+		expect(t, "the repeat's id, and the state", []any{repeat.GetId(), poll().GetState()}, []any{first.GetId(), pb.ProcedureResult_RUNNING})
+
+		close(g.open)
+		f.await("the work to end", func(Usage) bool { return poll().GetState() == pb.ProcedureResult_FINISHED })
+		var got error
+		if failure := poll().Exception; failure != nil {
+			got = hbaserpc.DecodeProcedureException(failure)
+		}
+		expect(t, table+": right outcome, and runs", []any{errors.Is(got, want), len(g.entered)}, "[true 1]")
+	}
+}
+
+func TestListingByStateLeavesOutSystemTables(t *testing.T) {
+	f := start(t, Options{})
+	must(t, f.db.CreateTable(t.Context(), store.NewTable("off", "f")))
+	must(t, f.db.DisableTable(t.Context(), "off"))
+	for enabled, want := range map[bool]string{true: "[t]", false: "[off]"} {
+		var listed pb.TableNames
+		f.dial(hbaserpc.MasterService).call("ListTableNamesByState", &pb.Flag{Value: &enabled}, nil, &listed)
+		var names []string
+		for _, name := range listed.Names {
+			names = append(names, hbaserpc.DecodeTableName(name))
+		}
+		expect(t, "tables", names, want)
+	}
 }

@@ -198,7 +198,7 @@ func expect(t testing.TB, what string, got, want any) {
 	}
 }
 
-// gate holds single mutations and compactions until it is opened.
+// gate holds single mutations, compactions and the disabling of tables until it is opened.
 type gate struct {
 	store.Host
 	entered, open chan struct{}
@@ -227,4 +227,9 @@ func (g *gate) Mutate(ctx context.Context, table string, m store.Mutation) (cell
 func (g *gate) Compact(ctx context.Context, table string, c store.Compaction) error {
 	g.pass(ctx)
 	return g.Host.Compact(ctx, table, c)
+}
+
+func (g *gate) DisableTable(ctx context.Context, name string) error {
+	g.pass(ctx)
+	return g.Host.DisableTable(ctx, name)
 }
