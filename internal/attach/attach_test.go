@@ -134,3 +134,27 @@ func TestAForeignFolderIsLeftAsItWas(t *testing.T) {
 		t.Errorf("got %v, and the folder holds %v", err, entries)
 	}
 }
+
+func TestAGuestsCompactionIsDoneWhenItReturns(t *testing.T) {
+	ctx, dir := t.Context(), t.TempDir()
+	owner, guest := ownerAndGuest(t, dir)
+	check(t, guest.CreateTable(ctx, store.NewTable("t", "d"), []byte("m")))
+	_, err := guest.Batch(ctx, "t", []store.Mutation{store.DeleteUpTo([]byte("a"), 1), store.DeleteUpTo([]byte("z"), 1)})
+	check(t, err)
+	check(t, guest.Compact(ctx, "t", store.Compaction{Major: true}))
+	for row, err := range owner.Scan(ctx, "t", store.Scan{Raw: true}) {
+		t.Errorf("the marker of row %q is still there (%v)", row.Key, err)
+	}
+}
+
+func TestAnOwnerRemovesNothingButSockets(t *testing.T) {
+	dir := t.TempDir()
+	owner, err := Own(t.Context(), dir, options)
+	check(t, err)
+	letter := filepath.Join(dir, socketsDir, "letter.txt")
+	check(t, os.WriteFile(letter, nil, 0o600))
+	check(t, owner.Close())
+	ownerAndGuest(t, dir)
+	_, err = os.Stat(letter)
+	check(t, err)
+}

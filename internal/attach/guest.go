@@ -111,7 +111,7 @@ func (v *visit) openStore(ctx context.Context, opts Options) (store.Store, error
 	return &guest{Store: client, visit: v}, nil
 }
 
-// guestCallTimeout is long because the owner does a snapshot or a compaction
+// guestCallTimeout is long because the owner does a flush or a compaction
 // within one call, and because its death shows without a timeout.
 const guestCallTimeout = 24 * time.Hour
 

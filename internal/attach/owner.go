@@ -81,11 +81,11 @@ func openStore(ctx context.Context, dir string, opts embedded.Options) (*embedde
 
 func (o *Owner) publish(command string) error {
 	sockets := filepath.Join(o.dir, socketsDir)
-	// Whatever is there was left by an owner that died, since we hold the lock.
-	if err := os.RemoveAll(sockets); err != nil {
+	removeSockets(sockets) // of an owner that died, since we hold the lock
+	if err := os.MkdirAll(sockets, ownerOnly); err != nil {
 		return err
 	}
-	if err := os.Mkdir(sockets, ownerOnly); err != nil {
+	if err := os.Chmod(sockets, ownerOnly); err != nil {
 		return err
 	}
 	hello := greeting{Version: protocolVersion, Command: command, PID: os.Getpid(), Socket: rand.Text()[:12]}
@@ -96,7 +96,8 @@ func (o *Owner) publish(command string) error {
 	if o.door, err = listen(filepath.Join(sockets, doorName)); err != nil {
 		return errors.Join(err, calls.Close())
 	}
-	o.server = native.New(o.Store, native.Options{}) // no log: what guests do is theirs to report
+	// It has no log, since what guests do is theirs to report.
+	o.server = native.New(o.Store, native.Options{AwaitCompactions: true})
 	go func() { _ = o.server.Serve(calls) }()
 	go o.answerDoor(hello)
 	return nil
@@ -186,6 +187,6 @@ func (o *Owner) release() error {
 		defer cancel()
 		_ = o.server.Shutdown(ctx) // closing the store ends what is left
 	}
-	_ = os.RemoveAll(filepath.Join(o.dir, socketsDir)) // the next owner tries again
+	removeSockets(filepath.Join(o.dir, socketsDir))
 	return errors.Join(o.Store.Close(), o.lock.Unlock())
 }

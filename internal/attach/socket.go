@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
@@ -53,4 +54,18 @@ func withShortPath[T any](path string, use func(short string) (T, error)) (T, er
 	}
 	var none T
 	return none, errors.Join(fmt.Errorf("the path %s is too long for a socket", path), errors.Join(failures...))
+}
+
+// removeSockets removes a folder of sockets, unless someone has put other files
+// there, which it leaves. A socket that stays shows when the next owner listens.
+func removeSockets(dir string) {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.Type()&fs.ModeSocket != 0 {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
+	if err == nil {
+		_ = os.Remove(dir)
+	}
 }

@@ -1,6 +1,7 @@
 package native
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"sync"
@@ -13,6 +14,10 @@ import (
 type compaction struct {
 	table, region, family string
 	major                 bool
+}
+
+func (c compaction) run(ctx context.Context, host store.Host) error {
+	return host.Compact(ctx, c.table, store.Compaction{Major: c.major, Region: []byte(c.region), Family: c.family})
 }
 
 // compactions run one at a time, after their calls have returned, as in HBase.
@@ -30,7 +35,11 @@ func (c *call) compactRegion(request *pb.CompactRegionRequest) (message, error) 
 	if err := s.checkFamilies(c.ctx, region.Table, request.Family); err != nil {
 		return nil, dataError(err)
 	}
-	if s.compactions.add(compaction{region.Table, string(region.Name()), string(request.Family), request.GetMajor()}) {
+	wanted := compaction{region.Table, string(region.Name()), string(request.Family), request.GetMajor()}
+	if s.options.AwaitCompactions {
+		return &pb.Empty{}, dataError(wanted.run(s.stopping, s.host))
+	}
+	if s.compactions.add(wanted) {
 		s.running.Go(s.compactAll)
 	}
 	return &pb.Empty{}, nil
@@ -60,8 +69,7 @@ func (s *Server) compactAll() {
 }
 
 func (s *Server) compact(c compaction) {
-	err := s.host.Compact(s.stopping, c.table, store.Compaction{Major: c.major, Region: []byte(c.region), Family: c.family})
-	switch {
+	switch err := c.run(s.stopping, s.host); {
 	case err == nil:
 		s.log.Info("compacted", "region", c.region, "major", c.major)
 	case s.stopping.Err() != nil, errors.Is(err, store.ErrNoTable):

@@ -33,6 +33,9 @@ type Options struct {
 	// Other clients are sent to [hbaserpc.PlaceholderAddress].
 	Advertise string
 	Limits    Limits
+	// AwaitCompactions makes a call for a compaction last as long as the work. It
+	// is for a server that may stop as soon as its clients have left.
+	AwaitCompactions bool
 	// Logger receives changes to tables, and misbehaviour of clients. Nil discards them.
 	Logger *slog.Logger
 	// Observe, if set, hears of each call before it is answered, from many
