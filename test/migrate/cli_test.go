@@ -163,7 +163,7 @@ func TestMissingPrivilegesAndUnsafeSettingsAreNamedBeforeAnyWrite(t *testing.T) 
 		w.runFails("GRANT REPLICATION SLAVE")
 		w.sql("GRANT REPLICATION SLAVE ON *.* TO " + user)
 		if !w.mariaDB() {
-			w.runFails("GRANT LOCK TABLES")
+			w.runFails("GRANT RELOAD")
 			w.sql("GRANT LOCK TABLES ON %s.* TO %s", w.database, user) // all that a hosted server may allow
 		}
 		w.global("binlog_format", "MIXED")

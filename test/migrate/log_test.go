@@ -229,7 +229,7 @@ func TestSnapshotIsNotHeldUpByALongQuery(t *testing.T) {
 		}
 	}()
 	w.until("the query waits", func() bool {
-		return len(w.query("SELECT 1 FROM information_schema.processlist WHERE db = DATABASE() AND state = 'User lock'")) > 0
+		return len(w.query("SELECT 1 FROM information_schema.processlist WHERE db = DATABASE() AND state = 'User lock' AND time > 1")) > 0
 	})
 	w.run()
 	w.sql("INSERT INTO t VALUES (2)")

@@ -15,9 +15,9 @@ import (
 const (
 	lockAttempts = 40
 	lockPause    = time.Second
-	// gentleAttempts lock only the tables.
-	gentleAttempts = 2
 )
+
+var errLockBusy = errors.New("a long statement or transaction keeps the read lock from being granted; find it with SHOW PROCESSLIST and run again, or GRANT LOCK TABLES on the database, which lets a snapshot pass a long query")
 
 // Snapshot is a set of connections that all see the database as it was at one
 // position of the log.
@@ -172,32 +172,13 @@ func (s *Server) beginUnderLock(ctx context.Context, snap *Snapshot, tables []st
 	return err
 }
 
-// lockForReading prefers the locks on tables. The global lock does not wait for open
-// transactions, but it does for a long query, and even once it has given up, all
-// others who want that query's tables wait too.
 func (s *Server) lockForReading(ctx context.Context, conn *sql.Conn, tables []string) error {
 	if _, err := conn.ExecContext(ctx, "SET lock_wait_timeout = 1"); err != nil {
 		return err
 	}
-	locks := make([]string, len(tables))
-	for i, table := range tables {
-		locks[i] = sqltext.Quote(table) + " READ"
-	}
-	denied := func(err error) bool {
-		return hasCode(err, codeDatabaseDenied, codeTableDenied, codePrivilegeNeeded, codeLoginDenied)
-	}
-	busy := func(err error) bool { return hasCode(err, codeLockTimeout, codeDeadlock) }
-	for attempt := 1; attempt <= lockAttempts; attempt++ {
-		_, err := conn.ExecContext(ctx, "LOCK TABLES "+strings.Join(locks, ", "))
-		if denied(err) || busy(err) && attempt > gentleAttempts {
-			if _, global := conn.ExecContext(ctx, "FLUSH TABLES WITH READ LOCK"); !denied(global) {
-				err = global
-			}
-		}
-		if denied(err) {
-			return s.needsLockGrant()
-		}
-		if !busy(err) {
+	for range lockAttempts {
+		err := s.tryLock(ctx, conn, tables)
+		if !errors.Is(err, errLockBusy) && !hasCode(err, codeLockTimeout, codeDeadlock) {
 			return err
 		}
 		select {
@@ -206,7 +187,36 @@ func (s *Server) lockForReading(ctx context.Context, conn *sql.Conn, tables []st
 			return ctx.Err()
 		}
 	}
-	return errors.New("a long statement or transaction keeps the read lock from being granted; find it with SHOW PROCESSLIST and run again, or GRANT RELOAD for a lock that passes open transactions")
+	return errLockBusy
+}
+
+// tryLock prefers the global lock, since the locks on tables can make a transaction
+// of the application the victim of a deadlock. But it never asks for that beside a
+// long statement: even once it had given up, all who want that statement's tables
+// would wait for its end.
+func (s *Server) tryLock(ctx context.Context, conn *sql.Conn, tables []string) error {
+	long, err := queryText(ctx, conn, `SELECT id FROM information_schema.processlist
+		WHERE command IN ('Query', 'Execute') AND info IS NOT NULL AND time > 1 AND id <> CONNECTION_ID()`)
+	if err != nil {
+		return err
+	}
+	if len(long) == 0 {
+		if _, err := conn.ExecContext(ctx, "FLUSH TABLES WITH READ LOCK"); !hasCode(err, codePrivilegeNeeded, codeLoginDenied) {
+			return err
+		}
+	}
+	locks := make([]string, len(tables))
+	for i, table := range tables {
+		locks[i] = sqltext.Quote(table) + " READ"
+	}
+	_, err = conn.ExecContext(ctx, "LOCK TABLES "+strings.Join(locks, ", "))
+	switch {
+	case !hasCode(err, codeDatabaseDenied, codeTableDenied):
+		return err
+	case len(long) > 0:
+		return errLockBusy
+	}
+	return s.NeedsGrant("RELOAD, PROCESS")
 }
 
 // CheckSnapshot reports, without taking a lock, whether the user's grants allow one.
@@ -226,9 +236,5 @@ func (s *Server) CheckSnapshot(ctx context.Context) error {
 			}
 		}
 	}
-	return s.needsLockGrant()
-}
-
-func (s *Server) needsLockGrant() error {
-	return fmt.Errorf("user %s lacks a privilege; GRANT LOCK TABLES ON %s.* to that user", s.Address.User, sqltext.Quote(s.Address.Database))
+	return s.NeedsGrant("RELOAD, PROCESS")
 }
