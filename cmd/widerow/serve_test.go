@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
 	"net"
 	"os/exec"
@@ -38,7 +39,7 @@ func startServe(t *testing.T, args ...string) (process *exec.Cmd, addr string) {
 	failOn(t, process.Start())
 	t.Cleanup(func() { _ = process.Wait() })
 	line, err := bufio.NewReader(out).ReadString('\n')
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		t.Fatalf("serve ended with %v:\n%s", process.Wait(), &logs)
 	}
 	return process, strings.TrimSpace(strings.TrimPrefix(line, "hbase"))

@@ -136,7 +136,7 @@ func TestRegionChecks(t *testing.T) {
 	opened, _ := c.scan(f.openRequest(store.Scan{}, 0))
 	must(t, f.db.DisableTable(t.Context(), "t"))
 	c.fails(hbaserpc.NotServingRegion, "Scan", nextRequest(opened, 0), nil)
-	expect(t, "cause", errors.Is(c.fails(hbaserpc.NotServingRegion, "Get", f.getRequest("a"), nil), store.ErrTableDisabled), true)
+	expect(t, "cause", errors.Is(c.failure(hbaserpc.NotServingRegion, "Get", f.getRequest("a"), nil), store.ErrTableDisabled), true)
 	must(t, f.db.EnableTable(t.Context(), "t"))
 	must(t, f.db.SplitAt(t.Context(), "t", []byte("c")))
 	c.fails(hbaserpc.NotServingRegion, "Get", f.getRequest("a"), nil)
@@ -160,7 +160,7 @@ func TestARepeatedCreateGetsTheFirstOutcome(t *testing.T) {
 	f := start(t, Options{})
 	c := f.dial(hbaserpc.MasterService)
 	request := &pb.CreateTableRequest{Schema: hbaserpc.EncodeTable(store.NewTable("ns:u", "f")), Nonce: new(uint64(5))}
-	expect(t, "first try", errors.Is(c.fails(hbaserpc.AsException(store.ErrNoNamespace).Class, "CreateTable", request, nil), store.ErrNoNamespace), true)
+	expect(t, "first try", errors.Is(c.failure(hbaserpc.AsException(store.ErrNoNamespace).Class, "CreateTable", request, nil), store.ErrNoNamespace), true)
 	must(t, f.db.CreateNamespace(t.Context(), store.Namespace{Name: "ns"}))
 	var first, second pb.Procedure
 	c.call("CreateTable", request, nil, &first)

@@ -44,7 +44,7 @@ func TestUnsupportedCallsAreRefusedByName(t *testing.T) {
 	f := start(t, Options{Observe: func(method string, _ time.Duration, err error) { methods <- fmt.Sprint(method, " ", err != nil) }})
 	c := f.dial(hbaserpc.ClientService)
 	for method, name := range map[string]string{"ExecService": "coprocessors", "BulkLoadHFile": "bulk loading", "Teleport": "Teleport"} {
-		if e := c.fails(hbaserpc.DoNotRetry, method, &pb.Empty{}, nil); !errors.Is(e, store.ErrUnsupported) || !strings.Contains(e.Message, name) {
+		if e := c.failure(hbaserpc.DoNotRetry, method, &pb.Empty{}, nil); !errors.Is(e, store.ErrUnsupported) || !strings.Contains(e.Message, name) {
 			t.Errorf("%s: %v", method, e)
 		}
 		expect(t, "observed", <-methods, "unknown true")
@@ -61,7 +61,7 @@ func greeting(header *pb.ConnectionHeader) []byte {
 func TestUnsupportedGreetingsAreRefusedByName(t *testing.T) {
 	f := start(t, Options{})
 	for _, header := range []*pb.ConnectionHeader{{CellBlockCodecClass: new("OddCodec")}, {CellBlockCompressorClass: new("OddCodec")}} {
-		e := f.connect(greeting(header)).fails(hbaserpc.DoNotRetry, "Get", f.getRequest("a"), nil)
+		e := f.connect(greeting(header)).failure(hbaserpc.DoNotRetry, "Get", f.getRequest("a"), nil)
 		expect(t, e.Message, strings.Contains(e.Message, "OddCodec"), true)
 	}
 	kerberos := f.connect([]byte("HBas\x00\x51"))
@@ -124,7 +124,7 @@ func TestOverloadGetsARetryableAnswer(t *testing.T) {
 	<-g.entered
 	for _, size := range []int{20_000, 90_000} {
 		put, block = f.putRequest("b", make([]byte, size))
-		expect(t, "reaction", second.fails(hbaserpc.CallQueueTooBig, "Mutate", put, block).Reaction(), hbaserpc.Wait)
+		expect(t, "reaction", second.failure(hbaserpc.CallQueueTooBig, "Mutate", put, block).Reaction(), hbaserpc.Wait)
 	}
 	close(g.open)
 	expect(t, "first call's exception", first.receive().Exception == nil, true)

@@ -151,7 +151,13 @@ func (c *client) call(method string, param message, block []byte, result message
 }
 
 // fails expects an exception of the class.
-func (c *client) fails(class, method string, param message, block []byte) *hbaserpc.Exception {
+func (c *client) fails(class, method string, param message, block []byte) {
+	c.t.Helper()
+	_ = c.failure(class, method, param, block)
+}
+
+// failure is fails for a test that looks at the exception.
+func (c *client) failure(class, method string, param message, block []byte) *hbaserpc.Exception {
 	c.t.Helper()
 	c.write(c.frame(method, param, block))
 	e := c.receive().Exception

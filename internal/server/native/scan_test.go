@@ -126,7 +126,7 @@ func TestAnUnusedScannerExpires(t *testing.T) {
 	c := f.dial(hbaserpc.ClientService)
 	opened, _ := c.scan(f.openRequest(store.Scan{}, 0))
 	f.await("the lease to end", func(u Usage) bool { return u.Scanners == 0 })
-	expect(t, "reaction", c.fails(hbaserpc.UnknownScanner, "Scan", nextRequest(opened, 0), nil).Reaction(), hbaserpc.ReopenScan)
+	expect(t, "reaction", c.failure(hbaserpc.UnknownScanner, "Scan", nextRequest(opened, 0), nil).Reaction(), hbaserpc.ReopenScan)
 }
 
 func TestScannersOverTheLimitMustRetry(t *testing.T) {
