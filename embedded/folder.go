@@ -70,7 +70,7 @@ func (f *folder) checkNotForeign() error {
 	}
 	for _, name := range names {
 		harmless := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
-		if !slices.ContainsFunc([]string{".", "lost+found", "attach", lockFile, formatFile}, harmless) {
+		if !slices.ContainsFunc([]string{".", "lost+found", "attach.lock", lockFile, formatFile}, harmless) {
 			return fmt.Errorf("it holds %q but no %s file, so it is not a widerow store; choose a new or empty folder", name, formatFile)
 		}
 	}

@@ -25,7 +25,7 @@ func TestOpenRefusesFoldersThatItMustNotUse(t *testing.T) {
 		held: "another program has",
 		withFile("FORMAT", "widerow data format 2\n"): "format 2, which is not supported",
 		withFile("FORMAT", "nonsense"):                "FORMAT file cannot be read",
-		withFile("thesis.doc", ""):                    "not a widerow store",
+		withFile("attachments", ""):                   "not a widerow store",
 		filepath.Join(withFile("file", ""), "file"):   "not a directory",
 	} {
 		if _, err := Open(dir, Options{}); err == nil || !strings.Contains(err.Error(), want) {
