@@ -37,7 +37,7 @@ type Scanner struct {
 	encoded  []byte // as the readers compare it
 	reader   int    // index of the reader at work
 	reading  bool   // that reader has begun the row
-	discard  bool   // the filter rejected the key, but may still give a hint
+	discard  bool   // the filter rejected the key
 	cut      bool   // a piece has been returned
 	cells    []cell.Cell
 	size     int
@@ -155,6 +155,9 @@ func (s *Scanner) readRow() {
 		s.rows++
 		s.emit(len(s.cells), false)
 	}
+	if s.discard && s.reversed {
+		s.pause() // no cell was read, and a long run of such rows must still end on time
+	}
 	s.inRow, s.size = false, 0
 	if s.filter != nil {
 		s.filter.Reset()
@@ -198,6 +201,12 @@ func (s *Scanner) readFamilies(deferred bool) bool {
 				r.visit(s.row)
 			}
 			if s.reading = r.valid && (r.onDemand || bytes.Equal(r.row(), s.encoded)); !s.reading {
+				continue
+			}
+			// HBase shows the filter a rejected row's cells only when it scans forwards.
+			if s.discard && s.reversed {
+				r.nextRow()
+				s.reading = false
 				continue
 			}
 			r.startRow()

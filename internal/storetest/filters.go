@@ -115,6 +115,7 @@ var wholeRowFilterCases = []filterCase{
 	{"SkipRunsNoKeyTestOrVeto", matching("SKIP RowFilter(=, 'binary:none') AND SKIP PageFilter(1)"), rows(a1, a2, c1, e2)},
 	{"WhileMatchEndsAtARejectedKey", matching("WHILE RowFilter(!=, 'binary:c1')"), rows(a1, a2)},
 	{"WhileMatchHidesTheDirection", reversed(matching("WHILE InclusiveStopFilter('c1')")), nil},
+	{"ReversedScanShowsNoCellOfARejectedRow", reversed(matching("WHILE ValueFilter(!=, 'binary:7') AND RowFilter(=, 'binary:c1')")), rows(c1)},
 	{"WhileMatchReturnsTheCellsBeforeARejectedOne", matching("WHILE ValueFilter(!=, 'binary:4')"), rows(a1, "a2 f:p@2=3 f:q@2=yes")},
 }
 
