@@ -235,6 +235,10 @@ func TestRegistryPreambleGivesTheClusterID(t *testing.T) {
 // FuzzCall sends any parameter to every method. Each must be answered.
 func FuzzCall(f *testing.F) {
 	server := start(f, Options{})
+	// These calls come by no listener, so nothing else orders them after its start.
+	if err := server.server.learnClusterID(); err != nil {
+		f.Fatal(err)
+	}
 	put, block := server.putRequest("a", []byte("v"))
 	socket, _ := net.Pipe()
 	f.Add([]byte{}, []byte{})
