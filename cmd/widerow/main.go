@@ -25,6 +25,7 @@ type commands struct {
 
 	Serve   serveCmd   `cmd:"" help:"Run a database that HBase clients can connect to."`
 	Shell   shellCmd   `cmd:"" help:"Run HBase shell commands, from a script or at a prompt."`
+	Console consoleCmd `cmd:"" help:"Serve the web console for any store, such as an HBase cluster."`
 	Schema  schemaCmd  `cmd:"" help:"Apply, show or check the schemas of typed tables."`
 	Query   queryCmd   `cmd:"" help:"Read a typed table by a condition on its fields."`
 	Index   indexCmd   `cmd:"" help:"Verify or rebuild a table's secondary indexes."`

@@ -1,18 +1,21 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"os"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/widerow/widerow/embedded"
 	"github.com/widerow/widerow/internal/location"
+	"github.com/widerow/widerow/internal/server/console"
 	"github.com/widerow/widerow/internal/server/native"
 	"github.com/widerow/widerow/store"
 )
@@ -31,6 +34,7 @@ type serveCmd struct {
 	Advertise advertisedHost `help:"Address that HBase clients are sent to, if a port map or proxy hides the one they dialled." placeholder:"HOST[:PORT]"`
 	Port      port           `help:"Port for HBase clients, both ZooKeeper and RPC. 0 picks a free one; off disables it." default:"2181"`
 	gatewayFlags
+	consoleFlags
 }
 
 // protocolServer is what serve needs of each protocol. An [*http.Server] is one.
@@ -50,11 +54,12 @@ type endpoint struct {
 
 // endpoints lists the protocols, in the order that their addresses are printed.
 func (c *serveCmd) endpoints(db store.Host, std *stdio) []endpoint {
-	return append([]endpoint{
-		{"hbase", "--port", c.Port, func() protocolServer {
-			return native.New(db, native.Options{Advertise: c.Advertise.or(c.Listen), Logger: std.Log})
-		}},
-	}, c.gateways(db, std, string(c.Listen), string(c.Advertise))...)
+	traffic, ownNames := new(console.Traffic), []string{string(c.Listen), string(c.Advertise)}
+	hbase := endpoint{"hbase", "--port", c.Port, func() protocolServer {
+		return traffic.NewServer(db, native.Options{Advertise: c.Advertise.or(c.Listen), Logger: std.Log})
+	}}
+	web := c.console(db, std, console.Options{Location: cmp.Or(c.Data, "in memory"), Hosts: slices.Concat(c.AllowHost, ownNames), Traffic: traffic})
+	return slices.Concat([]endpoint{hbase}, c.gateways(db, std, ownNames...), []endpoint{web})
 }
 
 func (c *serveCmd) Run(ctx context.Context, std *stdio) error {

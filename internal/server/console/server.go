@@ -1,0 +1,96 @@
+// Package console serves the web console of any store: its servers, tables,
+// regions, rows and migrations as pages, and /metrics and /healthz for machines.
+//
+// Pages are rendered here and work without scripts. The one script only fetches
+// a page's live parts again. A GET never changes the store.
+package console
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/widerow/widerow/internal/server/gateway"
+	"github.com/widerow/widerow/internal/server/webguard"
+	"github.com/widerow/widerow/store"
+)
+
+const (
+	maxConnections = 256
+	headerLimit    = time.Minute
+	idleLimit      = 2 * time.Minute
+)
+
+// Options configure a console. The zero value is ready for use.
+type Options struct {
+	// Location names the store on each page: a folder, or an hbase:// address.
+	Location string
+	// Password, if set, is asked for by everything but /healthz.
+	Password string
+	// HTTPS says that the listeners speak TLS, so cookies are kept from plain HTTP.
+	HTTPS bool
+	// Hosts are the public DNS names to answer to, as for [webguard.Protect].
+	Hosts []string
+	// Traffic, if set, adds the calls of this process's native server.
+	Traffic *Traffic
+	// Logger hears of each change made through the console. Nil discards that.
+	Logger *slog.Logger
+}
+
+// Server is the console of one store, which it does not own.
+type Server struct {
+	db      store.Store
+	options Options
+	log     *slog.Logger
+
+	http    http.Server
+	abandon context.CancelFunc
+	// inUse is read-locked by each request, since closing an HTTP server does
+	// not wait for its handlers.
+	inUse  sync.RWMutex
+	closed bool
+}
+
+// New returns a console of db. Shut it down before closing db.
+func New(db store.Store, options Options) *Server {
+	ctx, abandon := context.WithCancel(context.Background())
+	s := &Server{db: db, options: options, log: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)), abandon: abandon}
+	s.http.Handler = webguard.Protect(s.whileOpen(s.routes()), options.Hosts...)
+	s.http.ReadHeaderTimeout, s.http.IdleTimeout = headerLimit, idleLimit
+	s.http.ErrorLog = slog.NewLogLogger(s.log.Handler(), slog.LevelWarn)
+	s.http.BaseContext = func(net.Listener) context.Context { return ctx }
+	return s
+}
+
+// Serve answers the listener's clients until it is closed, as Shutdown does.
+func (s *Server) Serve(listener net.Listener) error {
+	return s.http.Serve(gateway.Limit(listener, maxConnections, s.log))
+}
+
+// Shutdown lets running requests finish until ctx ends, and then cancels them.
+// The console has stopped using the store when it returns.
+func (s *Server) Shutdown(ctx context.Context) error {
+	err := s.http.Shutdown(ctx)
+	s.abandon()
+	_ = s.http.Close()
+	s.inUse.Lock()
+	defer s.inUse.Unlock()
+	s.closed = true
+	return err
+}
+
+func (s *Server) whileOpen(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s.inUse.RLock()
+		defer s.inUse.RUnlock()
+		if s.closed {
+			http.Error(w, store.ErrClosed.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
