@@ -34,6 +34,7 @@ type commands struct {
 	Copy    copyCmd    `cmd:"" help:"Copy tables between two stores, and check the result."`
 	Backup  backupCmd  `cmd:"" help:"Write tables to one portable file."`
 	Restore restoreCmd `cmd:"" help:"Create tables from a backup file."`
+	Bench   benchCmd   `cmd:"" help:"Measure the throughput and latency of a store."`
 	Gateway gatewayCmd `cmd:"" help:"Serve Thrift and REST in front of any store, such as an HBase cluster."`
 	Version versionCmd `cmd:"" help:"Print the version."`
 }
