@@ -49,6 +49,7 @@ type Scanner struct {
 	page     *store.Page
 	limits   store.PageLimits
 	pageSize int
+	usage    usage
 	rows     int
 	steps    int
 	late     bool
@@ -58,6 +59,7 @@ type Scanner struct {
 // Next fills the page with the next results.
 func (s *Scanner) Next(ctx context.Context, page *store.Page, limits store.PageLimits) error {
 	page.Reset()
+	s.usage = usage{}
 	s.ctx, s.page, s.limits, s.pageSize, s.rows, s.late = ctx, page, limits, 0, 0, false
 	s.cells, s.size, s.heldOver = append(s.cells[:0], s.heldOver.Cells...), 0, cell.Row{}
 	for !s.finished && s.failure() == nil {
@@ -250,12 +252,14 @@ func (s *Scanner) keep(stored *cell.Cell) {
 	if s.wholeRow {
 		memory = &s.scratch
 	}
-	c.Qualifier, c.Value = memory.Keep(c.Qualifier), memory.Keep(c.Value)
 	// A cell beyond a full batch is held only as proof that the row goes on.
 	if s.size += c.Size(len(s.row)); int64(s.size) > s.maxRowSize && (s.batch == 0 || len(s.cells) <= s.batch) {
 		s.err = store.Invalidf("row %q is larger than %d bytes; read it in pieces, or raise the table's %s",
 			s.row, s.maxRowSize, store.AttrMaxRowSize)
+	} else if err := s.usage.add(s.ctx, s.pageSize+s.size, s.size, len(s.cells)); err != nil {
+		s.err, c.Value = err, nil
 	}
+	c.Qualifier, c.Value = memory.Keep(c.Qualifier), memory.Keep(c.Value)
 }
 
 // pause runs after each stored cell. It returns a piece of the row if one is
@@ -284,6 +288,7 @@ func (s *Scanner) pause() bool {
 
 func (s *Scanner) emit(n int, partial bool) {
 	s.page.Add(cell.Row{Key: s.page.Keep(s.row), Cells: s.cells[:n], Partial: partial})
+	s.usage.emitted += n
 	s.cells = s.cells[:copy(s.cells, s.cells[n:])]
 	s.pageSize, s.size, s.cut = s.pageSize+s.size, 0, partial
 }
