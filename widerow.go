@@ -18,6 +18,7 @@ import (
 //
 //	./data                                   a folder, created if it is missing
 //	hbase://host[:port][,host...][/znode]    HBase's ZooKeeper, or a running "widerow serve"
+//	hbase://host?tls=FOLDER                  the same over TLS, with ca.crt, tls.crt and tls.key
 //
 // The program holds a folder alone until it closes the store. If another has it,
 // the error is [store.ErrLocked]; to share it, serve it and use its address.

@@ -14,12 +14,13 @@
 //     append, and a delete of a column's newest version are never repeated. The
 //     error is [store.ErrOutcomeUnknown].
 //
-// Kerberos and TLS are not supported.
+// Kerberos is not supported.
 package cluster
 
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -34,6 +35,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/widerow/widerow/internal/hbaserpc"
+	where "github.com/widerow/widerow/internal/location"
+	"github.com/widerow/widerow/internal/tlsdir"
 	"github.com/widerow/widerow/store"
 )
 
@@ -46,8 +49,11 @@ type Options struct {
 	// unresolved. An error that wraps [store.ErrUnreachable] ends the operation;
 	// any other is retried.
 	Dialer func(ctx context.Context, network, address string) (net.Conn, error)
-	// ConnectTimeout bounds making a connection. It is also how long [Open]
-	// retries, and how long ZooKeeper may be out of reach. The default is 10 s.
+	// TLS secures the connections to HBase's servers; ZooKeeper's stay plain. It
+	// overrides the location's ?tls=.
+	TLS *tls.Config
+	// ConnectTimeout bounds making a connection. It is also how long [Open] retries
+	// or waits for a reply, and how long ZooKeeper may be out of reach. The default is 10 s.
 	ConnectTimeout time.Duration
 	// CallTimeout bounds the wait for one reply. The default is a minute.
 	CallTimeout time.Duration
@@ -96,10 +102,22 @@ type client struct {
 // Open connects to the cluster at hbase://host[:port][,host...][/znode], where
 // the hosts are its ZooKeeper quorum. The defaults are port 2181 and /hbase. It
 // returns once a region server has answered; ctx bounds only that.
+//
+// For TLS, end the location with ?tls=FOLDER. That holds the PEM files ca.crt and,
+// if the servers ask for a certificate, tls.crt and tls.key.
 func Open(ctx context.Context, location string, opts Options) (store.Store, error) {
 	q, err := parseLocation(location)
 	if err != nil {
 		return nil, err
+	}
+	if opts.TLS == nil && q.tlsDir != "" {
+		dir, err := where.ExpandHome(q.tlsDir)
+		if err == nil {
+			opts.TLS, err = tlsdir.Client(dir)
+		}
+		if err != nil {
+			return nil, store.Invalidf("%w", err)
+		}
 	}
 	c := newClient(q, opts)
 	if err := c.greet(ctx); err != nil {
@@ -119,13 +137,16 @@ func newClient(q quorum, opts Options) *client {
 	return c
 }
 
+// greeting is the context key that marks the calls of [client.greet].
+type greeting struct{}
+
 // greet makes one call, so that a wrong location, a host name that does not
 // resolve or a demand for Kerberos shows now.
 func (c *client) greet(ctx context.Context) error {
 	pace := c.newBackoff()
 	pace.patience = c.opts.ConnectTimeout
 	for {
-		_, _, err := c.readTableState(ctx, hbaserpc.MetaTable)
+		_, _, err := c.readTableState(context.WithValue(ctx, greeting{}, true), hbaserpc.MetaTable)
 		if _, silent := errors.AsType[*quorumError](err); err == nil || silent {
 			return err
 		}

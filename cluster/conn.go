@@ -63,11 +63,12 @@ func (e *linkError) unresolved() bool {
 // it is replaced and never repaired.
 type conn struct {
 	endpoint
-	timeout time.Duration
-	ready   chan struct{} // closed when the dial has succeeded
-	frames  chan []byte
-	life    context.Context // its cause is why the connection broke
-	fail    context.CancelCauseFunc
+	timeout         time.Duration
+	greetingTimeout time.Duration
+	ready           chan struct{} // closed when the dial has succeeded
+	frames          chan []byte
+	life            context.Context // its cause is why the connection broke
+	fail            context.CancelCauseFunc
 
 	heard atomic.Uint64 // replies so far
 	// conditions is nil until it is known whether the server reads RegionAction.condition.
@@ -96,7 +97,7 @@ func (c *client) connect(ctx context.Context, to endpoint) (*conn, error) {
 	link := c.conns[to]
 	if link == nil || link.life.Err() != nil {
 		link = &conn{
-			endpoint: to, timeout: c.opts.CallTimeout, ready: make(chan struct{}),
+			endpoint: to, timeout: c.opts.CallTimeout, greetingTimeout: min(c.opts.CallTimeout, c.opts.ConnectTimeout), ready: make(chan struct{}),
 			frames: make(chan []byte), waiting: map[uint32]chan hbaserpc.Response{},
 		}
 		link.life, link.fail = context.WithCancelCause(c.life)
@@ -117,6 +118,9 @@ func (c *client) connect(ctx context.Context, to endpoint) (*conn, error) {
 func (c *conn) run(opts Options) {
 	ctx, cancel := context.WithTimeout(c.life, opts.ConnectTimeout)
 	socket, err := opts.Dialer(ctx, "tcp", c.address)
+	if err == nil && opts.TLS != nil {
+		socket, err = startTLS(ctx, socket, c.address, opts.TLS)
+	}
 	cancel()
 	if err != nil {
 		if !errors.Is(err, store.ErrUnreachable) {
@@ -184,11 +188,18 @@ func (c *conn) read(socket net.Conn) error {
 }
 
 func (c *conn) lost(cause error) error {
+	if refusal := explainTLS(c.address, cause); refusal != nil && c.heard.Load() == 0 {
+		return refusal
+	}
 	if errors.Is(cause, io.EOF) || errors.Is(cause, io.ErrUnexpectedEOF) {
 		cause = errors.New("it closed the connection")
 	}
 	if op, ok := errors.AsType[*net.OpError](cause); ok {
 		cause = op.Err
+	}
+	if c.heard.Load() == 0 {
+		// HBase hangs up without a word on a client that lacks TLS.
+		cause = fmt.Errorf("%w, before its first reply; if it requires TLS, the location needs ?tls=FOLDER, with a certificate that it trusts", cause)
 	}
 	return &linkError{address: c.address, cause: cause}
 }
@@ -240,7 +251,11 @@ func (c *conn) call(ctx context.Context, req request) (*hbaserpc.CellReader, err
 	if len(frame) > hbaserpc.MaxRequest {
 		return nil, store.Invalidf("the request takes %d bytes, and the limit is %d; write less at a time", len(frame), hbaserpc.MaxRequest)
 	}
-	timer := time.NewTimer(c.timeout)
+	timeout := c.timeout
+	if ctx.Value(greeting{}) != nil {
+		timeout = c.greetingTimeout
+	}
+	timer := time.NewTimer(timeout)
 	defer timer.Stop()
 	heard := c.heard.Load()
 	for outbox := c.frames; ; {
@@ -256,7 +271,7 @@ func (c *conn) call(ctx context.Context, req request) (*hbaserpc.CellReader, err
 				return nil, c.brokenError(outbox == nil)
 			}
 		case <-timer.C:
-			err := &linkError{address: c.address, sent: outbox == nil, cause: fmt.Errorf("no reply within %v", c.timeout)}
+			err := &linkError{address: c.address, sent: outbox == nil, cause: fmt.Errorf("no reply within %v", timeout)}
 			if c.heard.Load() == heard {
 				c.fail(err) // not one slow call, but a silent connection
 			}

@@ -16,6 +16,7 @@ import (
 const (
 	scheme       = "hbase://"
 	locationForm = scheme + "host[:port][,host...][/znode]"
+	tlsParameter = "?tls="
 	defaultPort  = "2181"
 	defaultZnode = hbaserpc.DefaultZnodeRoot
 )
@@ -24,6 +25,8 @@ const (
 type quorum struct {
 	hosts []string // each as host:port
 	znode string   // zookeeper.znode.parent
+	// tlsDir is the folder of certificates for the cluster's servers, if they need any.
+	tlsDir string
 }
 
 // parseLocation reads a location. A host without a port takes the last host's,
@@ -33,14 +36,18 @@ func parseLocation(location string) (quorum, error) {
 	if len(text) < len(scheme) || !strings.EqualFold(text[:len(scheme)], scheme) {
 		return quorum{}, store.Invalidf("%q is not a cluster's location; write %s", location, locationForm)
 	}
+	text, tlsDir, secure := strings.Cut(text, tlsParameter)
+	if secure && tlsDir == "" {
+		return quorum{}, store.Invalidf("%s needs the folder that holds ca.crt, tls.crt and tls.key", tlsParameter)
+	}
 	if strings.Contains(text, "@") {
 		return quorum{}, store.Invalidf("a cluster's location takes no user or password; write %s, and set HADOOP_USER_NAME", locationForm)
 	}
 	if strings.ContainsAny(text, "?#") {
-		return quorum{}, store.Invalidf("location %q takes no parameters; write %s", location, locationForm)
+		return quorum{}, store.Invalidf("location %q takes no parameter but %sFOLDER; write %s", location, tlsParameter, locationForm)
 	}
 	list, znode, _ := strings.Cut(text[len(scheme):], "/")
-	q := quorum{znode: path.Clean("/" + znode)}
+	q := quorum{znode: path.Clean("/" + znode), tlsDir: tlsDir}
 	if q.znode == "/" {
 		q.znode = defaultZnode
 	}
@@ -80,5 +87,5 @@ func isHostName(name string) bool {
 	})
 }
 
-// String returns the location in full.
+// String returns the cluster's address in full.
 func (q quorum) String() string { return scheme + strings.Join(q.hosts, ",") + q.znode }

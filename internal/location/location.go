@@ -29,10 +29,14 @@ func Folder(location string) (string, error) {
 		}
 		return "", store.Invalidf("%q looks like an address; %s, or start with ./ for a folder of that name", location, forms)
 	}
-	// A shell leaves the tilde in --store=~/data.
-	if rest, ok := strings.CutPrefix(filepath.ToSlash(location), "~/"); ok {
+	return ExpandHome(location)
+}
+
+// ExpandHome replaces the tilde that a shell leaves in --store=~/data.
+func ExpandHome(path string) (string, error) {
+	if rest, ok := strings.CutPrefix(filepath.ToSlash(path), "~/"); ok {
 		home, err := os.UserHomeDir()
 		return filepath.Join(home, rest), err
 	}
-	return location, nil
+	return path, nil
 }
