@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"os"
 
@@ -17,17 +18,22 @@ type consoleFlags struct {
 	WebPort port `help:"Port for the web console, which asks for WIDEROW_WEB_PASSWORD if that is set. 0 picks a free one; off disables it." default:"16010" env:"WIDEROW_WEB_PORT"`
 }
 
-// console is the console's endpoint. It adds the password and the logger to the options.
-func (f consoleFlags) console(db store.Store, std *stdio, options console.Options) endpoint {
-	options.Password, options.Logger = os.Getenv(webPasswordVariable), std.Log
-	return endpoint{name: "console", flag: "--web-port", port: f.WebPort, server: func() protocolServer { return console.New(db, options) }}
+// console is the console's endpoint. It adds the password and the logger to the
+// options, and speaks HTTPS if it has a certificate.
+func (f consoleFlags) console(db store.Store, std *stdio, certificate *tls.Config, options console.Options) endpoint {
+	options.Password, options.Logger, options.HTTPS = os.Getenv(webPasswordVariable), std.Log, certificate != nil
+	return endpoint{name: "console", flag: "--web-port", port: f.WebPort, server: func() protocolServer {
+		if options.HTTPS {
+			return overTLS{console.New(db, options), certificate}
+		}
+		return console.New(db, options)
+	}}
 }
 
 type consoleCmd struct {
 	storeFlag
-	Listen    listenHost `help:"Address to listen on." default:"127.0.0.1"`
-	Insecure  bool       `help:"Allow --listen beyond loopback, although anyone who can connect can read and change everything."`
-	AllowHost []string   `help:"Public DNS name that browsers use for this server, or * for any. Addresses and local names always work." placeholder:"NAME"`
+	accessFlags
+	AllowHost []string `help:"Public DNS name that browsers use for this server, or * for any. Addresses and local names always work." placeholder:"NAME"`
 	consoleFlags
 }
 
@@ -35,13 +41,13 @@ func (c *consoleCmd) Run(ctx context.Context, std *stdio) error {
 	if c.WebPort == portOff {
 		return errors.New("--web-port is off, so there is nothing to serve")
 	}
-	if err := c.Listen.check(ctx, c.Insecure, std.Log); err != nil {
+	if err := c.secure(ctx, c.WebPort, std.Log); err != nil {
 		return err
 	}
 	db, err := c.openExisting(ctx, std)
 	if err != nil {
 		return err
 	}
-	web := c.console(db, std, console.Options{Location: c.Store, Hosts: append(c.AllowHost, string(c.Listen))})
+	web := c.console(db, std, c.forBrowsers, console.Options{Location: c.Store, Hosts: append(c.AllowHost, string(c.Listen))})
 	return errors.Join(c.Listen.serve(ctx, []endpoint{web}, std), db.Close())
 }

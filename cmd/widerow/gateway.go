@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 
+	"github.com/widerow/widerow/internal/server/gateway"
 	"github.com/widerow/widerow/internal/server/rest"
 	"github.com/widerow/widerow/internal/server/thrift"
 	"github.com/widerow/widerow/store"
@@ -18,31 +20,34 @@ type gatewayFlags struct {
 }
 
 // gateways lists the two endpoints. REST also answers to the server's own names.
-func (f gatewayFlags) gateways(db store.Store, std *stdio, ownNames ...string) []endpoint {
+func (f gatewayFlags) gateways(db store.Store, options gateway.Options, ownNames ...string) []endpoint {
 	hosts := slices.Concat(f.AllowHost, ownNames)
 	return []endpoint{
-		{"thrift", "--thrift-port", f.ThriftPort, func() protocolServer { return thrift.New(db, std.Log) }},
-		{"rest", "--rest-port", f.RestPort, func() protocolServer { return rest.New(db, std.Log, hosts...) }},
+		{"thrift", "--thrift-port", f.ThriftPort, func() protocolServer { return thrift.New(db, options) }},
+		{"rest", "--rest-port", f.RestPort, func() protocolServer { return rest.New(db, options, hosts...) }},
 	}
 }
 
 type gatewayCmd struct {
 	storeFlag
-	Listen   listenHost `help:"Address to listen on." default:"127.0.0.1"`
-	Insecure bool       `help:"Allow --listen beyond loopback, although anyone who can connect can read and change everything."`
+	accessFlags
 	gatewayFlags
+	limitFlags
 }
 
 func (c *gatewayCmd) Run(ctx context.Context, std *stdio) error {
 	if c.ThriftPort == portOff && c.RestPort == portOff {
 		return errors.New("--thrift-port and --rest-port are both off, so there is nothing to serve")
 	}
-	if err := c.Listen.check(ctx, c.Insecure, std.Log); err != nil {
+	budget, err := c.budget()
+	if err := cmp.Or(err, c.secure(ctx, portOff, std.Log)); err != nil {
 		return err
 	}
+	c.tuneMemory(commandCache)
 	db, err := c.open(ctx, std)
 	if err != nil {
 		return err
 	}
-	return errors.Join(c.Listen.serve(ctx, c.gateways(db, std, string(c.Listen)), std), db.Close())
+	options := gateway.Options{Budget: budget, TLS: c.forClients, Logger: std.Log}
+	return errors.Join(c.Listen.serve(ctx, c.gateways(db, options, string(c.Listen)), std), db.Close())
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"math"
 	"net"
 	"net/netip"
@@ -58,22 +57,6 @@ func (h *listenHost) UnmarshalText(text []byte) error {
 		host = loopbackV4
 	}
 	*h = listenHost(host)
-	return nil
-}
-
-// check refuses an address that other machines can reach, unless the user accepts that.
-func (h listenHost) check(ctx context.Context, insecure bool, log *slog.Logger) error {
-	addresses, err := net.DefaultResolver.LookupNetIP(ctx, "ip", string(h))
-	switch {
-	case err != nil:
-		return fmt.Errorf("--listen %s: %w", h, err)
-	case !slices.ContainsFunc(addresses, func(a netip.Addr) bool { return !a.IsLoopback() }):
-		return nil
-	case !insecure:
-		return fmt.Errorf("--listen %s lets other machines read and change everything, since there are no logins; "+
-			"add --insecure if that network is trusted, or use an SSH tunnel to %s", h, loopbackV4)
-	}
-	log.Warn("listening beyond loopback, with no logins or encryption", "address", h)
 	return nil
 }
 

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -16,6 +14,8 @@ import (
 	"github.com/widerow/widerow/embedded"
 	"github.com/widerow/widerow/internal/location"
 	"github.com/widerow/widerow/internal/server/console"
+	"github.com/widerow/widerow/internal/server/gateway"
+	"github.com/widerow/widerow/internal/server/limit"
 	"github.com/widerow/widerow/internal/server/native"
 	"github.com/widerow/widerow/store"
 )
@@ -29,12 +29,12 @@ type serveCmd struct {
 	Fsync  bool     `help:"Acknowledge a write only once it is on disk. With --fsync=false it survives a crash of the server, but not a power loss." default:"true"`
 	Cache  byteSize `help:"Memory for cached and unflushed data." default:"256MiB" placeholder:"256MiB"`
 
-	Listen    listenHost     `help:"Address to listen on." default:"127.0.0.1"`
-	Insecure  bool           `help:"Allow --listen beyond loopback, although anyone who can connect can read and change everything."`
+	accessFlags
 	Advertise advertisedHost `help:"Address that HBase clients are sent to, if a port map or proxy hides the one they dialled." placeholder:"HOST[:PORT]"`
 	Port      port           `help:"Port for HBase clients, both ZooKeeper and RPC. 0 picks a free one; off disables it." default:"2181"`
 	gatewayFlags
 	consoleFlags
+	limitFlags
 }
 
 // protocolServer is what serve needs of each protocol. An [*http.Server] is one.
@@ -53,25 +53,29 @@ type endpoint struct {
 }
 
 // endpoints lists the protocols, in the order that their addresses are printed.
-func (c *serveCmd) endpoints(db store.Host, std *stdio) []endpoint {
+func (c *serveCmd) endpoints(db store.Host, budget *limit.Budget, std *stdio) []endpoint {
 	traffic, ownNames := new(console.Traffic), []string{string(c.Listen), string(c.Advertise)}
 	hbase := endpoint{"hbase", "--port", c.Port, func() protocolServer {
-		return traffic.NewServer(db, native.Options{Advertise: c.Advertise.or(c.Listen), Logger: std.Log})
+		return traffic.NewServer(db, native.Options{Advertise: c.Advertise.or(c.Listen), Budget: budget, TLS: c.forClients, Logger: std.Log})
 	}}
-	web := c.console(db, std, console.Options{Location: cmp.Or(c.Data, "in memory"), Hosts: slices.Concat(c.AllowHost, ownNames), Traffic: traffic})
-	return slices.Concat([]endpoint{hbase}, c.gateways(db, std, ownNames...), []endpoint{web})
+	web := c.console(db, std, c.forBrowsers, console.Options{Location: cmp.Or(c.Data, "in memory"), Hosts: slices.Concat(c.AllowHost, ownNames), Traffic: traffic})
+	gateways := c.gateways(db, gateway.Options{Budget: budget, TLS: c.forClients, Logger: std.Log}, ownNames...)
+	return slices.Concat([]endpoint{hbase}, gateways, []endpoint{web})
 }
 
 func (c *serveCmd) Run(ctx context.Context, std *stdio) error {
-	if err := c.Listen.check(ctx, c.Insecure, std.Log); err != nil {
+	budget, err := c.budget()
+	if err := cmp.Or(err, c.secure(ctx, c.WebPort, std.Log)); err != nil {
 		return err
 	}
-	c.tuneMemory()
+	if !c.Memory {
+		c.tuneMemory(c.Cache)
+	}
 	db, err := c.open(ctx, std)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(c.Listen.serve(ctx, c.endpoints(db, std), std), db.Close()); err != nil {
+	if err := errors.Join(c.Listen.serve(ctx, c.endpoints(db, budget, std), std), db.Close()); err != nil {
 		return err
 	}
 	std.Log.Info("stopped")
@@ -93,19 +97,6 @@ func (c *serveCmd) open(ctx context.Context, std *stdio) (store.Host, error) {
 	}
 	std.Log.Info("opening the data folder", "folder", folder, "fsync", c.Fsync)
 	return ownFolder(ctx, folder, options, std)
-}
-
-// tuneMemory lets garbage pile up while there is room, which saves CPU, and has the
-// collector hold the process near the size of its cache once there is not.
-func (c *serveCmd) tuneMemory() {
-	const besideCache, gcPercent = 384 << 20, 400
-	if c.Memory || os.Getenv("GOMEMLIMIT") != "" {
-		return
-	}
-	debug.SetMemoryLimit(int64(c.Cache + c.Cache/2 + besideCache))
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
 }
 
 // serve runs the endpoints until ctx ends or one of them fails.

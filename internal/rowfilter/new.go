@@ -11,7 +11,7 @@ import (
 // New starts a machine for one get, or one scan of one region. The machine
 // refers to the filter's bytes, which must not change while it runs.
 func New(f filter.Filter, reversed bool) (*Run, error) {
-	b := builder{run: &Run{}, reversed: reversed}
+	b := builder{run: &Run{}, reversed: reversed, limits: currentLimits()}
 	b.run.Machine = b.machine(f, 1)
 	if b.run.Err != nil {
 		return nil, b.run.Err
@@ -29,11 +29,12 @@ func (r *Run) fail(err error) {
 type builder struct {
 	run      *Run
 	reversed bool
+	limits   Limits
 }
 
 func (b builder) machine(f filter.Filter, depth int) Machine {
-	if depth > filter.MaxDepth {
-		b.run.fail(fmt.Errorf("filters are nested more than %d deep; put the members of one operator in one list", filter.MaxDepth))
+	if depth > b.limits.Depth {
+		b.run.fail(fmt.Errorf("filters are nested more than %d deep; put the members of one operator in one list", b.limits.Depth))
 		return passAll{}
 	}
 	switch f := f.(type) {

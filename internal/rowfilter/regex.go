@@ -3,6 +3,7 @@ package rowfilter
 import (
 	"fmt"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/ianaindex"
@@ -12,12 +13,15 @@ import (
 )
 
 func (b builder) regexOrder(c filter.Regex) func([]byte) int {
-	re, err := javaregex.Compile(c.Pattern, c.Flags)
+	re, err := javaregex.CompileWithin(c.Pattern, c.Flags, b.limits.RegexTime)
 	if err != nil {
 		b.run.fail(err)
 	}
 	decode := b.decoder(c.Charset)
 	var text []rune
+	// A pattern that stays just within the limit on cell after cell is as bad as one
+	// that passes it. So each match has a hundredth free, and the excess adds up.
+	var excess time.Duration
 	return func(stored []byte) int {
 		if b.run.Err != nil {
 			return 0 // one match has used up the time limit; do not spend it on every cell
@@ -27,7 +31,11 @@ func (b builder) regexOrder(c filter.Regex) func([]byte) int {
 			r, size := utf8.DecodeRune(rest)
 			text, rest = append(text, r), rest[size:]
 		}
+		start := time.Now()
 		found, err := re.Find(text)
+		if excess = max(0, excess+time.Since(start)-b.limits.RegexTime/100); err == nil && excess > 2*b.limits.RegexTime {
+			err = fmt.Errorf("regular expression %.200q backtracks too much, on cell after cell; avoid nested repeats such as (a+)+", c.Pattern)
+		}
 		if err != nil {
 			b.run.fail(err)
 		}

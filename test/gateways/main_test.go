@@ -2,13 +2,13 @@ package gateways
 
 import (
 	"context"
-	"log/slog"
 	"net"
 	"testing"
 
 	"github.com/widerow/widerow/cluster"
 	"github.com/widerow/widerow/embedded"
 	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/internal/server/gateway"
 	"github.com/widerow/widerow/internal/server/rest"
 	"github.com/widerow/widerow/internal/server/thrift"
 	"github.com/widerow/widerow/store"
@@ -63,11 +63,11 @@ func serve(t *testing.T, listener net.Listener, s server) string {
 }
 
 func serveThrift(t *testing.T, listener net.Listener, db store.Store) string {
-	return serve(t, listener, thrift.New(db, slog.New(slog.DiscardHandler)))
+	return serve(t, listener, thrift.New(db, gateway.Options{}))
 }
 
 func serveREST(t *testing.T, db store.Store) string {
-	return serve(t, listen(t), rest.New(db, slog.New(slog.DiscardHandler)))
+	return serve(t, listen(t), rest.New(db, gateway.Options{}))
 }
 
 // dropNamespace removes a namespace of the shared server, with its tables, when the test ends.

@@ -33,6 +33,7 @@ type Pattern struct {
 type cacheKey struct {
 	pattern string
 	flags   filter.RegexFlags
+	timeout time.Duration
 }
 
 // cache spares each get, and each region of a scan, a compilation of its own.
@@ -43,7 +44,12 @@ var cache = struct {
 
 // Compile reads a pattern.
 func Compile(pattern string, flags filter.RegexFlags) (*Pattern, error) {
-	key := cacheKey{pattern, flags}
+	return CompileWithin(pattern, flags, matchTimeout)
+}
+
+// CompileWithin is [Compile] with another time limit for each match.
+func CompileWithin(pattern string, flags filter.RegexFlags, timeout time.Duration) (*Pattern, error) {
+	key := cacheKey{pattern, flags, timeout}
 	cache.Lock()
 	p := cache.patterns[key]
 	cache.Unlock()
@@ -54,6 +60,7 @@ func Compile(pattern string, flags filter.RegexFlags) (*Pattern, error) {
 	if err != nil {
 		return nil, fmt.Errorf("regular expression %.200q: %w", pattern, err)
 	}
+	p.re.MatchTimeout = timeout
 	cache.Lock()
 	defer cache.Unlock()
 	if len(cache.patterns) >= cacheSize {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/internal/server/gateway"
+	"github.com/widerow/widerow/internal/server/limit"
 	"github.com/widerow/widerow/store"
 )
 
@@ -42,10 +43,12 @@ func (f *faultyScans) Scan(ctx context.Context, _ string, _ store.Scan) iter.Seq
 	}
 }
 
+var budget = limit.New(limit.Limits{Scanners: 20})
+
 type scanners = gateway.Scanners[struct{}]
 
 func newScanners(t *testing.T, data store.Data) *scanners {
-	s := gateway.NewScanners[struct{}](data)
+	s := gateway.NewScanners[struct{}](data, budget.Limits)
 	t.Cleanup(s.CloseAll)
 	return s
 }
@@ -64,7 +67,9 @@ func fetch(ctx context.Context, s *scanners, id int32, rows int) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	page, err := scanner.Fetch(ctx, rows, math.MaxInt)
+	claim := budget.Claim(ctx)
+	defer claim.Release()
+	page, err := scanner.Fetch(&claim, rows, math.MaxInt)
 	return len(page), err
 }
 
@@ -92,7 +97,7 @@ func TestScannerLimitGivesWayToAbandonedScanners(t *testing.T) {
 		oldest := open(t, s)
 		time.Sleep(time.Second)
 		var drained int32
-		for range gateway.MaxScanners - 1 {
+		for range budget.Scanners - 1 {
 			drained = open(t, s)
 		}
 		if _, err := s.Open("t", store.Scan{}, struct{}{}); !errors.Is(err, store.ErrBusy) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/internal/hbaserpc"
+	"github.com/widerow/widerow/internal/server/limit"
 	"github.com/widerow/widerow/store"
 )
 
@@ -22,13 +23,43 @@ type call struct {
 	host    store.Host
 	conn    *conn
 	request hbaserpc.Request
+	claim   limit.Claim // its bytes in flight, and the context of its reads
 
 	frame []byte              // the request's bytes, if it left the reading goroutine
 	head  []byte              // the response, up to its cell block
 	cells hbaserpc.CellWriter // the response's cell block
 }
 
-var calls = sync.Pool{New: func() any { return new(call) }}
+// Calls that need large buffers have a pool of their own, or each small write
+// that waits for the disk could be holding a scan's megabytes.
+var (
+	smallCalls = sync.Pool{New: func() any { return new(call) }}
+	largeCalls = sync.Pool{New: func() any { return new(call) }}
+)
+
+// newCall returns a call for a worker, with an empty claim.
+func (s *Server) newCall(method string, frameBytes int) *call {
+	pool := &largeCalls
+	if frameBytes <= bufferSize && (method == "Get" || method == "Mutate") {
+		pool = &smallCalls
+	}
+	c := pool.Get().(*call)
+	c.claim = s.limits.Claim(s.ctx)
+	return c
+}
+
+// recycle gives back all that a call holds.
+func (c *call) recycle() {
+	c.claim.Release()
+	*c = call{frame: c.frame, head: c.head, cells: c.cells}
+	if c.shrink(maxPooledBytes); c.bufferBytes() <= 2*bufferSize {
+		smallCalls.Put(c)
+	} else {
+		largeCalls.Put(c)
+	}
+}
+
+func (c *call) bufferBytes() int { return cap(c.frame) + cap(c.head) + cap(c.cells.Block) }
 
 // message is any protobuf message.
 type message = hbaserpc.Message
@@ -89,21 +120,16 @@ func (c *call) dispatch() (message, error) {
 func (c *call) runDetached() {
 	conn := c.conn
 	c.run(conn, c.request)
-	size := len(c.head) + len(c.cells.Block)
-	conn.server.inFlight.Add(int64(size - len(c.frame)))
+	c.claim.Set(callBytes + c.bufferBytes())
 	conn.send(c.head, c.cells.Block)
-	conn.server.release(size)
-
-	*c = call{frame: c.frame, head: c.head, cells: c.cells}
-	c.shrink(maxPooledBytes)
-	calls.Put(c)
+	c.recycle()
 	<-conn.slots
 	conn.calls.Done()
 }
 
-func (c *call) shrink(limit int) {
+func (c *call) shrink(largest int) {
 	for _, buffer := range []*[]byte{&c.frame, &c.head, &c.cells.Block} {
-		if cap(*buffer) > limit {
+		if cap(*buffer) > largest {
 			*buffer = nil
 		}
 	}
@@ -113,7 +139,7 @@ func (c *conn) observe(method string, took time.Duration, err error) {
 	s := c.server
 	switch {
 	case err == nil:
-	case errors.Is(err, store.ErrUnsupported), errors.Is(err, store.ErrCorrupt), errors.Is(err, store.ErrDiskFull):
+	case errors.Is(err, limit.ErrOverloaded), errors.Is(err, store.ErrUnsupported), errors.Is(err, store.ErrCorrupt), errors.Is(err, store.ErrDiskFull):
 		s.warn("a call failed", "method", method, "client", c.socket.RemoteAddr(), "error", err)
 	default:
 		s.log.Debug("a call failed", "method", method, "client", c.socket.RemoteAddr(), "error", err)
@@ -126,11 +152,11 @@ func (c *conn) observe(method string, took time.Duration, err error) {
 	}
 }
 
-// patience returns how long the call may work before it answers: limit, or half
+// patience returns how long the call may work before it answers: most, or half
 // of the time that the client gives it if that is less.
-func (c *call) patience(limit time.Duration) time.Duration {
+func (c *call) patience(most time.Duration) time.Duration {
 	if timeout := c.request.Header.GetTimeout(); timeout > 0 {
-		return min(limit, time.Duration(timeout)*time.Millisecond/2)
+		return min(most, time.Duration(timeout)*time.Millisecond/2)
 	}
-	return limit
+	return most
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/widerow/widerow/internal/hbaserpc"
 	"github.com/widerow/widerow/internal/hbaserpc/pb"
+	"github.com/widerow/widerow/internal/server/limit"
 	"github.com/widerow/widerow/store"
 )
 
@@ -99,7 +100,7 @@ func TestAtomicResultsAreNumberedByPosition(t *testing.T) {
 }
 
 func TestGetsPastTheResponseLimitAreLeftToRepeat(t *testing.T) {
-	f := start(t, Options{Limits: Limits{ResponseBytes: 1}})
+	f := start(t, Options{Budget: limit.New(limit.Limits{ResponseBytes: 1})})
 	f.put([]byte("v"), "a", "b")
 	var b batch
 	b.add(f.region(0), "a", "b")
@@ -107,12 +108,15 @@ func TestGetsPastTheResponseLimitAreLeftToRepeat(t *testing.T) {
 }
 
 func TestGetsPastTheBytesInFlightAreLeftToRepeat(t *testing.T) {
-	f := start(t, Options{Limits: Limits{RequestBytes: 1000, BytesInFlight: 1000}})
+	budget := limit.New(limit.Limits{BytesInFlight: 1000})
+	f, other := start(t, Options{Budget: budget}), budget.Claim(t.Context())
+	other.Set(500)
 	large := strings.Repeat("v", 1000)
 	f.put([]byte(large), "a", "b")
 	var b batch
 	b.add(f.region(0), "a", "b")
 	expect(t, "outcomes", b.send(f.dial(hbaserpc.ClientService)), []any{large, hbaserpc.MultiTooLarge})
+	other.Release()
 	f.await("the bytes to be released", func(u Usage) bool { return u.BytesInFlight == 0 })
 }
 

@@ -14,6 +14,8 @@ import (
 
 	"github.com/widerow/widerow/internal/hbaserpc"
 	"github.com/widerow/widerow/internal/hbaserpc/pb"
+	"github.com/widerow/widerow/internal/server/limit"
+	"github.com/widerow/widerow/internal/tlsdir"
 )
 
 const (
@@ -48,26 +50,34 @@ func newConn(s *Server, socket net.Conn) *conn {
 	address := s.addressFor(socket.LocalAddr())
 	return &conn{
 		server: s, socket: socket, address: address, name: hbaserpc.EncodeServer(address, s.started),
-		in: bufio.NewReaderSize(socket, bufferSize), out: bufio.NewWriterSize(&stallWriter{server: s, socket: socket}, bufferSize),
 		slots: make(chan struct{}, s.limits.CallsPerConnection),
 	}
 }
 
+// use sets what the conversation goes through: the socket, or TLS over it.
+func (c *conn) use(stream net.Conn) {
+	c.in = bufio.NewReaderSize(stream, bufferSize)
+	c.out = bufio.NewWriterSize(&limit.Writer{Conn: stream, Stall: c.server.limits.Stall}, bufferSize)
+}
+
 func (c *conn) serve() {
-	err := c.converse()
+	c.use(c.socket)
+	err := c.converse(false)
 	c.calls.Wait()
-	c.send(nil, nil)
+	if unsent := c.out.Flush(); errors.Is(unsent, os.ErrDeadlineExceeded) {
+		err = errors.New("its client stopped reading")
+	}
 	_ = c.socket.Close()
 
-	_, broken := errors.AsType[*net.OpError](err)
-	hungUp := broken && !errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+	op, broken := errors.AsType[*net.OpError](err)
+	hungUp := broken && (op.Op == "read" || op.Op == "write") && !errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 	if err != nil && !hungUp && c.server.stopping.Err() == nil {
 		c.server.warn("closed a connection", "client", c.socket.RemoteAddr(), "error", err)
 	}
 }
 
 // converse tells the protocols apart. ZooKeeper's starts with a small length.
-func (c *conn) converse() error {
+func (c *conn) converse(secure bool) error {
 	c.allowSilence(c.server.limits.Stall)
 	start, err := c.in.Peek(4)
 	if err != nil {
@@ -75,7 +85,13 @@ func (c *conn) converse() error {
 	}
 	switch word := string(start); {
 	case word == hbaserpc.Preamble[:4] || word == hbaserpc.RegistryPreamble[:4]:
+		if c.server.tls != nil && !secure {
+			return c.refuseConnection("this server requires TLS and a client certificate; " +
+				"set hbase.client.netty.tls.enabled, or end the store's location with ?tls=FOLDER")
+		}
 		return c.serveRPC()
+	case start[0] == tlsdir.HandshakeByte && !secure:
+		return c.serveTLS()
 	case word == "ruok": // ZooKeeper's health check
 		c.send([]byte("imok"), nil)
 		return nil
@@ -85,6 +101,35 @@ func (c *conn) converse() error {
 		return fmt.Errorf("it began with %q, which is neither HBase RPC nor ZooKeeper; Thrift and HTTP have ports of their own", word)
 	}
 }
+
+func (c *conn) serveTLS() error {
+	if c.server.tls == nil {
+		return c.refuseConnection("the client speaks TLS, but this server was started without --tls")
+	}
+	_ = c.socket.SetWriteDeadline(time.Now().Add(c.server.limits.Stall))
+	stream, err := tlsdir.Accept(c.socket, c.in, c.server.tls)
+	if err != nil {
+		c.linger()
+		return err
+	}
+	if c.use(stream); len(stream.ConnectionState().VerifiedChains) == 0 {
+		return c.refuseConnection("certificate required: the client didn't provide a certificate; " +
+			"Java withholds one that is not from an authority in the server's ca.crt")
+	}
+	return c.converse(true)
+}
+
+// refuseConnection gives a reason that clients report without retrying.
+func (c *conn) refuseConnection(reason string) error {
+	err := hbaserpc.Exceptionf(hbaserpc.FatalConnection, "%s", reason)
+	c.send(hbaserpc.AppendFailure(nil, hbaserpc.ConnectionCallID, err), nil)
+	c.linger()
+	return err
+}
+
+// linger lets a refused client hang up first. Closing over its unread bytes would
+// reset the connection and lose the answer.
+func (c *conn) linger() { _, _ = io.CopyN(io.Discard, c.in, maxHeaderBytes) }
 
 func (c *conn) serveRPC() error {
 	preamble, err := hbaserpc.ReadBody(c.in, nil, len(hbaserpc.Preamble))
@@ -113,8 +158,7 @@ func (c *conn) refuseSASL() error {
 	const statusError = 1
 	err := hbaserpc.Unsupportedf("Kerberos and token authentication (SASL); set hbase.security.authentication to simple")
 	c.send(appendSized(appendSized(binary.BigEndian.AppendUint32(nil, statusError), hbaserpc.DoNotRetry), err.Error()), nil)
-	// Closing over the client's unread token would reset the connection and lose the answer.
-	_, _ = io.CopyN(io.Discard, c.in, maxHeaderBytes)
+	c.linger()
 	return err
 }
 
@@ -139,11 +183,7 @@ func (c *conn) readConnectionHeader() error {
 
 // allowSilence sets how long reads may wait from now on. Zero is for ever.
 func (c *conn) allowSilence(d time.Duration) {
-	var deadline time.Time
-	if d > 0 {
-		deadline = time.Now().Add(d)
-	}
-	_ = c.socket.SetReadDeadline(deadline) // if the socket is closed, the next read says so
+	_ = c.socket.SetReadDeadline(limit.Deadline(d)) // if the socket is closed, the next read says so
 	if c.server.stopping.Err() != nil {
 		c.interrupt()
 	}
@@ -174,35 +214,6 @@ func (c *conn) queue(head, cells []byte) {
 func (c *conn) write(head, cells []byte) {
 	_, _ = c.out.Write(head)
 	_, _ = c.out.Write(cells)
-}
-
-// stallWriter closes a socket whose client has stopped reading.
-type stallWriter struct {
-	server  *Server
-	socket  net.Conn
-	renewed time.Time
-}
-
-func (w *stallWriter) Write(p []byte) (written int, err error) {
-	const step = 256 << 10 // a slow client that takes this much in time is not stalled
-	stall := w.server.limits.Stall
-	for written < len(p) && err == nil {
-		// Moving the deadline on every write would cost a point read several per cent.
-		if time.Since(w.renewed) > stall/8 {
-			w.renewed = time.Now()
-			_ = w.socket.SetWriteDeadline(w.renewed.Add(stall + stall/8))
-		}
-		var n int
-		n, err = w.socket.Write(p[written:min(len(p), written+step)])
-		written += n
-	}
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		w.server.warn("closed a connection whose client stopped reading", "client", w.socket.RemoteAddr())
-	}
-	if err != nil {
-		_ = w.socket.Close()
-	}
-	return written, err
 }
 
 // appendSized appends text after its length, as ZooKeeper and Hadoop write it.

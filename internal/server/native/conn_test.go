@@ -16,6 +16,7 @@ import (
 
 	"github.com/widerow/widerow/internal/hbaserpc"
 	"github.com/widerow/widerow/internal/hbaserpc/pb"
+	"github.com/widerow/widerow/internal/server/limit"
 	"github.com/widerow/widerow/store"
 )
 
@@ -105,7 +106,7 @@ func TestAReadOvertakesAWriteThatWaits(t *testing.T) {
 }
 
 func TestARequestOverTheLimitIsToldSo(t *testing.T) {
-	f := start(t, Options{Limits: Limits{RequestBytes: 100_000}})
+	f := start(t, Options{Budget: limit.New(limit.Limits{RequestBytes: 100_000})})
 	c := f.dial(hbaserpc.ClientService)
 	put, block := f.putRequest("a", make([]byte, 90_000))
 	c.call("Mutate", put, block, new(pb.MutateResponse))
@@ -117,7 +118,7 @@ func TestARequestOverTheLimitIsToldSo(t *testing.T) {
 
 func TestOverloadGetsARetryableAnswer(t *testing.T) {
 	g := newGate()
-	f := start(t, Options{Limits: Limits{RequestBytes: 100_000, BytesInFlight: 100_000}}, g.wrap)
+	f := start(t, Options{Budget: limit.New(limit.Limits{RequestBytes: 100_000, BytesInFlight: 100_000})}, g.wrap)
 	first, second := f.dial(hbaserpc.ClientService), f.dial(hbaserpc.ClientService)
 	put, block := f.putRequest("a", make([]byte, 90_000))
 	first.write(first.frame("Mutate", put, block))
@@ -132,6 +133,26 @@ func TestOverloadGetsARetryableAnswer(t *testing.T) {
 	second.call("Mutate", put, block, new(pb.MutateResponse))
 }
 
+func TestAHoarderCostsOthersOnlyTheirLargeCalls(t *testing.T) {
+	budget := limit.New(limit.Limits{BytesInFlight: 1 << 20})
+	f := start(t, Options{Budget: budget})
+	f.put(make([]byte, 4000), strings.Fields("a b c d e f g h")...)
+	f.put(make([]byte, 2<<20), "large")
+	c, hoarder := f.dial(hbaserpc.ClientService), budget.Claim(t.Context())
+	hoarder.Set(1 << 20)
+
+	put, block := f.putRequest("a", make([]byte, 4000))
+	c.call("Mutate", put, block, new(pb.MutateResponse))
+	f.await("the put to end", func(u Usage) bool { return u.BytesInFlight == 1<<20 })
+	c.call("Get", f.getRequest("a"), nil, new(pb.GetResponse))
+	reply, rows := f.dial(hbaserpc.ClientService).scan(f.openRequest(store.Scan{}, 100))
+	expect(t, "a page under load", []any{keys(rows), reply.GetMoreResultsInRegion()}, "[[a b c d e] true]")
+	expect(t, "reaction", c.failure(hbaserpc.RegionTooBusy, "Get", f.getRequest("large"), nil).Reaction(), hbaserpc.Wait)
+
+	hoarder.Set(0)
+	f.dial(hbaserpc.ClientService).call("Get", f.getRequest("large"), nil, new(pb.GetResponse))
+}
+
 func TestAnAnnouncedRequestHoldsOnlyWhatArrived(t *testing.T) {
 	f := start(t, Options{})
 	c := f.dial(hbaserpc.ClientService)
@@ -144,7 +165,7 @@ func TestAnAnnouncedRequestHoldsOnlyWhatArrived(t *testing.T) {
 }
 
 func TestConnectionsOverTheLimitAreClosed(t *testing.T) {
-	f := start(t, Options{Limits: Limits{Connections: 1}})
+	f := start(t, Options{Budget: limit.New(limit.Limits{Connections: 1})})
 	first := f.dial(hbaserpc.ClientService)
 	first.call("Get", f.getRequest("a"), nil, new(pb.GetResponse))
 	f.connect(nil).expectClosed()
@@ -155,7 +176,7 @@ func TestConnectionsOverTheLimitAreClosed(t *testing.T) {
 
 func TestStalledClientsAreCutOff(t *testing.T) {
 	called := make(chan struct{}, 64)
-	f := start(t, Options{Limits: Limits{Stall: time.Second}, Observe: func(string, time.Duration, error) { called <- struct{}{} }})
+	f := start(t, Options{Budget: limit.New(limit.Limits{Stall: time.Second}), Observe: func(string, time.Duration, error) { called <- struct{}{} }})
 	f.put(make([]byte, 4<<20), "a")
 	silent, deaf := f.connect(nil), f.dial(hbaserpc.ClientService)
 	var burst []byte
@@ -253,11 +274,12 @@ func FuzzCall(f *testing.F) {
 		for service, methods := range services {
 			connection := &conn{server: server.server, socket: socket, service: service, methods: methods}
 			for method := range methods {
-				var c call
+				c := server.server.newCall(method, 0)
 				c.run(connection, hbaserpc.Request{Header: &pb.RequestHeader{MethodName: &method}, Param: param, Cells: block})
 				if _, err := hbaserpc.ParseResponse(append(c.head[4:], c.cells.Block...)); err != nil {
 					t.Errorf("%s: %v", method, err)
 				}
+				c.recycle()
 			}
 		}
 	})

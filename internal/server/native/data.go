@@ -65,7 +65,7 @@ func (c *call) readRow(region store.Region, m *pb.Get) (cell.Row, error) {
 	if isSystemTable(region.Table) {
 		return c.getSystemRow(region.Table, get)
 	}
-	row, err := c.host.Get(c.ctx, region.Table, get)
+	row, err := c.host.Get(&c.claim, region.Table, get)
 	return row, dataError(err)
 }
 

@@ -24,7 +24,7 @@ type multiCall struct {
 	writes     map[string]*tableWrites
 	// rows wait here, because the cell block must be in the order of the response.
 	rows      map[*pb.ActionResult]cell.Row
-	readBytes int // of the gets so far, which count as in flight
+	readBytes int // of the gets so far
 }
 
 // tableWrites holds a table's writes, each beside the place for its result.
@@ -51,7 +51,6 @@ func (c *call) multi(request *pb.MultiRequest) (message, error) {
 		call: c, nonceGroup: request.GetNonceGroup(), in: hbaserpc.NewCellReader(c.request.Cells),
 		writes: map[string]*tableWrites{}, rows: map[*pb.ActionResult]cell.Row{},
 	}
-	defer func() { c.server.release(m.readBytes) }()
 	response := new(pb.MultiResponse)
 	for _, action := range request.RegionActions {
 		// Clients before 2.4 put the condition on the whole request.
@@ -131,7 +130,7 @@ func (m *multiCall) gatherAction(region store.Region, a *pb.Action, result *pb.A
 
 func (m *multiCall) read(region store.Region, get *pb.Get, result *pb.ActionResult) error {
 	// The first row is always read, so that each repeat gets somewhere.
-	if s := m.server; m.readBytes > s.limits.ResponseBytes || m.readBytes > 0 && s.inFlight.Load() > s.limits.BytesInFlight {
+	if m.readBytes > m.server.limits.ResponseBytes || m.readBytes > 0 && !m.claim.Fits(0) {
 		return errResponseFull
 	}
 	if w := m.writes[region.Table]; w != nil {
@@ -147,7 +146,7 @@ func (m *multiCall) read(region store.Region, get *pb.Get, result *pb.ActionResu
 		m.rows[result] = row
 		size := rowBytes(row)
 		m.readBytes += size
-		m.server.inFlight.Add(int64(size))
+		m.claim.Add(size) // for its copy in the response
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/widerow/widerow/internal/hbaserpc"
 	"github.com/widerow/widerow/internal/hbaserpc/pb"
+	"github.com/widerow/widerow/internal/server/limit"
 	"github.com/widerow/widerow/store"
 )
 
@@ -20,7 +21,14 @@ const (
 	getsAfterSlowed = 32
 )
 
-var errOverloaded = hbaserpc.Exceptionf(hbaserpc.CallQueueTooBig, "too many bytes of requests are in flight: %w", store.ErrBusy)
+const (
+	// callBytes is what any call on a worker counts for: its stack and a small response.
+	callBytes = 32 << 10
+	// paramGrowth is about how much larger a protobuf gets when it is decoded.
+	paramGrowth = 4
+)
+
+var errOverloaded = hbaserpc.WithClass(hbaserpc.CallQueueTooBig, limit.ErrOverloaded)
 
 // callReader reads a connection's calls and starts them.
 type callReader struct {
@@ -31,6 +39,7 @@ type callReader struct {
 }
 
 func (r *callReader) run() error {
+	r.own.claim = r.server.limits.Claim(r.server.ctx)
 	for {
 		if r.unflushed && !r.frameIsBuffered() {
 			r.send(nil, nil)
@@ -80,11 +89,12 @@ func (r *callReader) start(request hbaserpc.Request) {
 		r.detachGets--
 	}
 	size := len(request.Param) + len(request.Cells)
-	if err := r.server.reserve(size); err != nil {
-		r.refuse(request.Header, err)
+	c := r.server.newCall(request.Header.GetMethodName(), size)
+	if alone := len(r.slots) == 0 && size <= limit.Small; !alone && !c.claim.Fits(callBytes+size) {
+		c.recycle()
+		r.refuse(request.Header, errOverloaded)
 		return
 	}
-	c := calls.Get().(*call)
 	c.frame = append(append(c.frame[:0], request.Param...), request.Cells...)
 	request.Param, request.Cells = c.frame[:len(request.Param)], c.frame[len(request.Param):]
 	r.detach(c, request)
@@ -96,12 +106,14 @@ func (r *callReader) runHere(request hbaserpc.Request) {
 		r.detachGets = getsAfterSlowed
 	}
 	r.queue(c.head, c.cells.Block)
+	c.claim.Release()
 	r.unflushed = true
 	c.shrink(bufferSize)
 }
 
-// detach gives a call to a worker, along with the reservation of its frame's bytes.
+// detach gives a call to a worker.
 func (r *callReader) detach(c *call, request hbaserpc.Request) {
+	c.claim.Set(callBytes + len(c.frame) + paramGrowth*len(request.Param))
 	r.slots <- struct{}{}
 	r.calls.Add(1)
 	c.conn, c.request = r.conn, request
@@ -113,8 +125,7 @@ func (r *callReader) refuse(header *pb.RequestHeader, err error) {
 	r.send(hbaserpc.AppendFailure(nil, header.GetCallId(), err), nil)
 }
 
-// readLarge reads a frame that does not fit the buffer. Its bytes count as in
-// flight only once they arrive, so a false length holds nothing up.
+// readLarge reads a frame that does not fit the buffer.
 func (r *callReader) readLarge(size int64) error {
 	r.allowSilence(r.server.limits.Stall)
 	defer r.allowSilence(0)
@@ -122,28 +133,37 @@ func (r *callReader) readLarge(size int64) error {
 	if err != nil {
 		return err
 	}
-	body := &meteredReader{conn: r.conn, left: size}
-	if limit := r.server.limits.RequestBytes; size > int64(limit) {
-		err := hbaserpc.WithClass(hbaserpc.RequestTooBig, store.Invalidf("a request of %d bytes exceeds the limit of %d; send smaller batches", size, limit))
+	body := &limit.Reader{From: io.LimitReader(r.in, size), Stall: r.server.limits.Stall, Allow: r.allowSilence}
+	if largest := r.server.limits.RequestBytes; size > int64(largest) {
+		err := hbaserpc.WithClass(hbaserpc.RequestTooBig,
+			store.Invalidf("a request of %d bytes exceeds the limit of %d; send smaller batches, or raise --max-request", size, largest))
 		r.refuse(header, err)
-		_ = body.discard() // the client reads the answer only once it has finished writing
+		_, _ = io.Copy(io.Discard, body) // the client reads the answer only once it has finished writing
 		return err
 	}
-	c := calls.Get().(*call)
-	var request hbaserpc.Request
-	if c.frame, err = hbaserpc.ReadBody(body, c.frame, int(size)); err == nil {
-		request, err = hbaserpc.ParseRequest(c.frame)
-	}
+	c := r.server.newCall(header.GetMethodName(), int(size))
+	request, err := c.readFrame(body, int(size))
 	if err == nil {
 		r.detach(c, request)
 		return nil
 	}
-	r.server.release(body.reserved)
-	if errors.Is(err, errOverloaded) {
-		r.refuse(header, err)
-		return body.discard()
+	c.recycle()
+	if errors.Is(err, limit.ErrOverloaded) {
+		r.refuse(header, errOverloaded)
+		_, err = io.Copy(io.Discard, body)
 	}
 	return err
+}
+
+func (c *call) readFrame(body io.Reader, size int) (_ hbaserpc.Request, err error) {
+	// Starting only with room for the whole keeps many half-read requests from filling the budget.
+	if !c.claim.Await(size) {
+		return hbaserpc.Request{}, limit.ErrOverloaded
+	}
+	if c.frame, err = hbaserpc.ReadBody(c.claim.Count(body), c.frame, size); err != nil {
+		return hbaserpc.Request{}, err
+	}
+	return hbaserpc.ParseRequest(c.frame)
 }
 
 func (r *callReader) peekHeader() (*pb.RequestHeader, error) {
@@ -161,33 +181,4 @@ func (r *callReader) peekHeader() (*pb.RequestHeader, error) {
 	}
 	header, _, err := hbaserpc.ParseRequestHeader(start)
 	return header, err
-}
-
-// meteredReader reads one frame, counting its bytes as in flight.
-type meteredReader struct {
-	conn     *conn
-	left     int64
-	reserved int
-}
-
-func (m *meteredReader) Read(p []byte) (int, error) {
-	m.conn.allowSilence(m.conn.server.limits.Stall)
-	n, err := m.conn.in.Read(p)
-	m.left -= int64(n)
-	if err := m.conn.server.reserve(n); err != nil {
-		return 0, err
-	}
-	m.reserved += n
-	return n, err
-}
-
-func (m *meteredReader) discard() error {
-	for m.left > 0 {
-		m.conn.allowSilence(m.conn.server.limits.Stall)
-		n, err := io.CopyN(io.Discard, m.conn.in, min(m.left, 1<<20))
-		if m.left -= n; err != nil {
-			return err
-		}
-	}
-	return nil
 }

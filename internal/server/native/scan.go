@@ -143,7 +143,8 @@ func (c *call) pageLimits(l *lease, request *pb.ScanRequest) store.PageLimits {
 
 func (c *call) readPage(l *lease, limits store.PageLimits, response *pb.ScanResponse) error {
 	page := pages.Get().(*store.Page)
-	if err := l.scanner.Next(c.ctx, page, limits); err != nil {
+	limits.Bytes = c.claim.Page(limits.Bytes)
+	if err := l.scanner.Next(&c.claim, page, limits); err != nil {
 		return err
 	}
 	c.cells.ScanRows(response, page.Rows)

@@ -10,6 +10,7 @@ import (
 	"github.com/widerow/widerow/filter"
 	"github.com/widerow/widerow/internal/hbaserpc"
 	"github.com/widerow/widerow/internal/hbaserpc/pb"
+	"github.com/widerow/widerow/internal/server/limit"
 	"github.com/widerow/widerow/store"
 )
 
@@ -122,7 +123,7 @@ func TestASlowScanSendsHeartbeats(t *testing.T) {
 }
 
 func TestAnUnusedScannerExpires(t *testing.T) {
-	f := start(t, Options{Limits: Limits{ScannerLease: 20 * time.Millisecond}})
+	f := start(t, Options{Budget: limit.New(limit.Limits{ScannerLease: 20 * time.Millisecond})})
 	c := f.dial(hbaserpc.ClientService)
 	opened, _ := c.scan(f.openRequest(store.Scan{}, 0))
 	f.await("the lease to end", func(u Usage) bool { return u.Scanners == 0 })
@@ -130,7 +131,7 @@ func TestAnUnusedScannerExpires(t *testing.T) {
 }
 
 func TestScannersOverTheLimitMustRetry(t *testing.T) {
-	f := start(t, Options{Limits: Limits{Scanners: 1, ScannerLease: time.Hour}})
+	f := start(t, Options{Budget: limit.New(limit.Limits{Scanners: 1, ScannerLease: time.Hour})})
 	c := f.dial(hbaserpc.ClientService)
 	opened, _ := c.scan(f.openRequest(store.Scan{}, 0))
 	c.fails(hbaserpc.RegionTooBusy, "Scan", f.openRequest(store.Scan{}, 0), nil)

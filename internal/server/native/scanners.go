@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/internal/hbaserpc"
+	"github.com/widerow/widerow/internal/server/limit"
 	"github.com/widerow/widerow/store"
 )
 
@@ -27,7 +28,7 @@ type lease struct {
 
 // scanners holds the leases.
 type scanners struct {
-	limits Limits
+	limits limit.Limits
 
 	mu     sync.Mutex
 	lastID uint64
@@ -37,7 +38,7 @@ type scanners struct {
 	ended [4096]struct{ id, nextSeq uint64 }
 }
 
-func (s *scanners) init(limits Limits, started time.Time) {
+func (s *scanners) init(limits limit.Limits, started time.Time) {
 	s.limits, s.open, s.lastID = limits, map[uint64]*lease{}, firstID(started)
 }
 
@@ -49,7 +50,7 @@ func (s *scanners) add(l *lease) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.open) >= s.limits.Scanners {
-		return hbaserpc.Exceptionf(hbaserpc.RegionTooBusy, "%d scanners are open, which is the limit; close scanners after use: %w", len(s.open), store.ErrBusy)
+		return hbaserpc.Exceptionf(hbaserpc.RegionTooBusy, "%d scanners are open, which is the limit; close scanners after use, or raise --max-scanners: %w", len(s.open), store.ErrBusy)
 	}
 	s.lastID++
 	l.id = s.lastID
@@ -89,7 +90,7 @@ func (s *scanners) checkEnded(id uint64, seq *uint64) error {
 	s.mu.Unlock()
 	switch {
 	case ended.id != id || id == 0:
-		return hbaserpc.Exceptionf(hbaserpc.UnknownScanner, "scanner %d is unknown: it went unused for %v, or the server restarted", id, s.limits.ScannerLease)
+		return hbaserpc.Exceptionf(hbaserpc.UnknownScanner, "scanner %d is unknown: it went unused for %v (less when memory is short), or the server restarted", id, s.limits.ScannerLease)
 	case seq != nil && *seq != ended.nextSeq:
 		return errOutOfOrder(id, ended.nextSeq, *seq)
 	}
@@ -142,7 +143,7 @@ func (s *scanners) closeAll() {
 }
 
 func (s *Server) expireScanners() {
-	ticker := time.NewTicker(max(s.limits.ScannerLease/8, time.Millisecond))
+	ticker := time.NewTicker(min(limit.LeaseCheck, max(s.limits.ScannerLease/8, time.Millisecond)))
 	defer ticker.Stop()
 	for {
 		select {
@@ -150,13 +151,14 @@ func (s *Server) expireScanners() {
 			return
 		case <-ticker.C:
 		}
+		allowed := s.limits.Lease()
 		for _, l := range s.scanners.list() {
 			if !l.TryLock() {
 				continue
 			}
-			if l.scanner != nil && time.Since(l.used) > s.limits.ScannerLease {
+			if l.scanner != nil && time.Since(l.used) > allowed {
 				s.scanners.drop(l)
-				s.warn("closed a scanner that went unused", "table", l.table, "lease", s.limits.ScannerLease)
+				s.warn("closed a scanner that went unused", "table", l.table, "lease", allowed)
 			}
 			l.Unlock()
 		}

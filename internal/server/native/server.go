@@ -11,6 +11,7 @@ package native
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -23,6 +24,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/widerow/widerow/internal/hbaserpc"
+	"github.com/widerow/widerow/internal/server/limit"
 	"github.com/widerow/widerow/store"
 )
 
@@ -32,7 +34,11 @@ type Options struct {
 	// discovery. What it leaves out is taken from each connection's local address.
 	// Other clients are sent to [hbaserpc.PlaceholderAddress].
 	Advertise string
-	Limits    Limits
+	// Budget holds the limits. Nil gives the server the defaults, to itself.
+	Budget *limit.Budget
+	// TLS, if set, is required for all but ZooKeeper's answers, which hold only
+	// addresses. So is a client certificate from its ClientCAs.
+	TLS *tls.Config
 	// AwaitCompactions makes a call for a compaction last as long as the work. It
 	// is for a server that may stop as soon as its clients have left.
 	AwaitCompactions bool
@@ -47,7 +53,8 @@ type Options struct {
 type Server struct {
 	host    store.Host
 	options Options
-	limits  Limits
+	limits  *limit.Budget
+	tls     *tls.Config
 	log     *slog.Logger
 	started time.Time // the start code, by which clients notice a restart
 
@@ -60,7 +67,6 @@ type Server struct {
 	conns     map[*conn]struct{}
 	running   sync.WaitGroup // every goroutine that may use the store
 
-	inFlight    atomic.Int64 // bytes
 	workers     workers
 	scanners    scanners
 	procedures  procedures
@@ -74,14 +80,20 @@ type Server struct {
 func New(host store.Host, options Options) *Server {
 	const warningsPerSecond, warningBurst = 1, 20
 	s := &Server{
-		host: host, options: options, limits: options.Limits.withDefaults(), started: time.Now(),
+		host: host, options: options, limits: cmp.Or(options.Budget, limit.New(limit.Limits{})), started: time.Now(),
 		log:   cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 		conns: map[*conn]struct{}{}, warnings: rate.NewLimiter(warningsPerSecond, warningBurst),
+	}
+	if options.TLS != nil {
+		// In TLS 1.2, Java's default, the alert for a missing certificate names no cause.
+		// So the handshake lets such a client by, and the connection then refuses it in words.
+		s.tls = options.TLS.Clone()
+		s.tls.ClientAuth = tls.VerifyClientCertIfGiven
 	}
 	s.ctx, s.abort = context.WithCancel(context.Background())
 	s.stopping, s.stop = context.WithCancel(s.ctx)
 	s.workers.init(s.stopping)
-	s.scanners.init(s.limits, s.started)
+	s.scanners.init(s.limits.Limits, s.started)
 	s.procedures.init(s.started)
 	s.running.Go(s.expireScanners)
 	return s
@@ -131,7 +143,7 @@ func (s *Server) admit(socket net.Conn) {
 	defer s.mu.Unlock()
 	if full := len(s.conns) >= s.limits.Connections; full || s.stopping.Err() != nil {
 		if full {
-			s.warn("refused a connection: too many are open", "client", socket.RemoteAddr(), "limit", s.limits.Connections)
+			s.warn("refused a connection: too many are open (--max-connections)", "client", socket.RemoteAddr(), "limit", s.limits.Connections)
 		}
 		_ = socket.Close()
 		return
@@ -183,7 +195,7 @@ type Usage struct {
 func (s *Server) Usage() Usage {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return Usage{Connections: len(s.conns), Scanners: s.scanners.count(), BytesInFlight: s.inFlight.Load()}
+	return Usage{Connections: len(s.conns), Scanners: s.scanners.count(), BytesInFlight: s.limits.InFlight()}
 }
 
 // addressFor returns where to send a client that reached the local address.

@@ -96,7 +96,10 @@ func (c *call) sendRows(media string, rows iter.Seq2[cell.Row, error], ifNone er
 			_, _ = out.WriteString(syntax.separator)
 		}
 		if err == nil {
+			size := gateway.RowSize(row) // for its text, while the client takes it
+			c.claim.Add(size)
 			err = syntax.writeRow(out, row)
+			c.claim.Add(-size)
 		}
 		if err != nil {
 			if c.ctx.Err() == nil {

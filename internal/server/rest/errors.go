@@ -64,6 +64,9 @@ func (c *call) fail(err error) {
 	text := strings.TrimPrefix(http.StatusText(status), "Service ")
 	c.log.Debug("REST request failed", "method", c.r.Method, "path", c.r.URL.Path, "status", status, "error", err)
 	c.w.Header().Set("Content-Type", contentType(mediaText))
+	if errors.Is(err, store.ErrBusy) {
+		c.w.Header().Set("Retry-After", "1")
+	}
 	c.w.WriteHeader(status)
 	fmt.Fprintf(c.w, "%s%s\r\n%v\r\n", text[:1], strings.ToLower(text[1:]), err)
 }

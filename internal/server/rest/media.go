@@ -14,10 +14,12 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/munnerz/goautoneg"
 	"golang.org/x/text/encoding/htmlindex"
 
+	"github.com/widerow/widerow/internal/server/limit"
 	"github.com/widerow/widerow/store"
 )
 
@@ -31,13 +33,13 @@ const (
 )
 
 const (
-	// maxCellsBody bounds a body of cells, after any gzip is undone.
-	maxCellsBody = 128 << 20
 	// maxOtherBody bounds a schema, namespace or scanner.
 	maxOtherBody = 4 << 20
 	// maxElements bounds a body's rows and cells, since three bytes can become
 	// a whole struct in memory.
 	maxElements = 2 << 20
+	// elementBytes is about the size of that struct.
+	elementBytes = 128
 )
 
 func contentType(media string) string {
@@ -92,12 +94,18 @@ func (c *call) bodyMedia() string {
 	return media
 }
 
-func (c *call) readBody(limit int64) ([]byte, error) {
-	tooLarge := statusErrorf(http.StatusRequestEntityTooLarge, "this body takes at most %d MiB", limit>>20)
-	if c.r.ContentLength > limit {
+// readBody reads at most largest bytes, counted after any gzip is undone.
+func (c *call) readBody(largest int) ([]byte, error) {
+	tooLarge := statusErrorf(http.StatusRequestEntityTooLarge, "this body takes at most %d MiB", largest>>20)
+	if c.r.ContentLength > int64(largest) {
 		return nil, tooLarge
 	}
-	reader := http.MaxBytesReader(c.w, c.r.Body, limit)
+	control := http.NewResponseController(c.w)
+	sent := &limit.Reader{
+		From: http.MaxBytesReader(c.w, c.r.Body, int64(largest)), Stall: c.budget.Stall,
+		Allow: func(d time.Duration) { _ = control.SetReadDeadline(limit.Deadline(d)) },
+	}
+	var reader io.Reader = sent
 	switch encoding := strings.ToLower(c.r.Header.Get("Content-Encoding")); encoding {
 	case "", "identity":
 	case "gzip":
@@ -105,34 +113,45 @@ func (c *call) readBody(limit int64) ([]byte, error) {
 		if err != nil {
 			return nil, store.Invalidf("body: %w", err)
 		}
-		reader = http.MaxBytesReader(c.w, inflated, limit)
+		reader = http.MaxBytesReader(c.w, inflated, int64(largest))
 	default:
 		return nil, statusErrorf(http.StatusUnsupportedMediaType, "content encoding %q is not supported; use gzip or none", encoding)
 	}
-	body, err := io.ReadAll(reader)
+	c.claim.Await(int(c.r.ContentLength))
+	body, err := io.ReadAll(c.claim.Count(reader))
+	if errors.Is(err, limit.ErrOverloaded) {
+		c.claim.Release()
+		_, _ = io.Copy(io.Discard, sent) // many clients read the answer only once they have finished writing
+		return nil, err
+	}
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return nil, tooLarge
 	}
 	if err != nil {
 		return nil, store.Invalidf("body: %w", err)
 	}
+	sent.Rest()
 	return body, nil
 }
 
-// decodeBody reads a JSON or XML body of at most limit bytes into model.
-func (c *call) decodeBody(model any, limit int64) error {
+// decodeBody reads a JSON or XML body of at most largest bytes into model.
+func (c *call) decodeBody(model any, largest int) error {
 	media := c.bodyMedia()
 	if media != mediaJSON && media != mediaXML {
 		return statusErrorf(http.StatusUnsupportedMediaType, "content type %q is not supported here; set Content-Type to %s or %s", media, mediaJSON, mediaXML)
 	}
-	body, err := c.readBody(limit)
+	body, err := c.readBody(largest)
 	if err != nil {
 		return err
 	}
 	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
 	// Base64 holds neither character.
-	if bytes.Count(body, []byte("{"))+bytes.Count(body, []byte("<"))-bytes.Count(body, []byte("</")) > maxElements {
+	elements := bytes.Count(body, []byte("{")) + bytes.Count(body, []byte("<")) - bytes.Count(body, []byte("</"))
+	if elements > maxElements {
 		return statusErrorf(http.StatusRequestEntityTooLarge, "a body takes at most %d rows and cells; send smaller batches", maxElements)
+	}
+	if err := c.claim.Grow(2*len(body) + elements*elementBytes); err != nil {
+		return err
 	}
 	if media == mediaJSON {
 		err = decodeJSON(body, model)

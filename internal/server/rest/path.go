@@ -12,6 +12,7 @@ import (
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/filter"
+	"github.com/widerow/widerow/internal/rowfilter"
 	"github.com/widerow/widerow/internal/server/gateway"
 	"github.com/widerow/widerow/store"
 )
@@ -164,6 +165,9 @@ func (c *call) filterParam() (filter.Filter, error) {
 		return nil, nil
 	}
 	parsed, err := filter.Parse(text)
+	if err == nil && parsed != nil {
+		_, err = rowfilter.New(parsed, false) // the store may be a cluster, which knows nothing of our limits
+	}
 	if err != nil {
 		return nil, store.Invalidf("%w", err)
 	}

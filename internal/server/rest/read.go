@@ -52,10 +52,27 @@ func (c *call) read(spec rowSpec) (iter.Seq2[cell.Row, error], error) {
 		return nil, store.Invalidf("HBase ignores a filter on this path; use /TABLE/multiget or /TABLE/*")
 	}
 	if spec.isRange {
-		return c.db.Scan(c.ctx, c.subject, gateway.Range(spec.row, spec.end, selection)), nil
+		return c.stream(gateway.Range(spec.row, spec.end, selection)), nil
 	}
-	row, err := c.db.Get(c.ctx, c.subject, store.Get{Row: spec.row, Select: selection})
+	row, err := c.db.Get(c.claim, c.subject, store.Get{Row: spec.row, Select: selection})
 	return existing(row), err
+}
+
+// stream scans for as long as the client reads.
+func (c *call) stream(scan store.Scan) iter.Seq2[cell.Row, error] {
+	const pageBytes = 1 << 20 // about what the store holds for a scan
+	return func(yield func(cell.Row, error) bool) {
+		if err := c.claim.Grow(pageBytes); err != nil {
+			yield(cell.Row{}, err)
+			return
+		}
+		for row, err := range c.db.Scan(c.claim, c.subject, scan) {
+			if !yield(row, err) {
+				return
+			}
+			c.claim.Set(pageBytes)
+		}
+	}
 }
 
 // multiget reads each row parameter, which is a row's path in itself.
@@ -80,7 +97,7 @@ func (c *call) multiget() error {
 	if err != nil {
 		return err
 	}
-	rows := gateway.GetAll(c.ctx, c.db, c.subject, len(gets), func(i int) store.Get { return gets[i] })
+	rows := gateway.GetAll(c.claim, c.db, c.subject, len(gets), func(i int) store.Get { return gets[i] })
 	return c.sendRows(media, rows, errNoCells)
 }
 
@@ -137,7 +154,7 @@ func (c *call) scan() error {
 	if scan.Limit = count(limit); scan.Limit == 0 {
 		return c.sendRows(media, existing(), nil)
 	}
-	return c.sendRows(media, take(c.db.Scan(c.ctx, c.subject, scan), scan.Limit), nil)
+	return c.sendRows(media, take(c.stream(scan), scan.Limit), nil)
 }
 
 func (c *call) scanFromQuery() (store.Scan, error) {

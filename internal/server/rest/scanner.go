@@ -83,6 +83,9 @@ func (c *call) openScanner() error {
 		return err
 	}
 	location := url.URL{Scheme: "http", Host: c.r.Host, Path: fmt.Sprintf("/%s/scanner/%d", c.subject, id)}
+	if c.r.TLS != nil {
+		location.Scheme = "https"
+	}
 	c.w.Header().Set("Location", location.String())
 	c.w.WriteHeader(http.StatusCreated)
 	return nil
@@ -120,7 +123,7 @@ func (c *call) fetch() error {
 	if media == mediaRaw {
 		maxCells = 1
 	}
-	rows, err := scanner.Fetch(c.ctx, maxRows, maxCells)
+	rows, err := scanner.Fetch(c.claim, maxRows, maxCells)
 	switch {
 	case err != nil:
 		return err

@@ -5,6 +5,7 @@ package rest
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"log/slog"
 	"maps"
 	"net"
@@ -13,19 +14,20 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/widerow/widerow/internal/server/gateway"
+	"github.com/widerow/widerow/internal/server/limit"
 	"github.com/widerow/widerow/internal/server/webguard"
 	"github.com/widerow/widerow/store"
 )
-
-const headerLimit = time.Minute
 
 // Server is a REST gateway to one store.
 type Server struct {
 	db       store.Store
 	scanners *gateway.Scanners[scannerSettings]
+	door     *gateway.Door
+	budget   *limit.Budget
+	tls      *tls.Config
 	log      *slog.Logger
 
 	http         http.Server
@@ -38,19 +40,26 @@ type Server struct {
 
 // New returns a gateway to db, which answers to the public DNS names in hosts as
 // [webguard.Protect] does. Shut it down before closing db.
-func New(db store.Store, log *slog.Logger, hosts ...string) *Server {
+func New(db store.Store, options gateway.Options, hosts ...string) *Server {
+	options = options.WithDefaults()
 	calls, abandonCalls := context.WithCancel(context.Background())
-	s := &Server{db: db, scanners: gateway.NewScanners[scannerSettings](db), log: log, abandonCalls: abandonCalls}
+	s := &Server{
+		db: db, scanners: gateway.NewScanners[scannerSettings](db, options.Budget.Limits), abandonCalls: abandonCalls,
+		door: gateway.NewDoor(options), budget: options.Budget, tls: options.TLS, log: options.Logger,
+	}
 	s.http.Handler = webguard.Protect(http.HandlerFunc(s.handle), hosts...)
-	s.http.ReadHeaderTimeout = headerLimit
-	s.http.ErrorLog = slog.NewLogLogger(log.Handler(), slog.LevelWarn)
+	s.http.ReadHeaderTimeout = s.budget.Stall
+	s.http.ErrorLog = slog.NewLogLogger(s.log.Handler(), slog.LevelWarn)
 	s.http.BaseContext = func(net.Listener) context.Context { return calls }
 	return s
 }
 
 // Serve answers the listener's clients until it is closed, as Shutdown does.
 func (s *Server) Serve(listener net.Listener) error {
-	return s.http.Serve(gateway.Limit(listener, gateway.MaxConnections, s.log))
+	if listener = s.door.Guard(listener); s.tls != nil {
+		listener = tls.NewListener(listener, s.tls)
+	}
+	return s.http.Serve(listener)
 }
 
 // Shutdown lets running requests finish until ctx ends, and then cancels them.
@@ -70,6 +79,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 type call struct {
 	*Server
 	ctx   context.Context
+	claim *limit.Claim // its bytes in flight, and the context of its reads
 	w     http.ResponseWriter
 	r     *http.Request
 	query url.Values
@@ -88,7 +98,8 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 	// Whatever a browser makes of stored bytes, they run nothing.
 	w.Header().Set("Content-Security-Policy", "default-src 'none'; sandbox")
 	w.Header().Set("Cache-Control", "no-cache")
-	c := &call{Server: s, ctx: r.Context(), w: w, r: r}
+	c := &call{Server: s, ctx: r.Context(), claim: new(s.budget.Claim(r.Context())), w: w, r: r}
+	defer c.claim.Release()
 	if s.closed {
 		c.fail(store.ErrClosed)
 	} else if err := c.serve(); err != nil {

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"io"
 	"iter"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -19,6 +18,7 @@ import (
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/embedded"
 	"github.com/widerow/widerow/filter"
+	"github.com/widerow/widerow/internal/server/gateway"
 	"github.com/widerow/widerow/store"
 )
 
@@ -36,7 +36,7 @@ func newStore(t testing.TB) store.Store {
 }
 
 func newServer(t testing.TB, db store.Store) *Server {
-	s := New(db, slog.New(slog.DiscardHandler))
+	s := New(db, gateway.Options{})
 	t.Cleanup(func() { must(t, s.Shutdown(context.Background())) })
 	return s
 }

@@ -24,7 +24,7 @@ func (c *call) writeRows() error {
 		return c.putValue(spec)
 	}
 	var body cellSet
-	if err := c.decodeBody(&body, maxCellsBody); err != nil {
+	if err := c.decodeBody(&body, c.budget.RequestBytes); err != nil {
 		return err
 	}
 	for i := range body.Rows {
@@ -114,7 +114,7 @@ func (c *call) putValue(spec rowSpec) (err error) {
 		}
 		model.Timestamp = new(integer(timestamp))
 	}
-	if model.Value, err = c.readBody(maxCellsBody); err != nil {
+	if model.Value, err = c.readBody(c.budget.RequestBytes); err != nil {
 		return err
 	}
 	row.Cells = []cellModel{model}

@@ -11,9 +11,6 @@ import (
 	"github.com/widerow/widerow/store"
 )
 
-// maxReplyBytes bounds a read of many rows, whose reply is built in memory.
-const maxReplyBytes = 512 << 20
-
 // rowLayout says which field of a result holds its cells.
 type rowLayout bool
 
@@ -81,7 +78,7 @@ func (h *handler) GetVerTs(ctx context.Context, table string, key []byte, column
 	}
 	get := store.Get{Row: key, Select: selectBefore([]string{column}, before)}
 	get.Versions = int(versions)
-	row, err := h.db.Get(ctx, table, get)
+	row, err := h.db.Get(claimOf(ctx), table, get)
 	return cellsToThrift(row), exception(err)
 }
 
@@ -101,7 +98,7 @@ func (h *handler) GetRowWithColumnsTs(ctx context.Context, table string, key []b
 	if err := checkCall(table, attributes); err != nil {
 		return nil, exception(err)
 	}
-	row, err := h.db.Get(ctx, table, store.Get{Row: key, Select: selectBefore(columns, before)})
+	row, err := h.db.Get(claimOf(ctx), table, store.Get{Row: key, Select: selectBefore(columns, before)})
 	return columnMap.results([]cell.Row{row}), exception(err)
 }
 
@@ -123,16 +120,19 @@ func (h *handler) GetRowsWithColumnsTs(ctx context.Context, table string, keys [
 	}
 	selection := selectBefore(columns, before)
 	var rows []cell.Row
-	size := 0
-	for row, err := range gateway.GetAll(ctx, h.db, table, len(keys), func(i int) store.Get {
+	claim, size := claimOf(ctx), 0
+	for row, err := range gateway.GetAll(claim, h.db, table, len(keys), func(i int) store.Get {
 		return store.Get{Row: keys[i], Select: selection}
 	}) {
+		if err == nil {
+			err = claim.Grow(2 * gateway.RowSize(row)) // the row, and its copy in the reply
+		}
 		if err != nil {
 			return nil, exception(err)
 		}
 		rows = append(rows, row)
-		if size += gateway.RowSize(row); size > maxReplyBytes {
-			return nil, exception(store.Invalidf("the rows come to more than %d MiB; ask for fewer at a time", maxReplyBytes>>20))
+		if size += gateway.RowSize(row); size > h.maxReplyBytes {
+			return nil, exception(store.Invalidf("the rows come to more than %d MiB; ask for fewer at a time, or raise --max-request", h.maxReplyBytes>>20))
 		}
 	}
 	return columnMap.results(rows), nil
@@ -194,7 +194,7 @@ func (h *handler) ScannerGetList(ctx context.Context, id, count int32) ([]*idl.R
 	if count < 0 {
 		return nil, exception(store.Invalidf("cannot fetch %d rows", count))
 	}
-	rows, err := scanner.Fetch(ctx, int(count), math.MaxInt)
+	rows, err := scanner.Fetch(claimOf(ctx), int(count), math.MaxInt)
 	return scanner.Settings.results(rows), exception(err)
 }
 

@@ -8,6 +8,7 @@ package thrift
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"log/slog"
@@ -18,7 +19,9 @@ import (
 	apache "github.com/apache/thrift/lib/go/thrift"
 
 	"github.com/widerow/widerow/internal/server/gateway"
+	"github.com/widerow/widerow/internal/server/limit"
 	"github.com/widerow/widerow/internal/server/thrift/idl"
+	"github.com/widerow/widerow/internal/tlsdir"
 	"github.com/widerow/widerow/store"
 )
 
@@ -35,6 +38,9 @@ func init() {
 type Server struct {
 	processor *idl.HbaseProcessor
 	scanners  *gateway.Scanners[rowLayout]
+	door      *gateway.Door
+	budget    *limit.Budget
+	tls       *tls.Config
 	log       *slog.Logger
 
 	// stopping ends when Shutdown begins, and calls when its patience does.
@@ -47,10 +53,20 @@ type Server struct {
 // localAddress is the context key of the address that a client reached.
 type localAddress struct{}
 
+// callClaim is the context key of a call's [*limit.Claim].
+type callClaim struct{}
+
+// claimOf returns the context for a call's reads.
+func claimOf(ctx context.Context) *limit.Claim { return ctx.Value(callClaim{}).(*limit.Claim) }
+
 // New returns a gateway to db. Shut it down before closing db.
-func New(db store.Store, log *slog.Logger) *Server {
-	s := &Server{scanners: gateway.NewScanners[rowLayout](db), log: log}
-	s.processor = idl.NewHbaseProcessor(&handler{db: db, scanners: s.scanners})
+func New(db store.Store, options gateway.Options) *Server {
+	options = options.WithDefaults()
+	s := &Server{
+		scanners: gateway.NewScanners[rowLayout](db, options.Budget.Limits),
+		door:     gateway.NewDoor(options), budget: options.Budget, tls: options.TLS, log: options.Logger,
+	}
+	s.processor = idl.NewHbaseProcessor(&handler{db: db, scanners: s.scanners, maxReplyBytes: s.budget.RequestBytes})
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	s.calls, s.abandonCalls = context.WithCancel(context.Background())
 	return s
@@ -69,7 +85,7 @@ func (s *Server) Serve(listener net.Listener) error {
 	defer s.running.Done()
 
 	defer context.AfterFunc(s.stopping, func() { _ = listener.Close() })()
-	limited := gateway.Limit(listener, gateway.MaxConnections, s.log)
+	limited := s.door.Guard(listener)
 	for {
 		conn, err := limited.Accept()
 		if err != nil {
@@ -97,17 +113,69 @@ func (s *Server) serveConn(conn net.Conn) {
 	defer context.AfterFunc(s.calls, hangUp)()
 	defer context.AfterFunc(s.stopping, func() { _ = conn.SetReadDeadline(time.Now()) })()
 
-	err := s.converse(context.WithValue(s.calls, localAddress{}, conn.LocalAddr().String()), conn)
+	stream, err := s.secure(conn)
+	if stream != nil {
+		err = s.converse(context.WithValue(s.calls, localAddress{}, conn.LocalAddr().String()), stream)
+	}
 	if err != nil && s.stopping.Err() == nil {
 		s.log.Warn("dropped a Thrift client", "client", conn.RemoteAddr(), "error", err)
+		s.allowSilence(conn, 0)
 		defer time.AfterFunc(lingerLimit, hangUp).Stop()
 		_, _ = io.Copy(io.Discard, conn)
 	}
 }
 
+// secure returns what to converse through, or nil if the client left or is refused.
+func (s *Server) secure(conn net.Conn) (net.Conn, error) {
+	if s.tls == nil {
+		return conn, nil
+	}
+	s.allowSilence(conn, s.budget.Stall)
+	in := bufio.NewReader(conn)
+	head, err := in.Peek(dialectBytes)
+	if err != nil {
+		return nil, nil // a port check connects and leaves
+	}
+	if head[0] != tlsdir.HandshakeByte {
+		return nil, s.refusePlain(in, conn, head)
+	}
+	stream, err := tlsdir.Accept(conn, in, s.tls)
+	if err != nil {
+		return nil, err
+	}
+	return stream, nil
+}
+
+// refusePlain answers the first call of a client that should have used TLS.
+func (s *Server) refusePlain(in *bufio.Reader, conn net.Conn, head []byte) error {
+	const reason, headerBytes = "this server requires TLS and a client certificate", 256
+	if d, ok := detectDialect(head); ok {
+		claim := s.budget.Claim(s.calls)
+		defer claim.Release()
+		w := newWire(in, conn, d, &claim, headerBytes)
+		if w.beginRequest() == nil {
+			if method, _, sequence, err := w.ReadMessageBegin(s.calls); err == nil {
+				_ = w.refuse(s.calls, method, sequence, apache.PROTOCOL_ERROR, reason)
+			}
+		}
+	}
+	return errors.New(reason)
+}
+
+// allowSilence sets how long reads may wait from now on. Zero is for ever.
+func (s *Server) allowSilence(stream io.Reader, d time.Duration) {
+	if conn, ok := stream.(net.Conn); ok {
+		if _ = conn.SetReadDeadline(limit.Deadline(d)); s.stopping.Err() != nil {
+			_ = conn.SetReadDeadline(time.Now())
+		}
+	}
+}
+
 // converse answers calls until the client leaves, which is no error.
 func (s *Server) converse(ctx context.Context, conn io.ReadWriter) error {
-	in := bufio.NewReader(conn)
+	paced := &limit.Reader{From: conn, Stall: s.budget.Stall, Allow: func(d time.Duration) { s.allowSilence(conn, d) }}
+	in := bufio.NewReader(paced)
+	paced.Rest()
 	head, err := in.Peek(dialectBytes)
 	if err != nil {
 		return nil // a port check connects and leaves
@@ -116,14 +184,19 @@ func (s *Server) converse(ctx context.Context, conn io.ReadWriter) error {
 	if !ok {
 		return refuseStranger(conn, head)
 	}
-	w := newWire(in, conn, d)
+	claim := s.budget.Claim(ctx)
+	ctx = context.WithValue(ctx, callClaim{}, &claim)
+	w := newWire(in, conn, d, &claim, s.budget.RequestBytes)
 	for {
 		if _, err := in.Peek(1); err != nil {
 			return nil // nothing was under way
 		}
-		if err := s.answer(ctx, w); err != nil {
+		paced.Resume()
+		err := s.answer(ctx, w)
+		if claim.Release(); err != nil {
 			return err
 		}
+		paced.Rest()
 	}
 }
 
@@ -140,10 +213,14 @@ func (s *Server) answer(ctx context.Context, w *wire) error {
 	if !known {
 		return s.refuseMethod(ctx, w, method, sequence)
 	}
-	if ok, err := call.Process(ctx, sequence, w, w); !ok {
-		return err
+	ok, failure := call.Process(ctx, sequence, w, w)
+	switch {
+	case ok:
+		return nil
+	case w.transport.framed && w.transport.overloaded:
+		return w.transport.skipFrame() // the client has been told to retry, and can do so here
 	}
-	return nil
+	return failure
 }
 
 func (s *Server) refuseMethod(ctx context.Context, w *wire, method string, sequence int32) error {
@@ -151,11 +228,5 @@ func (s *Server) refuseMethod(ctx context.Context, w *wire, method string, seque
 		return err
 	}
 	s.log.Debug("refused a Thrift method", "method", method)
-	refusal := apache.NewTApplicationException(apache.UNKNOWN_METHOD, unsupportedMethod(method))
-	return errors.Join(
-		w.WriteMessageBegin(ctx, method, apache.EXCEPTION, sequence),
-		refusal.Write(ctx, w),
-		w.WriteMessageEnd(ctx),
-		w.Flush(ctx),
-	)
+	return w.refuse(ctx, method, sequence, apache.UNKNOWN_METHOD, unsupportedMethod(method))
 }

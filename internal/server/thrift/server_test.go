@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"net"
 	"slices"
 	"strings"
@@ -16,6 +15,8 @@ import (
 	apache "github.com/apache/thrift/lib/go/thrift"
 
 	"github.com/widerow/widerow/embedded"
+	"github.com/widerow/widerow/internal/hbaserpc"
+	"github.com/widerow/widerow/internal/server/gateway"
 	"github.com/widerow/widerow/internal/server/thrift/idl"
 	"github.com/widerow/widerow/store"
 )
@@ -31,7 +32,7 @@ func newServer(t testing.TB) *Server {
 	}
 	_, err = db.Mutate(t.Context(), "t", put)
 	must(t, err)
-	s := New(db, slog.New(slog.DiscardHandler))
+	s := New(db, gateway.Options{})
 	t.Cleanup(func() { must(t, errors.Join(s.Shutdown(context.Background()), db.Close())) })
 	return s
 }
@@ -156,7 +157,7 @@ var refusals = []struct {
 	{"huge string", callOf("deleteTable") + field(apache.STRING, 1) + i32(1<<30), "size exceeded", false},
 	{"huge list", mutateRows + i32(maxRequestItems+1), "send smaller batches", false},
 	{"huge map", callOf("getVer") + field(apache.MAP, 5) + "\x0b\x0b" + i32(1<<20), "at most 1024 entries", false},
-	{"huge frame", i32(maxRequestBytes+1) + mutateRows + i32(1) + field(apache.STRING, 1) + text(strings.Repeat("k", 100)), "at most 256 MiB", false},
+	{"huge frame", i32(hbaserpc.MaxRequest+1) + mutateRows + i32(1) + field(apache.STRING, 1) + text(strings.Repeat("k", 100)), "at most 256 MiB", false},
 	{"short frame", i32(len(getRow)-3) + getRow, "end of its frame", false},
 	{"deep struct", callOf("getTableNames") + strings.Repeat(field(apache.STRUCT, 1), 1000), "Depth limit", false},
 	{"HTTP", "POST / HTTP/1.1\r\n\r\n", "400 Bad Request", false},
@@ -182,7 +183,7 @@ func TestUnframedRequestIsBounded(t *testing.T) {
 	// Unknown fields are read and dropped, so the test itself needs little memory.
 	padding := field(apache.STRING, 9) + text(strings.Repeat("x", 1<<20))
 	request := []io.Reader{strings.NewReader(callOf("getTableNames"))}
-	for range maxRequestBytes >> 20 {
+	for range hbaserpc.MaxRequest >> 20 {
 		request = append(request, strings.NewReader(padding))
 	}
 	if reply, _ := exchange(newServer(t), request...); !bytes.Contains(reply, []byte("at most 256 MiB")) {

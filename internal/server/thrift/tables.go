@@ -24,6 +24,8 @@ const (
 type handler struct {
 	db       store.Store
 	scanners *gateway.Scanners[rowLayout]
+	// maxReplyBytes bounds a read of many rows, whose reply is built in memory.
+	maxReplyBytes int
 }
 
 func (h *handler) GetTableNames(ctx context.Context) ([]string, error) {

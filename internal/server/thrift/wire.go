@@ -11,16 +11,19 @@ import (
 	"math"
 
 	apache "github.com/apache/thrift/lib/go/thrift"
+
+	"github.com/widerow/widerow/internal/server/limit"
+	"github.com/widerow/widerow/internal/tlsdir"
 )
 
 const (
-	// maxRequestBytes is HBase's own limit for a native request.
-	maxRequestBytes = 256 << 20
 	// maxRequestItems bounds the elements of all of a request's lists and maps,
 	// since one byte on the wire can become a whole struct in memory.
 	maxRequestItems = 8 << 20
 	// keptBufferBytes is the largest reply buffer that an idle connection keeps.
-	keptBufferBytes = 1 << 20
+	keptBufferBytes = 64 << 10
+	// requestGrowth is about how much larger a request gets when it is decoded.
+	requestGrowth = 3
 
 	frameHeaderBytes = 4
 	// dialectBytes is how much of the first request tells its dialect.
@@ -30,10 +33,11 @@ const (
 	compactMark = 0x82
 	saslStart   = 1
 	saslRefusal = 3
+
+	tlsMajorVersion = 3
 )
 
 var (
-	errTooLarge     = fmt.Errorf("a request takes at most %d MiB; send smaller batches", maxRequestBytes>>20)
 	errTooManyItems = fmt.Errorf("a request takes at most %d list items; send smaller batches", maxRequestItems)
 	errFrameOverrun = errors.New("the request runs past the end of its frame")
 )
@@ -46,6 +50,8 @@ type dialect struct{ framed, compact bool }
 func detectDialect(head []byte) (dialect, bool) {
 	first, fifth := head[0], head[frameHeaderBytes]
 	switch {
+	case first == tlsdir.HandshakeByte && head[1] == tlsMajorVersion:
+		return dialect{}, false
 	case first == binaryMark || first == compactMark:
 		return dialect{compact: first == compactMark}, true
 	case fifth == binaryMark || fifth == compactMark || fifth == 0:
@@ -62,7 +68,7 @@ func refuseStranger(conn io.Writer, head []byte) error {
 		_, _ = conn.Write(append(reply, reason...))
 		return errors.New(reason)
 	}
-	const reason = "this port speaks Thrift over plain TCP, without HTTP or TLS; REST has a port of its own"
+	const reason = "this port speaks Thrift over TCP, without HTTP, and with TLS only under --tls; REST has a port of its own"
 	_, _ = fmt.Fprintf(conn, "HTTP/1.1 400 Bad Request\r\nContent-Type: text/plain\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s\n", len(reason)+1, reason)
 	return errors.New(reason)
 }
@@ -74,9 +80,12 @@ type wire struct {
 	itemsLeft int
 }
 
-func newWire(in *bufio.Reader, out io.Writer, d dialect) *wire {
-	w := &wire{transport: &transport{in: in, out: out, framed: d.framed}}
-	conf := &apache.TConfiguration{MaxMessageSize: maxRequestBytes}
+func newWire(in *bufio.Reader, out io.Writer, d dialect, claim *limit.Claim, maxBytes int) *wire {
+	w := &wire{transport: &transport{
+		in: in, out: out, framed: d.framed, claim: claim, maxBytes: maxBytes,
+		errTooLarge: fmt.Errorf("a request takes at most %d MiB; send smaller batches, or raise --max-request", maxBytes>>20),
+	}}
+	conf := &apache.TConfiguration{MaxMessageSize: int32(maxBytes)}
 	if d.compact {
 		w.TProtocol = apache.NewTCompactProtocolConf(w.transport, conf)
 	} else {
@@ -88,6 +97,16 @@ func newWire(in *bufio.Reader, out io.Writer, d dialect) *wire {
 func (w *wire) beginRequest() error {
 	w.itemsLeft = maxRequestItems
 	return w.transport.beginRequest()
+}
+
+// refuse answers a call with an exception that no method declares.
+func (w *wire) refuse(ctx context.Context, method string, sequence, kind int32, reason string) error {
+	return errors.Join(
+		w.WriteMessageBegin(ctx, method, apache.EXCEPTION, sequence),
+		apache.NewTApplicationException(kind, reason).Write(ctx, w),
+		w.WriteMessageEnd(ctx),
+		w.Flush(ctx),
+	)
 }
 
 func (w *wire) ReadListBegin(ctx context.Context) (apache.TType, int, error) {
@@ -106,10 +125,14 @@ func (w *wire) ReadMapBegin(ctx context.Context) (key, value apache.TType, size 
 }
 
 func (w *wire) count(items int, err error) error {
-	if w.itemsLeft -= items; err == nil && w.itemsLeft < 0 {
+	const pointerBytes = 8 // the generated code sizes a list in advance
+	if err != nil {
+		return err
+	}
+	if w.itemsLeft -= items; w.itemsLeft < 0 {
 		return errTooManyItems
 	}
-	return err
+	return w.transport.count(items * pointerBytes)
 }
 
 // transport streams requests in and buffers replies. The library's own would
@@ -119,17 +142,24 @@ type transport struct {
 	out    io.Writer
 	framed bool
 
+	claim       *limit.Claim
+	maxBytes    int
+	errTooLarge error
+	uncounted   int  // bytes of memory that the claim has yet to hear of
+	overloaded  bool // the claim refused this request
+
 	left     int   // bytes that the request may still take
 	exceeded error // what reading past them means
 	reply    bytes.Buffer
 }
 
 func (t *transport) beginRequest() error {
+	t.uncounted, t.overloaded = 0, false
 	if !t.framed {
-		t.left, t.exceeded = maxRequestBytes, errTooLarge
+		t.left, t.exceeded = t.maxBytes, t.errTooLarge
 		return nil
 	}
-	if _, err := t.in.Discard(t.left); err != nil {
+	if err := t.skipFrame(); err != nil {
 		return err
 	}
 	var header [frameHeaderBytes]byte
@@ -138,13 +168,29 @@ func (t *transport) beginRequest() error {
 	}
 	size := binary.BigEndian.Uint32(header[:])
 	t.left, t.exceeded = int(size), errFrameOverrun
-	if size > maxRequestBytes {
+	if int64(size) > int64(t.maxBytes) {
 		// Enough for the method and sequence number, which the refusal must carry.
 		const messageHeaderBytes = 64
-		t.left, t.exceeded = messageHeaderBytes, errTooLarge
+		t.left, t.exceeded = messageHeaderBytes, t.errTooLarge
 	}
 	t.reply.Write(header[:]) // room for the reply's length
 	return nil
+}
+
+func (t *transport) skipFrame() error {
+	n, err := t.in.Discard(t.left)
+	t.left -= n
+	return err
+}
+
+// count claims memory, in steps.
+func (t *transport) count(size int) error {
+	if t.uncounted += size; t.uncounted < limit.Small {
+		return nil
+	}
+	err := t.claim.Grow(t.uncounted)
+	t.uncounted, t.overloaded = 0, err != nil
+	return err
 }
 
 func (t *transport) Read(p []byte) (int, error) {
@@ -153,6 +199,9 @@ func (t *transport) Read(p []byte) (int, error) {
 	}
 	n, err := t.in.Read(p[:min(len(p), t.left)])
 	t.left -= n
+	if err := t.count(n * requestGrowth); err != nil {
+		return 0, err
+	}
 	return n, err
 }
 
@@ -161,11 +210,12 @@ func (t *transport) ReadByte() (byte, error) {
 		return 0, t.exceeded
 	}
 	t.left--
+	t.uncounted += requestGrowth
 	return t.in.ReadByte()
 }
 
 func (t *transport) RemainingBytes() uint64 {
-	if errors.Is(t.exceeded, errTooLarge) {
+	if errors.Is(t.exceeded, t.errTooLarge) {
 		return apache.UnknownRemainingBytes
 	}
 	return uint64(t.left)
@@ -183,6 +233,7 @@ func (t *transport) Flush(context.Context) error {
 		}
 		binary.BigEndian.PutUint32(t.reply.Bytes(), uint32(size))
 	}
+	t.claim.Set(max(t.claim.Held(), 2*t.reply.Len())) // the result is still held too
 	_, err := t.reply.WriteTo(t.out)
 	if t.reply.Cap() > keptBufferBytes {
 		t.reply = bytes.Buffer{}
