@@ -90,7 +90,7 @@ func (tab *Tab) reportFaults() (await func()) {
 				return
 			}
 			if isFault(message) {
-				tab.t.Errorf("the page reported: %s", message)
+				tab.t.Errorf("the page reported: %s (%s)", message, message.URL)
 			}
 		}
 	}()
