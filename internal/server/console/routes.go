@@ -1,18 +1,125 @@
 package console
 
 import (
-	"fmt"
+	"context"
 	"net/http"
+	"time"
+
+	"github.com/widerow/widerow/store"
 )
+
+const (
+	// readLimit bounds the making of a page. A download or a change has no limit.
+	readLimit = time.Minute
+	formLimit = 1 << 20
+
+	contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+// call is one request and its response.
+type call struct {
+	*Server
+	ctx context.Context
+	w   http.ResponseWriter
+	r   *http.Request
+	// table is the one that the path names, once it has been found.
+	table *table
+}
+
+// handler answers a call, or returns the error to show instead.
+type handler func(*call) error
 
 func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
-		if _, err := s.db.Status(r.Context()); err != nil {
-			http.Error(w, "the store does not answer", http.StatusServiceUnavailable)
-			return
-		}
-		fmt.Fprintln(w, "ok")
+	mux.HandleFunc("GET /healthz", s.serveHealth)
+	mux.HandleFunc("GET /metrics", s.serveMetrics)
+	mux.HandleFunc("GET /static/{file}", func(w http.ResponseWriter, r *http.Request) {
+		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))
 	})
-	return mux
+
+	open := func(pattern string, h handler) { mux.Handle(pattern, s.sessions.LoadAndSave(s.answer(h))) }
+	open("GET /sign-in", (*call).showSignIn)
+	open("POST /sign-in", withForm((*call).signIn))
+	open("POST /sign-out", (*call).signOut)
+	open("/", signedIn(func(*call) error { return errNoPage }))
+
+	page := func(path string, h handler) { open("GET "+path, signedIn(inTime(h))) }
+	page("/{$}", (*call).showOverview)
+	page("/migrations", (*call).showMigrations)
+	page("/snapshots", (*call).showSnapshots)
+	page("/tables/{table}", ofTable((*call).showTable))
+	page("/tables/{table}/data", ofRows((*call).showRecords))
+	page("/tables/{table}/cells", ofRows((*call).showCells))
+	page("/tables/{table}/row", ofRows((*call).showRow))
+	page("/tables/{table}/cell", ofRows((*call).showCell))
+	page("/tables/{table}/new", ofRows((*call).showNewRow))
+
+	download := func(path string, h handler) { open("GET "+path, signedIn(ofRows(h))) }
+	download("/tables/{table}/data/download", (*call).downloadRecords)
+	download("/tables/{table}/cells/download", (*call).downloadCells)
+	download("/tables/{table}/cell/download", (*call).downloadValue)
+
+	change := func(path string, h handler) { open("POST "+path, signedIn(withForm(toTheEnd(h)))) }
+	change("/tables/{table}/enable", ofTable((*call).enable))
+	change("/tables/{table}/split", ofTable((*call).split))
+	change("/tables/{table}/flush", ofTable((*call).flush))
+	change("/tables/{table}/compact", ofTable((*call).compact))
+	change("/tables/{table}/rebuild", ofTable((*call).rebuild))
+	change("/tables/{table}/snapshot", ofTable((*call).takeSnapshot))
+	change("/tables/{table}/new", ofRows((*call).addRow))
+	change("/tables/{table}/row/delete", ofRows((*call).deleteRow))
+	change("/tables/{table}/cell", ofRows((*call).saveCell))
+	change("/tables/{table}/cell/delete", ofRows((*call).deleteCell))
+	change("/snapshots/{snapshot}/clone", (*call).cloneSnapshot)
+	change("/snapshots/{snapshot}/restore", (*call).restoreSnapshot)
+	change("/snapshots/{snapshot}/delete", (*call).deleteSnapshot)
+
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Content-Security-Policy", contentPolicy)
+		header.Set("Referrer-Policy", "same-origin") // addresses hold row keys
+		header.Set("Cache-Control", "no-store")
+		mux.ServeHTTP(w, r)
+	})
 }
+
+func (s *Server) answer(h handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		c := &call{Server: s, ctx: r.Context(), w: w, r: r}
+		if err := h(c); err != nil {
+			c.fail(err)
+		}
+	})
+}
+
+func inTime(h handler) handler {
+	return func(c *call) error {
+		ctx, cancel := context.WithTimeout(c.ctx, readLimit)
+		defer cancel()
+		c.ctx = ctx
+		return h(c)
+	}
+}
+
+// toTheEnd keeps a closed tab from stopping a change halfway. Only the server's end does.
+func toTheEnd(h handler) handler {
+	return func(c *call) error {
+		c.ctx = c.running
+		defer c.monitor.expire()
+		return h(c)
+	}
+}
+
+func withForm(h handler) handler {
+	return func(c *call) error {
+		c.r.Body = http.MaxBytesReader(c.w, c.r.Body, formLimit)
+		if err := c.r.ParseForm(); err != nil {
+			return store.Invalidf("the form cannot be read, or is over %s: %w", formatBytes(formLimit), err)
+		}
+		return h(c)
+	}
+}
+
+// param returns a field of the form or of the address.
+func (c *call) param(name string) string { return c.r.FormValue(name) }

@@ -14,6 +14,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/alexedwards/scs/v2"
+
 	"github.com/widerow/widerow/internal/server/gateway"
 	"github.com/widerow/widerow/internal/server/webguard"
 	"github.com/widerow/widerow/store"
@@ -21,7 +23,7 @@ import (
 
 const (
 	maxConnections = 256
-	headerLimit    = time.Minute
+	requestLimit   = time.Minute // for a client to send its request
 	idleLimit      = 2 * time.Minute
 )
 
@@ -29,7 +31,7 @@ const (
 type Options struct {
 	// Location names the store on each page: a folder, or an hbase:// address.
 	Location string
-	// Password, if set, is asked for by everything but /healthz.
+	// Password, if set, is asked for by every page, and by /metrics.
 	Password string
 	// HTTPS says that the listeners speak TLS, so cookies are kept from plain HTTP.
 	HTTPS bool
@@ -47,8 +49,16 @@ type Server struct {
 	options Options
 	log     *slog.Logger
 
-	http    http.Server
+	monitor  monitor
+	lags     lagHistory
+	sessions *scs.SessionManager
+	guesses  guesses
+
+	http http.Server
+	// running ends when Shutdown stops waiting.
+	running context.Context
 	abandon context.CancelFunc
+	watcher sync.WaitGroup
 	// inUse is read-locked by each request, since closing an HTTP server does
 	// not wait for its handlers.
 	inUse  sync.RWMutex
@@ -57,12 +67,16 @@ type Server struct {
 
 // New returns a console of db. Shut it down before closing db.
 func New(db store.Store, options Options) *Server {
-	ctx, abandon := context.WithCancel(context.Background())
-	s := &Server{db: db, options: options, log: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)), abandon: abandon}
+	s := &Server{
+		db: db, options: options, log: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
+		monitor: monitor{db: db, traffic: options.Traffic}, sessions: newSessions(options),
+	}
+	s.running, s.abandon = context.WithCancel(context.Background())
+	s.watcher.Go(func() { s.monitor.run(s.running) })
 	s.http.Handler = webguard.Protect(s.whileOpen(s.routes()), options.Hosts...)
-	s.http.ReadHeaderTimeout, s.http.IdleTimeout = headerLimit, idleLimit
+	s.http.ReadTimeout, s.http.IdleTimeout = requestLimit, idleLimit
 	s.http.ErrorLog = slog.NewLogLogger(s.log.Handler(), slog.LevelWarn)
-	s.http.BaseContext = func(net.Listener) context.Context { return ctx }
+	s.http.BaseContext = func(net.Listener) context.Context { return s.running }
 	return s
 }
 
@@ -77,6 +91,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	err := s.http.Shutdown(ctx)
 	s.abandon()
 	_ = s.http.Close()
+	s.watcher.Wait()
 	s.inUse.Lock()
 	defer s.inUse.Unlock()
 	s.closed = true

@@ -84,6 +84,16 @@ func (t *Traffic) read() (kinds [len(callKinds)]histogram) {
 	return kinds
 }
 
+// total merges the kinds. A nil Traffic has no calls.
+func (t *Traffic) total() (all histogram) {
+	if t != nil {
+		for _, kind := range t.read() {
+			all.addSince(kind, histogram{})
+		}
+	}
+	return all
+}
+
 // addSince adds the calls that now has and before lacks.
 func (h *histogram) addSince(now, before histogram) {
 	for i := range buckets {

@@ -1,0 +1,237 @@
+package console
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/filter"
+	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/value"
+	"github.com/widerow/widerow/store"
+)
+
+const (
+	staleWarning  = "The table's indexes are now stale. Queries do without them until you rebuild them, on the table's page."
+	futureWarning = "The row still shows something else: a version with a later timestamp, or another client's write."
+)
+
+// change is one change of a row, in the two ways that it can be made.
+type change struct {
+	key  []byte
+	back string // the page that it came from
+	// typed keeps a schema's indexes and mirrors. It is nil if it cannot be had.
+	typed func(records *typed.Table, keyValues []any) (typed.Edit, error)
+	plain func() error
+}
+
+// write makes a change through the table's schema if it can. If it cannot, and
+// indexes or mirrors would be left behind, it asks first and marks the indexes.
+func (c *call) write(ch change) error {
+	if values, ok := c.table.keyValues(ch.key); ok && ch.typed != nil {
+		records, err := typed.Open(c.ctx, c.db, c.table.Name)
+		if err != nil {
+			return err
+		}
+		edit, err := ch.typed(records, values)
+		if err == nil {
+			err = records.Edit(c.ctx, typed.EditOptions{}, edit)
+		}
+		if !errors.Is(err, layout.ErrMismatch) || errors.Is(err, typed.ErrUnfinished) {
+			return err
+		}
+	}
+	if !c.table.indexed() && !c.table.mirrored() {
+		return ch.plain()
+	}
+	if err := c.ask(question{
+		ID: "bypass", Title: "Go past the schema of " + c.table.Name + "?", Button: "Change it anyway", Cancel: ch.back,
+		Detail: "The schema cannot follow this change, which deletes a single version or touches a row that does not match it. " + c.table.bypassCost(),
+	}); err != nil {
+		return err
+	}
+	// Marking comes first in case the process dies, and again in case of a rebuild meanwhile.
+	if err := typed.MarkStale(c.ctx, c.db, c.table.Name); err != nil {
+		return err
+	}
+	if c.table.indexed() {
+		c.warn(staleWarning)
+	}
+	return errors.Join(ch.plain(), typed.MarkStale(c.ctx, c.db, c.table.Name))
+}
+
+// bypassCost says what a change that goes past the schema leaves behind.
+func (t *table) bypassCost() string {
+	var costs []string
+	if t.indexed() {
+		costs = append(costs, "The indexes are marked stale, and queries do without them until they are rebuilt.")
+	}
+	if t.mirrored() {
+		costs = append(costs, "The mirror in another table does not follow.")
+	}
+	return strings.Join(costs, " ")
+}
+
+// checkColumn refuses the columns that are not the user's to change.
+func (t *table) checkColumn(c column) error {
+	switch {
+	case t.Bookkeeping(c.Family):
+		return store.Invalidf("the family %s is the schema's own bookkeeping", c.Family)
+	case c.Described != nil && c.Described.Repeats != "":
+		return store.Invalidf("%s repeats the key's field %s", c.Name, c.Described.Repeats)
+	}
+	return t.checkEditable()
+}
+
+// encode returns what to store for a form's value.
+func (c column) encode(form cellForm) (stored []byte, err error) {
+	text, codec := typedIn(form.Value), value.Codec{Encoding: value.Java}
+	switch {
+	case c.misfit != nil:
+		return nil, store.Invalidf("the schema cannot read a column of this name: %w", c.misfit)
+	case c.Described != nil:
+		codec = c.Described.Codec
+	case form.As == "int32":
+		codec.Type.Kind = value.Int32
+	case form.As == "int64":
+		codec.Type.Kind = value.Int64
+	default:
+		return text, nil
+	}
+	if !codec.Type.Verbatim() {
+		text = bytes.TrimSpace(text)
+	}
+	v, err := codec.Type.Parse(string(text))
+	if err == nil {
+		stored, err = codec.Append(nil, v)
+	}
+	if err != nil {
+		return nil, store.Invalidf("%w", err)
+	}
+	return stored, nil
+}
+
+func (c *call) saveCell() error {
+	at, err := c.cellAddress()
+	if err := cmp.Or(err, c.table.checkColumn(at.column)); err != nil {
+		return err
+	}
+	form := cellForm{Value: c.param("value"), As: c.param("as"), Seen: c.param("seen")}
+	stored, err := at.encode(form)
+	if err == nil {
+		err = c.write(c.put(at, stored, form.Seen))
+	}
+	if _, asking := errors.AsType[*question](err); asking {
+		return err
+	} else if err != nil {
+		return c.showCellAt(at, err)
+	}
+	if row, err := c.db.Get(c.ctx, c.table.Name, at.get(store.Select{})); err == nil && (row.Empty() || !bytes.Equal(row.Cells[0].Value, stored)) {
+		c.warn(futureWarning)
+	}
+	return c.done(c.cellURL(at), fmt.Sprintf("Saved %s of the row %s.", at.Name, at.Key.Text))
+}
+
+// put sets a cell, provided that it still has the value with the fingerprint seen.
+func (c *call) put(at cellAddress, stored []byte, seen string) change {
+	put := store.Put(at.Key.raw).Set(at.Family, at.Qualifier, stored)
+	changed := fmt.Errorf("%w; its value now is below, and saving again replaces that", errChanged)
+	return change{
+		key: at.Key.raw, back: c.cellURL(at),
+		typed: func(*typed.Table, []any) (typed.Edit, error) {
+			return typed.Edit{Key: at.Key.raw, Change: func(row cell.Row, _ int64) ([]cell.Cell, error) {
+				switch {
+				case !layout.Exists(row.Cells):
+					return nil, fmt.Errorf("there is no row %s; %w", at.Key.Text, errMissing)
+				case at.fingerprint(row) != seen:
+					return nil, changed
+				}
+				return append(at.clearNullMark(row), put.Cells...), nil
+			}}, nil
+		},
+		plain: func() error {
+			row, err := c.db.Get(c.ctx, c.table.Name, at.get(store.Select{}))
+			if err != nil {
+				return err
+			}
+			if at.fingerprint(row) != seen {
+				return changed
+			}
+			unchanged := &store.Condition{Family: at.Family, Qualifier: at.Qualifier, Op: filter.Equal, Value: row.Value(at.Family, at.Qualifier)}
+			outcomes, err := c.db.Apply(c.ctx, c.table.Name, store.Change{If: unchanged, Mutations: []store.Mutation{put}})
+			if err == nil && !outcomes[0].Applied {
+				return changed
+			}
+			return err
+		},
+	}
+}
+
+// clearNullMark returns the marker that ends a dynamic column's being NULL, if it is.
+func (at cellAddress) clearNullMark(row cell.Row) []cell.Cell {
+	mark := layout.About(layout.NullPrefix, at.Family, at.Qualifier)
+	if _, found := row.Newest(layout.Reserved, mark); !found {
+		return nil
+	}
+	return store.Delete(row.Key).DeleteColumn(layout.Reserved, mark, cell.Latest).Cells
+}
+
+// deleteCell deletes one version if the form has a timestamp, and otherwise all.
+func (c *call) deleteCell() error {
+	at, err := c.cellAddress()
+	if err := cmp.Or(err, c.table.checkColumn(at.column)); err != nil {
+		return err
+	}
+	q := question{ID: "delete", Button: "Delete", Cancel: c.cellURL(at)}
+	ch, what := change{key: at.Key.raw, back: q.Cancel}, fmt.Sprintf("%s of the row %s", at.Name, at.Key.Text)
+	deletion, gone := store.Delete(at.Key.raw), store.Select{}
+	switch {
+	case c.param("timestamp") != "":
+		stamp, err := c.stamp()
+		if err != nil {
+			return err
+		}
+		deletion, gone.Time = deletion.DeleteVersion(at.Family, at.Qualifier, stamp), store.At(stamp)
+		what, q.Detail = fmt.Sprintf("version %d of %s", stamp, what), "The other versions stay. If this is the newest, the one before it becomes the value."
+	case at.Described != nil && at.Described.Required && !at.Described.Field.Dynamic():
+		return store.Invalidf("%s is required; change it, or delete the whole row", at.Name)
+	default:
+		deletion, q.Detail = deletion.DeleteColumn(at.Family, at.Qualifier, cell.Latest), "All of its versions are deleted. The rest of the row stays."
+		ch.typed = func(records *typed.Table, _ []any) (typed.Edit, error) {
+			return typed.Edit{Key: at.Key.raw, Change: func(row cell.Row, _ int64) ([]cell.Cell, error) {
+				return slices.Concat(deletion.Cells, at.clearNullMark(row), at.keepRow(records.Layout(), row)), nil
+			}}, nil
+		}
+	}
+	q.Title = "Delete " + what + "?"
+	if err := c.ask(q); err != nil {
+		return err
+	}
+	ch.plain = func() error {
+		_, err := c.db.Mutate(c.ctx, c.table.Name, deletion)
+		return err
+	}
+	if err := c.write(ch); err != nil {
+		return err
+	}
+	if row, err := c.db.Get(c.ctx, c.table.Name, at.get(gone)); err == nil && !row.Empty() {
+		c.warn(futureWarning)
+	}
+	return c.done(q.Cancel, "Deleted "+what+".")
+}
+
+// keepRow returns the cell that makes a record outlast its last value, if this column is that.
+func (at cellAddress) keepRow(schema *layout.Table, row cell.Row) []cell.Cell {
+	others := slices.ContainsFunc(row.Cells, func(c cell.Cell) bool {
+		return layout.Substantial(c) && (c.Family != at.Family || !bytes.Equal(c.Qualifier, at.Qualifier))
+	})
+	if others || schema.Plain || !layout.Exists(row.Cells) {
+		return nil
+	}
+	return store.Put(row.Key).Set(layout.Reserved, []byte(layout.PresenceQualifier), nil).Cells
+}

@@ -1,0 +1,151 @@
+package console
+
+import (
+	"bytes"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/widerow/widerow/store"
+)
+
+func startWithARow(t *testing.T, options Options) *site {
+	s := startSite(t, openEmbedded(t), options)
+	check(t, s.db.CreateTable(t.Context(), store.NewTable("t", "d")))
+	s.put("t", "r", "d:q", "kept")
+	return s
+}
+
+func TestOtherSitesCannotDriveTheConsole(t *testing.T) {
+	s := startWithARow(t, Options{Hosts: []string{"db.example.com"}})
+	deletion := []string{"key", "r", "agreed-delete", "yes"}
+	for header, value := range map[string]string{"Sec-Fetch-Site": "same-site", "Origin": "http://other.example"} {
+		r := s.request("POST", "/tables/t/row/delete", deletion...)
+		r.Header.Set(header, value)
+		s.send(r).want(403)
+	}
+	s.get("/tables/t/row/delete", deletion...).want(404)
+	s.post("/tables/t/row/delete?agreed-delete=yes", "key", "r").want(200, "Delete the row r?")
+	for host, status := range map[string]int{"rebound.example:16010": 403, "db.example.com": 200, "localhost:16010": 200} {
+		r := s.request("GET", "/tables/t/cells")
+		r.Host = host
+		s.send(r).want(status)
+	}
+	s.post("/tables/t/cell", "key", "r", "column", "d:q", "value", strings.Repeat("x", formLimit)).want(400, "over 1 MiB")
+	s.wantList([]string{s.stored("t", "r", "d:q")}, "kept")
+
+	header := s.get("/").Header
+	if policy := header.Get("Content-Security-Policy"); !strings.Contains(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
+		t.Errorf("the policy is %q", policy)
+	}
+	header = s.get("/tables/t/cells/download", "format", "jsonl").Header
+	if !strings.HasPrefix(header.Get("Content-Disposition"), "attachment") || header.Get("X-Content-Type-Options") != "nosniff" {
+		t.Errorf("a download's headers are %v", header)
+	}
+}
+
+func TestStoredTextIsNeverMarkup(t *testing.T) {
+	const markup = `"'></textarea><b onclick=x>`
+	s := startSite(t, openEmbedded(t), Options{Location: markup})
+	s.createProducts("products", 1)
+	check(t, s.db.CreateTable(t.Context(), store.NewTable("t", "<b onclick=x>"), []byte(markup)))
+	column := "<b onclick=x>:" + markup
+	s.put("t", markup, column, markup)
+	for _, page := range []reply{
+		s.get("/", "search", markup), s.get("/tables/t"), s.get("/tables/t/cells"), s.get("/tables/t/cells", "filter", markup),
+		s.get("/tables/t/row", "key", markup), s.get("/tables/t/cell", "key", markup, "column", column), s.get("/tables/t/new"),
+		s.post("/tables/t/row/delete", "key", markup, markup, markup), s.edit("t", markup, column, markup+"2"),
+		s.edit("products", "00000001", "reviews:"+markup, markup), s.get("/tables/products/data"), s.get("/tables/products/data", "where", markup),
+	} {
+		if strings.Contains(page.body, "<b ") || strings.Count(page.body, "&lt;b onclick") < 3 { // the location is there twice
+			t.Errorf("%s:\n%s", page.Request.URL, page.body)
+		}
+	}
+}
+
+func TestAPasswordGuardsAllButTheHealthCheck(t *testing.T) {
+	const password = "正确 horse"
+	var log bytes.Buffer
+	s := startWithARow(t, Options{Password: password, Location: "/srv/secret", Logger: slog.New(slog.NewTextHandler(&log, nil))})
+	s.get("/healthz").want(200, "ok")
+	s.get("/static/console.css").want(200)
+	locked := func() {
+		for _, path := range []string{"/", "/tables/t/cells", "/tables/t/cells/download", "/snapshots", "/migrations", "/tables/absent"} {
+			s.get(path, "format", "csv").want(200, "Sign in", "!kept", "!/srv/secret")
+		}
+		s.post("/tables/t/row/delete", "key", "r", "agreed-delete", "yes").want(401, "Nothing was changed")
+	}
+	locked()
+	s.post("/sign-in", "password", "wrong guess").want(401, "not the password")
+	scrape := s.request("GET", "/metrics")
+	s.send(scrape).want(401, "!widerow_up")
+	scrape.SetBasicAuth("prometheus", password)
+	s.send(scrape).want(200, "widerow_up 1")
+
+	s.post("/sign-in", "password", password, "next", "/tables/t/cells?prefix=r").want(200, "kept", "/srv/secret")
+	cookies := s.client.Jar.Cookies(scrape.URL)
+	s.post("/sign-out").want(200, "Sign in")
+	s.client.Jar.SetCookies(scrape.URL, cookies)
+	locked()
+
+	s.stop()
+	if text := log.String(); !strings.Contains(text, "wrong console password") || strings.Contains(text, "horse") || strings.Contains(text, "guess") {
+		t.Errorf("the log is:\n%s", text)
+	}
+}
+
+func TestSigningInLeadsOnlyToTheConsole(t *testing.T) {
+	s := startWithARow(t, Options{Password: "p", HTTPS: true})
+	s.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	for next, want := range map[string]string{
+		"/snapshots?page=2": "/snapshots?page=2", "//other.example": "/", `/\other.example`: "/", "/\t/other.example": "/",
+		"https://other.example": "/", "/a/..//other.example": "/other.example", `/a/../\other.example`: "/",
+	} {
+		response := s.post("/sign-in", "password", "p", "next", next).want(303)
+		if got := response.Header.Get("Location"); got != want {
+			t.Errorf("next=%q leads to %q", next, got)
+		}
+		if cookie := response.Cookies()[0]; !cookie.Secure || !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode {
+			t.Errorf("the cookie is %v", cookie)
+		}
+	}
+}
+
+func TestGuessingIsSlow(t *testing.T) {
+	var g guesses
+	now := time.Now()
+	want := func(status int, from, given string) {
+		t.Helper()
+		if got := g.check(now, from, given, "right"); got != status {
+			t.Fatalf("%q from %s: status %d, want %d", given, from, got, status)
+		}
+	}
+	for i := range freeGuesses {
+		want(200, "[2001:db8::1]:1", "right")
+		want(401, fmt.Sprintf("[2001:db8::%d]:%[1]d", i+1), "wrong")
+	}
+	want(429, "[2001:db8::1]:1", "right")
+	want(200, "192.0.2.1:1", "right")
+	now = now.Add(guessPause)
+	want(401, "[2001:db8::1]:1", "wrong")
+	want(429, "[2001:db8::1]:1", "wrong")
+
+	for i := range 2 * maxGuessers {
+		g.check(now, fmt.Sprintf("[2001:db8:%x::]:1", i), "wrong", "right")
+	}
+	if len(g.byAddress) > maxGuessers+1 {
+		t.Errorf("%d addresses are remembered", len(g.byAddress))
+	}
+
+	s := startWithARow(t, Options{Password: "right"})
+	for range freeGuesses { // stamped ahead, so that no pause in this test can refill the allowance
+		s.server.guesses.check(time.Now().Add(time.Hour), "127.0.0.1:1", "wrong", "right")
+	}
+	s.post("/sign-in", "password", "right").want(429, "Too many")
+	scrape := s.request("GET", "/metrics")
+	scrape.SetBasicAuth("", "right")
+	s.send(scrape).want(429)
+}

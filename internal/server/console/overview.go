@@ -1,0 +1,129 @@
+package console
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/internal/server/native"
+	"github.com/widerow/widerow/store"
+)
+
+const (
+	tablesPerPage = 100
+	// A region server reports to its master every three seconds, so a rate over
+	// less than a few reports would swing between nothing and double.
+	clusterRateGap = 9 * time.Second
+)
+
+type overviewPage struct {
+	Status store.Status
+	Remote bool // the store is in another process
+	Usage  *native.Usage
+	// All sums up the users' tables, and the others the servers.
+	All                         load
+	HeapUsed, HeapMax, DiskFree int64
+	TableCount                  int
+	Charts                      []chart
+	Search                      string
+	Tables                      []tableSummary
+	Pager                       pager
+}
+
+type tableSummary struct {
+	*table
+	load
+}
+
+func (c *call) showOverview() error {
+	now, err := c.monitor.read(c.running)
+	if err != nil {
+		return err
+	}
+	descriptors, err := c.db.Tables(c.ctx)
+	if err != nil {
+		return err
+	}
+	page := overviewPage{Status: now.status, Remote: c.remote(), TableCount: len(descriptors), Charts: c.charts(now), Search: c.param("search")}
+	if usage, ok := c.options.Traffic.usage(); ok {
+		page.Usage = &usage
+	}
+	for _, server := range now.status.Servers {
+		page.HeapUsed, page.HeapMax, page.DiskFree = page.HeapUsed+server.HeapUsed, page.HeapMax+server.HeapMax, page.DiskFree+server.DiskFree
+	}
+	for _, l := range now.tables {
+		page.All.Regions, page.All.Disk, page.All.Memory = page.All.Regions+l.Regions, page.All.Disk+l.Disk, page.All.Memory+l.Memory
+	}
+	descriptors = slices.DeleteFunc(descriptors, func(d store.Table) bool {
+		return !strings.Contains(strings.ToLower(d.Name), strings.ToLower(page.Search))
+	})
+	descriptors, page.Pager = pageOf(c, descriptors, tablesPerPage)
+	for _, d := range descriptors {
+		summary := tableSummary{&table{Table: d, Enabled: true}, now.tables[d.Name]}
+		if summary.Regions == 0 { // a table that was dropped just now shows as disabled, once
+			summary.Enabled, _ = c.db.TableEnabled(c.ctx, d.Name)
+		}
+		page.Tables = append(page.Tables, summary)
+	}
+	return c.show("overview", "Overview", page)
+}
+
+// Typed reports whether the table has a schema, without the work of reading it.
+func (t tableSummary) Typed() bool { return t.Attributes[layout.Attribute] != "" }
+
+func (s *Server) remote() bool {
+	_, local := s.db.(store.Host)
+	return !local
+}
+
+func (s *Server) charts(now *reading) []chart {
+	var gap time.Duration
+	if s.remote() {
+		gap = clusterRateGap
+	}
+	rate := func(name string, counter func(sample) int64) series {
+		return between(name, now.history, gap, func(from, to sample) float64 {
+			return float64(counter(to)-counter(from)) / to.at.Sub(from.at).Seconds()
+		})
+	}
+	requests := []series{rate("all", func(s sample) int64 { return s.requests })}
+	if _, serving := s.options.Traffic.usage(); serving {
+		requests = append(requests, rate("failed HBase calls", func(s sample) int64 { return int64(s.calls.failures) }))
+	}
+	heap := series{name: "heap in use"}
+	for _, s := range now.history {
+		heap.points = append(heap.points, point{s.at, float64(s.heap)})
+	}
+	return []chart{
+		newChart("Requests", perSecond, now.at, requests...),
+		s.latencyChart(now),
+		newChart("Rows", perSecond, now.at,
+			rate("read", func(s sample) int64 { return s.rows.Read }), rate("written", func(s sample) int64 { return s.rows.Written })),
+		newChart("Memory", inBytes, now.at, heap),
+	}
+}
+
+func (s *Server) latencyChart(now *reading) chart {
+	const title = "Latency"
+	if _, serving := s.options.Traffic.usage(); !serving {
+		if s.remote() {
+			return chart{Title: title, Blank: "Not available: a cluster's status has no latencies. HBase publishes them at /jmx " +
+				"on each region server, and widerow serve in its own console."}
+		}
+		return chart{Title: title, Blank: "Not available: this process has no HBase port, where widerow serve times its clients' calls."}
+	}
+	quantile := func(name string, q float64) series {
+		return between(name, now.history, 0, func(from, to sample) float64 {
+			var calls histogram
+			if calls.addSince(to.calls, from.calls); calls.count() == 0 {
+				return math.NaN()
+			}
+			return calls.quantile(q).Seconds()
+		})
+	}
+	c := newChart(title, inSeconds, now.at, quantile("median", 0.5), quantile("99th percentile", 0.99))
+	c.Blank = "No calls from HBase clients lately."
+	return c
+}

@@ -1,0 +1,131 @@
+package console
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/widerow/widerow/internal/escape"
+	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/internal/typed"
+)
+
+const (
+	defaultPageRows, maxPageRows = 25, 500
+	// listedColumns is how many of a family's dynamic columns a list shows.
+	listedColumns = 4
+)
+
+// recordsPage lists a typed table's rows by a condition.
+type recordsPage struct {
+	Query   typed.Query
+	Problem *problem
+
+	Plan     string
+	FullScan bool
+	Stale    []string
+	Read     int64
+	Took     time.Duration
+
+	Fields   []*layout.Field
+	Rows     []recordRow
+	Pager    pager
+	Download downloadLinks
+}
+
+type recordRow struct {
+	Key    string
+	Values []recordValue
+}
+
+type recordValue struct {
+	Text string
+	Kind string // "number", "text", or "absent" for what is not the value itself
+}
+
+func (c *call) recordsQuery() typed.Query {
+	return typed.Query{Where: strings.TrimSpace(c.param("where")), Index: c.param("index"), Reverse: c.param("reverse") != ""}
+}
+
+func (c *call) runQuery(q typed.Query) (*typed.Table, *typed.Result, error) {
+	records, err := typed.Open(c.ctx, c.db, c.table.Name)
+	if err != nil {
+		return nil, nil, err
+	}
+	result, err := records.Query(c.ctx, q)
+	return records, result, err
+}
+
+func (c *call) showRecords() error {
+	if c.table.Schema == nil {
+		return c.redirect(c.table.URL("cells"))
+	}
+	page := recordsPage{Query: c.recordsQuery(), Download: c.downloadLinks()}
+	page.Query.Limit, page.Query.After = c.number("limit", 1, maxPageRows, defaultPageRows), c.param("after")
+	if err := c.readRecords(&page); err != nil {
+		page.Problem = problemOf(err)
+	}
+	return c.showDespite(page.Problem, "records", c.table.Name+": records", page)
+}
+
+func (c *call) readRecords(page *recordsPage) error {
+	start := time.Now()
+	records, result, err := c.runQuery(page.Query)
+	if err != nil {
+		return err
+	}
+	page.Fields, page.Plan, page.Stale = result.Fields, result.Plan(), result.Stale()
+	page.FullScan = result.FullScan() && page.Query.Where != ""
+	defer func() {
+		page.Read, page.Took, page.Pager = result.Read, time.Since(start), c.cursorPager(result.Next())
+	}()
+	for record, err := range result.Records() {
+		if err != nil {
+			return err
+		}
+		key, err := records.Layout().RowKey(record)
+		if err != nil {
+			return err
+		}
+		row := recordRow{Key: escape.Text(key)}
+		for _, f := range result.Fields {
+			row.Values = append(row.Values, listValue(f, record[f.Position]))
+		}
+		page.Rows = append(page.Rows, row)
+	}
+	return nil
+}
+
+func listValue(f *layout.Field, v any) recordValue {
+	switch v := v.(type) {
+	case nil:
+		return recordValue{"NULL", "absent"}
+	case []byte:
+		if len(v) > briefBytes/8 {
+			return recordValue{formatBytes(int64(len(v))), "absent"}
+		}
+	case layout.Columns:
+		return recordValue{listColumns(f, v), "text"}
+	}
+	if f.Type.Numeric() {
+		return recordValue{typed.Text(f, v), "number"}
+	}
+	return recordValue{brief([]byte(typed.Text(f, v))), "text"}
+}
+
+func listColumns(f *layout.Field, columns layout.Columns) string {
+	var lines []string
+	for _, label := range slices.Sorted(maps.Keys(columns))[:min(len(columns), listedColumns)] {
+		line := brief([]byte(label))
+		if f.Column != nil {
+			line += ": " + listValue(f, columns[label]).Text
+		}
+		lines = append(lines, line)
+	}
+	if more := len(columns) - len(lines); more > 0 {
+		lines = append(lines, fmt.Sprintf("and %s more", formatCount(int64(more))))
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,172 @@
+package console
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"errors"
+	"html/template"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+
+	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/store"
+)
+
+//go:embed templates static
+var files embed.FS
+
+// templates are parsed for the first visitor, since most servers never get one.
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"bytes": formatBytes, "count": formatCount, "rate": formatRate, "moment": formatMoment, "age": formatAge,
+		"span": formatSpan, "plural": plural, "tableURL": tableURL, "snapshotURL": snapshotURL,
+	}).ParseFS(files, "templates/*.html"))
+})
+
+// liveHeader marks the script's requests for a page that is already shown.
+const liveHeader = "Widerow-Live"
+
+// frame is what every template is given.
+type frame struct {
+	Name     string // the template's
+	Title    string
+	Location string
+	// Locked says that the visitor has yet to sign in, and SignedIn that they have.
+	Locked, SignedIn bool
+	Notice, Warning  string
+	Table            *table
+	Page             any
+}
+
+func (c *call) show(name, title string, page any) error {
+	return c.showWith(http.StatusOK, name, title, page)
+}
+
+func (c *call) showWith(status int, name, title string, page any) error {
+	f := frame{Name: name, Title: title, Table: c.table, Page: page, Locked: !c.admitted()}
+	if !f.Locked {
+		f.Location, f.SignedIn = c.options.Location, c.options.Password != ""
+	}
+	if c.r.Header.Get(liveHeader) == "" {
+		f.Notice, f.Warning = c.sessions.PopString(c.r.Context(), "notice"), c.sessions.PopString(c.r.Context(), "warning")
+	}
+	var text bytes.Buffer
+	if err := templates().ExecuteTemplate(&text, name+".html", f); err != nil {
+		return err
+	}
+	c.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	c.w.WriteHeader(status)
+	_, _ = text.WriteTo(c.w) // the visitor has left
+	return nil
+}
+
+// done logs a change, and reports it on the page at the address next.
+func (c *call) done(next, notice string) error {
+	c.log.Info("changed through the console", "what", notice, "path", c.r.URL.Path, "client", c.r.RemoteAddr)
+	c.sessions.Put(c.r.Context(), "notice", notice)
+	return c.redirect(next)
+}
+
+// warn adds a warning to the next page.
+func (c *call) warn(warning string) {
+	earlier := c.sessions.GetString(c.r.Context(), "warning")
+	c.sessions.Put(c.r.Context(), "warning", strings.TrimSpace(earlier+" "+warning))
+}
+
+func (c *call) redirect(to string) error {
+	http.Redirect(c.w, c.r, to, http.StatusSeeOther)
+	return nil
+}
+
+// question is asked before a change that cannot be undone. As an error, it ends
+// the call with a page that sends the same form again, and the answer with it.
+type question struct {
+	ID                    string // tells the questions of one change apart
+	Title, Detail, Button string
+	Cancel                string // where to go instead
+	Form                  url.Values
+}
+
+func (q *question) Error() string { return q.Title }
+
+// ask returns nil once the visitor has agreed.
+func (c *call) ask(q question) error {
+	if c.r.PostForm.Get("agreed-"+q.ID) == "yes" {
+		return nil
+	}
+	q.Form = c.r.PostForm
+	return &q
+}
+
+var (
+	errNoPage  = errors.New("the console has no page at this address")
+	errMissing = errors.New("it may have been deleted, or have expired")
+	errChanged = errors.New("someone else has changed this cell since you opened it")
+)
+
+// problem is an error as a page shows it.
+type problem struct {
+	Status      int
+	Title, Text string
+}
+
+var problemKinds = []struct {
+	status int
+	title  string
+	causes []error
+}{
+	{http.StatusBadGateway, "The change may or may not have been made", []error{store.ErrOutcomeUnknown}},
+	{http.StatusBadGateway, "The change is only partly made", []error{typed.ErrUnfinished}},
+	{http.StatusNotFound, "Not found", []error{errNoPage, errMissing, store.ErrNoTable, store.ErrNoSnapshot, store.ErrNoRegion, store.ErrNoNamespace}},
+	{http.StatusConflict, "Not possible now", []error{
+		errChanged, store.ErrTableDisabled, store.ErrTableEnabled, store.ErrTableExists, store.ErrSnapshotExists,
+		typed.ErrExists, typed.ErrDuplicate, typed.ErrStale, layout.ErrMismatch,
+	}},
+	{http.StatusBadRequest, "Not accepted", []error{store.ErrInvalid, store.ErrNoFamily, store.ErrUnsupported, layout.ErrNoSchema}},
+	{http.StatusInsufficientStorage, "The disk is nearly full", []error{store.ErrDiskFull}},
+	{http.StatusServiceUnavailable, "The store does not answer", []error{store.ErrUnreachable, store.ErrClosed, store.ErrBusy}},
+	{http.StatusGatewayTimeout, "This took too long", []error{context.DeadlineExceeded}},
+}
+
+func problemOf(err error) *problem {
+	p := &problem{http.StatusInternalServerError, "Something went wrong", strings.Replace(err.Error(), store.ErrInvalid.Error()+": ", "", 1)}
+	for _, kind := range problemKinds {
+		for _, cause := range kind.causes {
+			if errors.Is(err, cause) {
+				if p.Status, p.Title = kind.status, kind.title; p.Status == http.StatusGatewayTimeout {
+					p.Text = "The store gave no result within " + formatSpan(readLimit) + ". Narrow the search, or download it, which has no time limit."
+				}
+				return p
+			}
+		}
+	}
+	return p
+}
+
+// showDespite shows a page that has a place for a problem, such as a form with its input kept.
+func (c *call) showDespite(p *problem, name, title string, page any) error {
+	if p == nil {
+		return c.show(name, title, page)
+	}
+	return c.showWith(p.Status, name, title, page)
+}
+
+func (c *call) fail(cause error) {
+	var err error
+	if q, ok := errors.AsType[*question](cause); ok {
+		err = c.show("question", q.Title, q)
+	} else {
+		p := problemOf(cause)
+		if p.Status == http.StatusInternalServerError && c.r.Context().Err() == nil {
+			c.log.Warn("a console request failed", "path", c.r.URL.Path, "error", cause)
+		}
+		err = c.showWith(p.Status, "problem", p.Title, p)
+	}
+	if err != nil {
+		http.Error(c.w, err.Error(), http.StatusInternalServerError)
+	}
+}

@@ -1,0 +1,162 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/filter"
+	"github.com/widerow/widerow/internal/escape"
+	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/store"
+)
+
+// rowPageCells is how many columns of each family a row's page shows.
+const rowPageCells = 100
+
+type rowPage struct {
+	Key                rowKey
+	Cells, Bookkeeping []shownCell
+	Exists             bool
+	Pager              pager
+}
+
+func (c *call) key() (rowKey, error) {
+	key := escape.Parse(c.param("key"))
+	return c.table.rowKey(key), store.CheckRowKey(key)
+}
+
+// pageNumber is bounded so that an offset fits HBase's 32 bits.
+func (c *call) pageNumber(pageSize int) int { return c.number("page", 1, math.MaxInt32/pageSize, 1) }
+
+func (c *call) showRow() error {
+	key, err := c.key()
+	if err != nil {
+		return err
+	}
+	number := c.pageNumber(rowPageCells)
+	row, err := c.db.Get(c.ctx, c.table.Name, store.Get{Row: key.raw, Select: store.Select{FamilyOffset: (number - 1) * rowPageCells, FamilyLimit: rowPageCells + 1}})
+	if err != nil {
+		return err
+	}
+	if row.Empty() && number == 1 {
+		return fmt.Errorf("%s has no row %s; %w", c.table.Name, key.Text, errMissing)
+	}
+	page, inFamily, more := rowPage{Key: key, Exists: c.table.Schema == nil || number > 1 || layout.Exists(row.Cells)}, map[string]int{}, false
+	for _, stored := range row.Cells {
+		switch inFamily[stored.Family]++; {
+		case inFamily[stored.Family] > rowPageCells:
+			more = true
+		case c.table.Bookkeeping(stored.Family):
+			page.Bookkeeping = append(page.Bookkeeping, c.table.showCell(stored, briefBytes))
+		default:
+			page.Cells = append(page.Cells, c.table.showCell(stored, longerBytes))
+		}
+	}
+	page.Pager = c.numberedPager(number, more)
+	return c.show("row", c.table.Name+": "+key.Text, page)
+}
+
+func (c *call) deleteRow() error {
+	key, err := c.key()
+	if err := cmp.Or(err, c.table.checkEditable()); err != nil {
+		return err
+	}
+	back := c.table.URL("row", "key", key.Param)
+	if err := c.ask(question{
+		ID: "delete", Title: "Delete the row " + key.Text + "?", Button: "Delete the row", Cancel: back,
+		Detail: "All of its cells are deleted from " + c.table.Name + ", with all of their versions.",
+	}); err != nil {
+		return err
+	}
+	if err := c.write(change{
+		key: key.raw, back: back,
+		typed: func(records *typed.Table, values []any) (typed.Edit, error) { return records.Delete(values) },
+		plain: func() error {
+			_, err := c.db.Mutate(c.ctx, c.table.Name, store.Delete(key.raw))
+			return err
+		},
+	}); err != nil {
+		return err
+	}
+	left, err := c.db.Get(c.ctx, c.table.Name, store.Get{Row: key.raw, Select: store.Select{FamilyLimit: 1, Filter: filter.KeyOnly{}}})
+	if err == nil && !left.Empty() && (c.table.Schema == nil || layout.Exists(left.Cells)) {
+		c.warn(futureWarning)
+		return c.done(back, "The row is deleted up to the present time.")
+	}
+	return c.done(c.table.URL("data"), "The row "+key.Text+" is deleted.")
+}
+
+// newRowPage has an input for each field of a typed table but the dynamic ones.
+type newRowPage struct {
+	Inputs  []fieldInput
+	Problem *problem
+}
+
+type fieldInput struct {
+	*layout.Field
+	Value    string
+	Required bool
+}
+
+func (c *call) newRowPage() (page newRowPage) {
+	if c.table.Schema == nil {
+		return page
+	}
+	for _, f := range c.table.Schema.Fields {
+		if !f.Dynamic() {
+			page.Inputs = append(page.Inputs, fieldInput{f, c.param("field-" + f.Name), f.Family == nil || f.Column.Required})
+		}
+	}
+	return page
+}
+
+func (c *call) showNewRow() error {
+	if err := c.table.checkEditable(); err != nil {
+		return err
+	}
+	return c.show("newrow", c.table.Name+": new row", c.newRowPage())
+}
+
+func (c *call) addRow() error {
+	if err := c.table.checkEditable(); err != nil {
+		return err
+	}
+	page := c.newRowPage()
+	key, err := c.insert(page.Inputs)
+	if err != nil {
+		page.Problem = problemOf(err)
+		return c.showDespite(page.Problem, "newrow", c.table.Name+": new row", page)
+	}
+	return c.done(c.table.URL("row", "key", escape.Text(key)), "The row "+brief(key)+" is added.")
+}
+
+func (c *call) insert(inputs []fieldInput) (key []byte, err error) {
+	records, err := typed.Open(c.ctx, c.db, c.table.Name)
+	if err != nil {
+		return nil, err
+	}
+	schema := c.table.Schema
+	record := schema.NewRecord()
+	for _, input := range inputs {
+		if input.Value == "" {
+			continue
+		}
+		if record[input.Position], err = input.Type.Parse(string(typedIn(input.Value))); err != nil {
+			return nil, store.Invalidf("%s: %w", input.Name, err)
+		}
+	}
+	row, err := schema.Row(record, cell.Latest)
+	if err != nil {
+		return nil, err
+	}
+	// Unlike typed.Table.Insert, this also serves a table without bookkeeping.
+	return row.Key, records.Edit(c.ctx, typed.EditOptions{}, typed.Edit{Key: row.Key, Change: func(old cell.Row, _ int64) ([]cell.Cell, error) {
+		if layout.Exists(old.Cells) {
+			return nil, typed.ErrExists
+		}
+		return row.Cells, nil
+	}})
+}

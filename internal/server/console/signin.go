@@ -1,0 +1,148 @@
+package console
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"sync"
+	"time"
+
+	"github.com/alexedwards/scs/v2"
+	"golang.org/x/time/rate"
+)
+
+const (
+	sessionLifetime = 12 * time.Hour
+
+	// An address may try freeGuesses wrong passwords, and then one in each guessPause.
+	freeGuesses = 5
+	guessPause  = 10 * time.Second
+	// Beyond maxGuessers addresses at once, the others share one allowance.
+	maxGuessers = 256
+)
+
+func newSessions(options Options) *scs.SessionManager {
+	sessions := scs.New()
+	sessions.Lifetime = sessionLifetime
+	// Cookies ignore the port, so the consoles of two stores on one host need two names.
+	digest := sha256.Sum256([]byte(options.Location))
+	sessions.Cookie.Name = fmt.Sprintf("widerow_console_%x", digest[:4])
+	sessions.Cookie.Persist, sessions.Cookie.Secure = false, options.HTTPS
+	return sessions
+}
+
+// guesses limits how fast each address can try passwords.
+type guesses struct {
+	mu        sync.Mutex
+	byAddress map[netip.Prefix]*rate.Limiter
+}
+
+// check returns 200 for the right password, 401 for a wrong one, and 429 for
+// any that comes too soon after wrong ones.
+func (g *guesses) check(now time.Time, remoteAddr, given, password string) (status int) {
+	// Digests have one length, so the time taken does not tell the password's.
+	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(password))
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	switch allowance := g.allowance(now, remoteAddr); {
+	case allowance.TokensAt(now) < 1:
+		return http.StatusTooManyRequests
+	case subtle.ConstantTimeCompare(a[:], b[:]) == 1:
+		return http.StatusOK
+	default:
+		allowance.AllowN(now, 1)
+		return http.StatusUnauthorized
+	}
+}
+
+func (g *guesses) allowance(now time.Time, remoteAddr string) *rate.Limiter {
+	remote, _ := netip.ParseAddrPort(remoteAddr)
+	address := remote.Addr().Unmap()
+	source, _ := address.Prefix(min(address.BitLen(), 64)) // one IPv6 host has a whole /64
+	maps.DeleteFunc(g.byAddress, func(_ netip.Prefix, l *rate.Limiter) bool { return l.TokensAt(now) >= freeGuesses })
+	if g.byAddress[source] == nil && len(g.byAddress) >= maxGuessers {
+		source = netip.Prefix{}
+	}
+	if g.byAddress == nil {
+		g.byAddress = map[netip.Prefix]*rate.Limiter{}
+	}
+	if g.byAddress[source] == nil {
+		g.byAddress[source] = rate.NewLimiter(rate.Every(guessPause), freeGuesses)
+	}
+	return g.byAddress[source]
+}
+
+func (s *Server) checkPassword(w http.ResponseWriter, r *http.Request, given string) (status int) {
+	switch status = s.guesses.check(time.Now(), r.RemoteAddr, given, s.options.Password); status {
+	case http.StatusUnauthorized:
+		s.log.Warn("wrong console password", "client", r.RemoteAddr)
+	case http.StatusTooManyRequests:
+		w.Header().Set("Retry-After", fmt.Sprint(guessPause.Seconds()))
+	}
+	return status
+}
+
+func (c *call) admitted() bool {
+	return c.options.Password == "" || c.sessions.GetBool(c.r.Context(), "signed in")
+}
+
+func signedIn(h handler) handler {
+	return func(c *call) error {
+		switch {
+		case c.admitted():
+			return h(c)
+		case c.r.Method == http.MethodGet:
+			return c.redirect("/sign-in?next=" + url.QueryEscape(c.r.URL.RequestURI()))
+		}
+		return c.showWith(http.StatusUnauthorized, "signin", "Sign in", signInPage{Refusal: "Nothing was changed. Sign in, and try again."})
+	}
+}
+
+type signInPage struct{ Next, Refusal string }
+
+// ownPage matches the addresses that no browser takes for another site's.
+var ownPage = regexp.MustCompile(`^/([a-z][^\\\x00-\x20]*|\?[^\x00-\x20]*)?$`)
+
+func (c *call) pageAfterSignIn() string {
+	if next := c.param("next"); ownPage.MatchString(next) {
+		return next
+	}
+	return "/"
+}
+
+func (c *call) showSignIn() error {
+	if c.admitted() {
+		return c.redirect(c.pageAfterSignIn())
+	}
+	return c.show("signin", "Sign in", signInPage{Next: c.pageAfterSignIn()})
+}
+
+func (c *call) signIn() error {
+	page := signInPage{Next: c.pageAfterSignIn(), Refusal: "That is not the password."}
+	if c.options.Password == "" {
+		return c.redirect(page.Next)
+	}
+	if status := c.checkPassword(c.w, c.r, c.r.PostForm.Get("password")); status != http.StatusOK {
+		if status == http.StatusTooManyRequests {
+			page.Refusal = "Too many wrong passwords. Wait " + formatSpan(guessPause) + ", and try again."
+		}
+		return c.showWith(status, "signin", "Sign in", page)
+	}
+	if err := c.sessions.RenewToken(c.r.Context()); err != nil {
+		return err
+	}
+	c.sessions.Put(c.r.Context(), "signed in", true)
+	return c.redirect(page.Next)
+}
+
+func (c *call) signOut() error {
+	if err := c.sessions.Destroy(c.r.Context()); err != nil {
+		return err
+	}
+	return c.redirect("/sign-in")
+}

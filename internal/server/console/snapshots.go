@@ -1,0 +1,140 @@
+package console
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/store"
+)
+
+const snapshotsPerPage = 100
+
+func snapshotURL(name, action string) string {
+	return "/snapshots/" + url.PathEscape(name) + "/" + action
+}
+
+type snapshotsPage struct {
+	Snapshots []store.Snapshot
+	Pager     pager
+}
+
+func (c *call) showSnapshots() error {
+	all, err := c.db.Snapshots(c.ctx)
+	if err != nil {
+		return err
+	}
+	var page snapshotsPage
+	page.Snapshots, page.Pager = pageOf(c, all, snapshotsPerPage)
+	return c.show("snapshots", "Snapshots", page)
+}
+
+func (c *call) takeSnapshot() error {
+	name := strings.TrimSpace(c.param("name"))
+	if err := c.db.TakeSnapshot(c.ctx, name, c.table.Name); err != nil {
+		return err
+	}
+	return c.done(c.table.URL(""), "The snapshot "+name+" is taken.")
+}
+
+func (c *call) findSnapshot() (store.Snapshot, error) {
+	name := c.r.PathValue("snapshot")
+	all, err := c.db.Snapshots(c.ctx)
+	if err != nil {
+		return store.Snapshot{}, err
+	}
+	if i := slices.IndexFunc(all, func(s store.Snapshot) bool { return s.Name == name }); i >= 0 {
+		return all[i], nil
+	}
+	return store.Snapshot{}, fmt.Errorf("%s: %w", name, store.ErrNoSnapshot)
+}
+
+func (c *call) cloneSnapshot() error {
+	snapshot, name := c.r.PathValue("snapshot"), strings.TrimSpace(c.param("table"))
+	if err := c.db.CloneSnapshot(c.ctx, snapshot, name); err != nil {
+		return err
+	}
+	if err := c.rowsReplaced(name); err != nil {
+		return err
+	}
+	return c.done(tableURL(name), "This table is cloned from the snapshot "+snapshot+".")
+}
+
+func (c *call) deleteSnapshot() error {
+	snapshot, err := c.findSnapshot()
+	if err != nil {
+		return err
+	}
+	if err := c.ask(question{
+		ID: "delete", Title: "Delete the snapshot " + snapshot.Name + "?", Button: "Delete the snapshot", Cancel: "/snapshots",
+		Detail: fmt.Sprintf("The table %s stays as it is, but can no longer be returned to %s.", snapshot.Table, formatMoment(snapshot.Created)),
+	}); err != nil {
+		return err
+	}
+	if err := c.db.DeleteSnapshot(c.ctx, snapshot.Name); err != nil {
+		return err
+	}
+	return c.done("/snapshots", "The snapshot "+snapshot.Name+" is deleted.")
+}
+
+func (c *call) restoreSnapshot() error {
+	snapshot, err := c.findSnapshot()
+	if err != nil {
+		return err
+	}
+	q := question{
+		ID: "restore", Title: fmt.Sprintf("Restore %s from %s?", snapshot.Table, snapshot.Name), Button: "Restore", Cancel: "/snapshots",
+		Detail: fmt.Sprintf("Every change since %s is lost, and clients cannot use the table while it is restored.", formatMoment(snapshot.Created)),
+	}
+	t, err := c.findTable(snapshot.Table)
+	switch {
+	case errors.Is(err, store.ErrNoTable):
+		t, q.Detail = &table{Table: store.Table{Name: snapshot.Table}}, "The table no longer exists, so it is created."
+	case err != nil:
+		return err
+	case t.Keeps() != "":
+		return t.checkEditable()
+	case t.indexed() || t.mirrored():
+		q.Detail += " " + t.bypassCost()
+	}
+	if err := c.ask(q); err != nil {
+		return err
+	}
+	if err := c.restore(t, snapshot.Name); err != nil {
+		return err
+	}
+	return c.done(t.URL(""), "The table is restored from the snapshot "+snapshot.Name+".")
+}
+
+// restore leaves the table as enabled or disabled as it was, even if it fails.
+// Indexes are marked before and after, since the two schemas may differ.
+func (c *call) restore(t *table, snapshot string) (err error) {
+	if t.indexed() {
+		if err := typed.MarkStale(c.ctx, c.db, t.Name); err != nil {
+			return err
+		}
+	}
+	if t.Enabled {
+		if err := c.db.DisableTable(c.ctx, t.Name); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, c.db.EnableTable(c.ctx, t.Name)) }()
+	}
+	if err := c.db.RestoreSnapshot(c.ctx, snapshot); err != nil {
+		return err
+	}
+	return c.rowsReplaced(t.Name)
+}
+
+// rowsReplaced follows a change that gave a table other rows, and perhaps another schema.
+func (c *call) rowsReplaced(name string) error {
+	t, err := c.findTable(name)
+	if err != nil || !t.indexed() {
+		return err
+	}
+	c.warn(staleWarning)
+	return typed.MarkStale(c.ctx, c.db, name)
+}

@@ -1,0 +1,88 @@
+package console
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/widerow/widerow/internal/escape"
+	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/store"
+)
+
+func (c *call) enable() error {
+	if err := c.db.EnableTable(c.ctx, c.table.Name); err != nil {
+		return err
+	}
+	return c.done(c.table.URL(""), "The table is enabled.")
+}
+
+func (c *call) flush() error {
+	if err := c.db.Flush(c.ctx, c.table.Name); err != nil {
+		return err
+	}
+	return c.done(c.table.URL(""), "The table is flushed to its files.")
+}
+
+func (c *call) compact() error {
+	major := c.param("major") != ""
+	if major {
+		if err := c.ask(question{
+			ID: "compact", Title: "Run a major compaction of " + c.table.Name + "?", Button: "Compact", Cancel: c.table.URL(""),
+			Detail: "It rewrites all of the table's files, which slows other work, and removes deleted, expired and surplus versions for good.",
+		}); err != nil {
+			return err
+		}
+	}
+	if err := c.db.Compact(c.ctx, c.table.Name, store.Compaction{Major: major}); err != nil {
+		return err
+	}
+	if c.remote() {
+		return c.done(c.table.URL(""), "The compaction is requested; the servers carry it out in the background.")
+	}
+	return c.done(c.table.URL(""), "The compaction has finished.")
+}
+
+// split cuts a region in the middle, or the table at a key.
+func (c *call) split() error {
+	q := question{ID: "split", Button: "Split", Cancel: c.table.URL(""), Detail: "No data is lost, but the console cannot join regions again."}
+	key := escape.Parse(c.param("key"))
+	cut := func() error { return c.db.SplitAt(c.ctx, c.table.Name, key) }
+	if name := c.param("region"); name != "" {
+		regions, err := c.db.Regions(c.ctx, c.table.Name)
+		if err != nil {
+			return err
+		}
+		i := slices.IndexFunc(regions, func(r store.Region) bool { return r.EncodedName() == name })
+		if i < 0 {
+			return fmt.Errorf("%w in %s; it may have split meanwhile", store.ErrNoRegion, c.table.Name)
+		}
+		q.Title = fmt.Sprintf("Split region %d of %s in the middle?", i+1, c.table.Name)
+		cut = func() error { return c.db.SplitRegion(c.ctx, regions[i].Name()) }
+	} else if err := store.CheckRowKey(key); err != nil {
+		return err
+	} else {
+		q.Title = fmt.Sprintf("Split %s at the key %s?", c.table.Name, brief(key))
+	}
+	if err := c.ask(q); err != nil {
+		return err
+	}
+	if err := cut(); err != nil {
+		return err
+	}
+	return c.done(c.table.URL(""), "The region is split.")
+}
+
+func (c *call) rebuild() error {
+	records, err := typed.Open(c.ctx, c.db, c.table.Name)
+	if err != nil {
+		return err
+	}
+	tally, err := records.Rebuild(c.ctx, typed.Observer{})
+	if err != nil {
+		return err
+	}
+	if tally.Faults[typed.Duplicate]+tally.Faults[typed.Unreadable] > 0 {
+		c.warn("Duplicate values or unreadable rows keep an index stale. To list them, run: widerow index verify " + c.table.Name)
+	}
+	return c.done(c.table.URL(""), fmt.Sprintf("The rebuild has finished: %s.", tally))
+}
