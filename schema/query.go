@@ -18,8 +18,11 @@ type Query struct {
 	Fields []string
 	// Index names an index to read through, which fixes the order. Rows whose
 	// first indexed field is NULL are not in it.
-	Index   string
-	Reverse bool
+	Index string
+	// Distinct names a field of the key. Of the rows that pass and agree in the key up
+	// to that field, only the first is returned, and the rest are passed by a seek.
+	Distinct string
+	Reverse  bool
 	// Limit is the most rows to return. Zero is no limit.
 	Limit int
 	// After is the Next of the page before.

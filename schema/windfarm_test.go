@@ -55,6 +55,16 @@ func TestWindFarm(t *testing.T) {
 		explains(e, table, schema.Where("gpower.power < 10"), "full scan", "rows read: 10950, returned: 10\n")
 		e.fails(table.Put(e.ctx, kpi{"F2", 100, newYear, 1}), store.ErrInvalid, "farmid=F2, turbineid=100, vtime=2015-01-01", "2 digits")
 
+		e.equal("each farm's first row", paged(e, table, schema.Query{Distinct: "farmid"}, 2), []kpi{all[0], all[3650], all[7300]})
+		e.equal("each farm's first match", find(e, table, schema.Query{Where: "vtime >= '2015-01-03'", Distinct: "farmid"}), []kpi{all[2], all[3652], all[7302]})
+		latest := schema.Query{Where: "turbineid > 8 and farmid in ('F1', 'F3')", Distinct: "turbineid", Reverse: true}
+		e.equal("each turbine's last row", paged(e, table, latest, 3), []kpi{all[10949], all[10584], all[3649], all[3284]})
+		explains(e, table, schema.Query{Distinct: "turbineid"}, "a seek to the next turbineid", "rows read: 30, returned: 30\n")
+		for _, q := range []schema.Query{{Distinct: "vtime"}, {Distinct: "windspeed"}, {Distinct: "farmid", Index: "by_day"}} {
+			_, err := table.Find(e.ctx, q)
+			e.fails(err, store.ErrInvalid, "Distinct")
+		}
+
 		readsFew := func() {
 			meter.rows.Store(0)
 			e.equal("the rows of March", len(find(e, watched, schema.Where(march))), 124)

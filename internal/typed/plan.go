@@ -43,7 +43,7 @@ func (r *Result) pathBy(x *layout.Index, recipe *rowkey.Recipe, fields []*layout
 func (r *Result) choosePath(pinned []byte) error {
 	t := r.table.layout
 	r.path = r.pathBy(nil, t.Recipe, t.Fields[:len(t.KeyFields)])
-	if r.after != nil && len(pinned) == 0 && r.query.Index == "" {
+	if r.group != nil || r.after != nil && len(pinned) == 0 && r.query.Index == "" {
 		return nil
 	}
 	v, err := r.table.view(r.ctx)
@@ -101,7 +101,7 @@ func (r *Result) indexPaths(v *view, pinned []byte, forced bool) (paths []path) 
 }
 
 // FullScan reports whether nothing narrows the rows that the query reads.
-func (r *Result) FullScan() bool { return len(r.search.Narrowed) == 0 }
+func (r *Result) FullScan() bool { return len(r.search.Narrowed) == 0 && r.group == nil }
 
 // Stale names the indexes that would have served the query if they were ready.
 func (r *Result) Stale() []string { return r.stale }
@@ -116,6 +116,8 @@ func (r *Result) Plan() string {
 	switch {
 	case r.FullScan():
 		lines = append(lines, "full scan of "+source)
+	case len(r.search.Narrowed) == 0:
+		lines = append(lines, "scan of "+source)
 	case r.search.Complete() && r.index == nil:
 		lines = append(lines, fmt.Sprintf("get from %s by %s", source, narrowed))
 	case len(r.search.Skipped) > 0:
@@ -125,6 +127,9 @@ func (r *Result) Plan() string {
 	}
 	if n := len(r.search.Buckets()); n > 1 {
 		lines = append(lines, fmt.Sprintf("merge of %d salt buckets", n))
+	}
+	if r.group != nil {
+		lines = append(lines, "a seek to the next "+r.query.Distinct+" after each row")
 	}
 	if r.index != nil {
 		lines = append(lines, "get of each entry's row from table "+r.table.name)

@@ -16,13 +16,14 @@ import (
 
 // Query asks for records. The package schema explains its fields.
 type Query struct {
-	Where   string
-	Args    []any
-	Fields  []string
-	Index   string
-	Reverse bool
-	Limit   int
-	After   string
+	Where    string
+	Args     []any
+	Fields   []string
+	Index    string
+	Distinct string
+	Reverse  bool
+	Limit    int
+	After    string
 }
 
 // Result is a planned query, to be read once by one goroutine.
@@ -39,7 +40,8 @@ type Result struct {
 	condition where.Condition
 	wanted    []bool // the fields to decode
 	path
-	after []byte // the position that the cursor names
+	group func(key []byte) []byte // with Distinct, the prefix of a row's group
+	after []byte                  // the position that the cursor names
 	next  string
 }
 
@@ -66,11 +68,35 @@ func (t *Table) Query(ctx context.Context, q Query) (_ *Result, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := r.chooseGroups(pinned); err != nil {
+		return nil, err
+	}
 	if err := r.choosePath(pinned); err != nil {
 		return nil, err
 	}
 	r.want(r.Fields)
 	return r, nil
+}
+
+func (r *Result) chooseGroups(pinned []byte) error {
+	if r.query.Distinct == "" {
+		return nil
+	}
+	t := r.table.layout
+	f, err := t.Field(r.query.Distinct)
+	switch {
+	case err != nil:
+		return err
+	case r.query.Index != "" || len(pinned) > 0:
+		return store.Invalidf("table %q: Distinct goes by the key, so it takes no index, nor a cursor from one", t.Name)
+	case f.Family == nil:
+		r.group = t.Recipe.Group(f.Position)
+	}
+	if r.group == nil {
+		return store.Invalidf("table %q: Distinct takes a field of the key %s other than its last, with no salt or hash of later fields before it, not %s",
+			t.Name, t.Key, f.Name)
+	}
+	return nil
 }
 
 // fieldsNamed returns one field, or all those of a family.
@@ -97,13 +123,11 @@ func (r *Result) want(fields []*layout.Field) {
 func (r *Result) Records() iter.Seq2[layout.Record, error] {
 	return func(yield func(layout.Record, error) bool) {
 		var last []byte
-		for found, err := range r.candidates() {
+		for found, err := range r.matches() {
 			switch {
 			case err != nil:
 				yield(nil, err)
 				return
-			case !r.condition.Holds(found.record):
-				continue
 			case r.query.Limit > 0 && r.Returned == int64(r.query.Limit):
 				r.next = r.cursor(last)
 				return
@@ -111,6 +135,28 @@ func (r *Result) Records() iter.Seq2[layout.Record, error] {
 			r.Returned, last = r.Returned+1, found.position
 			if !yield(found.record, nil) {
 				return
+			}
+		}
+	}
+}
+
+// matches yields the candidates that pass the condition. With Distinct it starts
+// reading again after each, beyond that row's group.
+func (r *Result) matches() iter.Seq2[candidate, error] {
+	return func(yield func(candidate, error) bool) {
+		for again := true; again; {
+			again = false
+			for found, err := range r.candidates() {
+				if err == nil && !r.condition.Holds(found.record) {
+					continue
+				}
+				if !yield(found, err) || err != nil {
+					return
+				}
+				if again = r.group != nil; again {
+					r.after = found.position
+					break
+				}
 			}
 		}
 	}

@@ -24,6 +24,9 @@ type candidate struct {
 // row that shows there is another, but not so few that a sparse match crawls.
 func (r *Result) fetchSize() int {
 	const least = 16
+	if r.group != nil {
+		return least
+	}
 	if r.query.Limit == 0 || r.query.Limit >= batchSize {
 		return batchSize
 	}
@@ -85,9 +88,15 @@ func (r *Result) rows(table string, selection store.Select) rowSeq {
 		within, ok := rowkey.Under(bucket), true
 		if r.after != nil {
 			last := slices.Concat(bucket, r.after[min(salt, len(r.after)):])
-			rest := rowkey.Range{Start: rowkey.After(last)}
+			done := rowkey.Range{Start: last, Stop: rowkey.After(last)}
+			if r.group != nil {
+				done = rowkey.Under(r.group(last))
+			}
+			rest := rowkey.Range{Start: done.Stop}
 			if r.query.Reverse {
-				rest = rowkey.Range{Stop: last}
+				rest = rowkey.Range{Stop: done.Start}
+			} else if done.Stop == nil { // the group runs to the end of all keys
+				continue
 			}
 			within, ok = within.Clip(rest)
 		}
@@ -180,7 +189,7 @@ func (r *Result) scanOf(span rowkey.Range, selection store.Select) store.Scan {
 			Start: span.Stop, ExcludeStart: len(span.Stop) > 0, Stop: span.Start, IncludeStop: len(span.Start) > 0,
 		}
 	}
-	if r.query.Limit > 0 {
+	if r.query.Limit > 0 || r.group != nil {
 		scan.Caching = r.fetchSize()
 	}
 	return scan
