@@ -1,0 +1,129 @@
+package apps_test
+
+import (
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/widerow/widerow/apps"
+)
+
+// visitor makes the requests that a browser's own checks would stop.
+type visitor struct {
+	env
+	site    http.Handler
+	cookies []*http.Cookie
+	origin  string
+}
+
+func visit(e env, site http.Handler) visitor { return visitor{env: e, site: site} }
+
+func (v visitor) as(login string) visitor {
+	v.Helper()
+	v.cookies = v.post("/signin", "login="+login+"&password="+apps.SamplePassword, http.StatusSeeOther).Result().Cookies()
+	return v
+}
+
+func (v visitor) get(path string, status int, shows ...string) *httptest.ResponseRecorder {
+	v.Helper()
+	return v.send(http.MethodGet, path, "", status, shows)
+}
+
+func (v visitor) post(path, form string, status int, shows ...string) *httptest.ResponseRecorder {
+	v.Helper()
+	return v.send(http.MethodPost, path, form, status, shows)
+}
+
+func (v visitor) send(method, path, form string, status int, shows []string) *httptest.ResponseRecorder {
+	v.Helper()
+	request, answer := httptest.NewRequestWithContext(v.ctx, method, path, strings.NewReader(form)), httptest.NewRecorder()
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	request.Header.Set("Origin", v.origin)
+	for _, cookie := range v.cookies {
+		request.AddCookie(cookie)
+	}
+	if v.site.ServeHTTP(answer, request); answer.Code != status {
+		v.Errorf("%s %.100s: status %d, want %d", method, path, answer.Code, status)
+	}
+	for _, text := range shows {
+		if !strings.Contains(answer.Body.String(), text) {
+			v.Errorf("%s %.100s does not show %q", method, path, text)
+		}
+	}
+	return answer
+}
+
+func TestRequests(t *testing.T) {
+	t.Parallel()
+	e := inMemory(t)
+	var log strings.Builder
+	stranger := visit(e, must(apps.Open(e.ctx, e.DB, apps.Options{Logger: slog.New(slog.NewTextHandler(&log, nil))}))(t))
+	lina, bob, wang := stranger.as("lina"), stranger.as("bob"), stranger.as("wang")
+
+	// Nobody reads or changes what is another's.
+	for _, path := range []string{"/profile", "/users", "/chat", "/chat/with/lina", "/chat/events", "/shop/orders/9001", "/courses/transcript", "/windfarm/kpi.csv"} {
+		e.equal("where a stranger is sent", stranger.get(path, 303).Header().Get("Location"), "/signin?next="+url.QueryEscape(path))
+	}
+	lina.get("/shop/orders/9001", 200)
+	bob.get("/shop/orders/9001", 404)
+	lina.get("/chat/with/wang", 200, "复核")
+	bob.get("/chat/with/zhangwei", 200, "No messages yet")
+	for _, path := range []string{"/users", "/shop/new", "/shop/products/1/edit", "/courses/students", "/courses/teaching/1001", "/courses/teaching/1001/20250001"} {
+		bob.get(path, 403, "needs the role")
+	}
+	bob.post("/users/bob/roles", "role=admin", 403)
+	bob.post("/shop/products/1/edit", "name=x&price=0&stock=0", 403)
+	bob.post("/courses/teaching/1001/20250002", "score=100", 403)
+	wang.get("/courses/teaching/1002", 403, "someone else")
+	wang.get("/courses/teaching/1002/20250001", 403)
+	wang.post("/courses/teaching/1002/20250001", "score=0", 403)
+
+	// Another site can neither send a form nor be the end of a sign-in.
+	forged := lina
+	forged.origin = "http://other.test"
+	forged.post("/chat/with/bob", "content=forged", 403, "another site")
+	for next, want := range map[string]string{"//other.test": "/", `/\other.test`: "/", "http://other.test": "/", "/shop?q=%E5%A3%B6": "/shop?q=%E5%A3%B6"} {
+		answer := stranger.post("/signin", "login=LINA&password="+apps.SamplePassword+"&next="+url.QueryEscape(next), 303)
+		e.equal("the page after signing in", answer.Header().Get("Location"), want)
+	}
+
+	// A form that is sent twice counts once, unless it was changed in between.
+	for _, form := range []string{"once=a&content=twice", "once=a&content=twice", "once=a&content=changed"} {
+		lina.post("/chat/with/bob", form, 303)
+	}
+	page := bob.get("/chat/with/lina", 200, "changed").Body.String()
+	e.equal("the copies of a repeated and of a forged message", []int{strings.Count(page, "twice"), strings.Count(page, "forged")}, []int{1, 0})
+	order := func() string {
+		return lina.post("/shop/products/5/buy", "once=a&quantity=2", 303).Header().Get("Location")
+	}
+	e.equal("the repeated order", order(), order())
+
+	// Bad input gets a page that says what is wrong.
+	long := strings.Repeat("x", 40000)
+	for _, path := range []string{"/nowhere", "/shop/products/x", "/shop/products/-1", "/shop/products/99", "/shop/orders/99999999999999", "/chat/with/" + long, "/avatars/lina"} {
+		lina.get(path, 404, "nothing at this address")
+	}
+	lina.post("/courses/7/enrol", "", 404)
+	lina.get("/shop?after=junk", 400, "link is damaged")
+	lina.get("/chat/with/bob?after=junk", 422, "link is damaged")
+	lina.get("/chat/with/bob?from=yesterday", 422, "year-month-day")
+	lina.get("/shop?q="+long, 422, "limit is 60")
+	lina.get("/windfarm?farm=F9", 422, "no such farm")
+	lina.get("/windfarm?from=2015-04-01&to=2015-03-01", 422, "Swap them")
+	lina.get("/windfarm/kpi.csv?from=1990-01-01", 422, "ten years")
+	lina.get("/windfarm?turbine=77", 200, "reported nothing")
+	lina.get("/windfarm?from=2015-03-01&to=2015-03-01", 200, "10 rows")
+	lina.post("/chat", "to=nobody&content=kept+draft", 422, "Nobody has", "kept draft")
+	lina.post("/chat", "content="+strings.Repeat("x", 3<<20), 422, "too large")
+	lina.post("/chat", "content=%zz", 422, "damaged")
+	wang.post("/courses/teaching", "name=x&credit=NaN&seats=1", 422, "in halves")
+	e.equal("the log", log.String(), "")
+
+	// A fault is shown without its details.
+	e.ok(e.DB.DisableTable(e.ctx, e.table("orders-index")))
+	page = lina.get("/shop/orders", 500, "Something went wrong").Body.String()
+	e.equal("whether the page and the log give the cause", []bool{strings.Contains(page, "disabled"), strings.Contains(log.String(), "disabled")}, []bool{false, true})
+}

@@ -1,0 +1,140 @@
+// Package web is what the applications share: the layout, the signed-in user,
+// and the way from an error to a page.
+package web
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"log/slog"
+	"net/http"
+	"net/url"
+
+	"github.com/widerow/widerow/apps/internal/rule"
+	"github.com/widerow/widerow/schema"
+	"github.com/widerow/widerow/store"
+)
+
+const (
+	maxBody = 2 << 20 // an avatar, with room to say politely that it is too large
+	policy  = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+//go:embed static pages
+var files embed.FS
+
+var shared = ParsePages(files)
+
+// Access says who may use a route: [Anyone], [Members], or those with the role of that name.
+type Access string
+
+// The kinds of access that are no role.
+const (
+	Anyone  Access = ""
+	Members Access = "member"
+)
+
+// Handler answers a request, or returns why it cannot.
+type Handler func(*Request) error
+
+// Site routes requests to the applications.
+type Site struct {
+	// Identify returns the user whom a request's cookie names, or nil.
+	Identify func(*Request) (*User, error)
+	// ConsoleURL, unless empty, gets a link on each page.
+	ConsoleURL string
+	Log        *slog.Logger
+
+	mux     *http.ServeMux
+	origins *http.CrossOriginProtection
+}
+
+// NewSite returns a site that has only its home page.
+func NewSite(log *slog.Logger) *Site {
+	s := &Site{Log: log, mux: http.NewServeMux(), origins: http.NewCrossOriginProtection()}
+	s.mux.HandleFunc("GET /static/{file}", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "max-age=300")
+		http.ServeFileFS(w, r, files, r.URL.Path)
+	})
+	s.Get("/{$}", Anyone, func(r *Request) error { return shared.Render(r, "home", "Sample applications", nil) })
+	s.mux.Handle("/", s.route(Anyone, func(*Request) error { return schema.ErrNotFound }))
+	return s
+}
+
+// Get adds a page.
+func (s *Site) Get(path string, who Access, page Handler) {
+	s.mux.Handle("GET "+path, s.route(who, page))
+}
+
+// Post adds a form's action. If that breaks a rule, page is shown again, with the
+// reason and what was typed.
+func (s *Site) Post(path string, who Access, action, page Handler) {
+	s.mux.Handle("POST "+path, s.route(who, func(r *Request) error {
+		if err := r.parseForm(); err != nil {
+			return r.refuse(err, page)
+		}
+		return r.refuse(action(r), page)
+	}))
+}
+
+func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Security-Policy", policy)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Referrer-Policy", "same-origin")
+	w.Header().Set("Cache-Control", "no-store")
+	s.mux.ServeHTTP(w, r)
+}
+
+func (s *Site) route(who Access, handle Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, request *http.Request) {
+		request.Body = http.MaxBytesReader(w, request.Body, maxBody)
+		r := &Request{Request: request, W: w, Site: s, status: http.StatusOK}
+		if err := s.admit(r, who, handle); err != nil {
+			s.explain(r, err)
+		}
+	}
+}
+
+func (s *Site) admit(r *Request, who Access, handle Handler) (err error) {
+	if s.origins.Check(r.Request) != nil {
+		return r.fail(http.StatusForbidden, "Not allowed", "That form came from another site, so nothing was done.")
+	}
+	if r.User, err = s.Identify(r); err != nil {
+		return err
+	}
+	switch {
+	case who == Anyone || r.User != nil && (who == Members || r.User.Is(string(who))):
+		return handle(r)
+	case r.User != nil:
+		return r.fail(http.StatusForbidden, "Not allowed", "This needs the role “"+string(who)+"”, which an admin can give you.")
+	}
+	back := r.URL.RequestURI()
+	if from, err := url.Parse(r.Referer()); err == nil && r.Method == http.MethodPost {
+		back = from.RequestURI()
+	}
+	return r.Redirect("/signin?next="+url.QueryEscape(back), "")
+}
+
+func (s *Site) explain(r *Request, err error) {
+	broken, isRule := errors.AsType[rule.Broken](err)
+	switch {
+	case errors.Is(r.Context().Err(), context.Canceled):
+		return
+	case isRule:
+		err = r.fail(http.StatusUnprocessableEntity, "That did not work", string(broken))
+	case errors.Is(err, rule.ErrForbidden):
+		err = r.fail(http.StatusForbidden, "Not allowed", "That belongs to someone else.")
+	case errors.Is(err, schema.ErrNotFound):
+		err = r.fail(http.StatusNotFound, "Not found", "There is nothing at this address.")
+	case errors.Is(err, store.ErrInvalid):
+		s.Log.Debug("invalid request", "path", r.URL.Path, "error", err)
+		err = r.fail(http.StatusBadRequest, "That link is damaged", "Go back, or start again from the menu.")
+	default:
+		s.Log.Error("request failed", "path", r.URL.Path, "error", err)
+		err = r.fail(http.StatusInternalServerError, "Something went wrong", "The request could not be completed. Try again; the server’s log has the cause.")
+	}
+	if err != nil {
+		s.Log.Error("cannot show the error page", "error", err)
+	}
+}

@@ -1,0 +1,110 @@
+package apps_test
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/widerow/widerow/apps/internal/shop"
+	"github.com/widerow/widerow/schema"
+	"github.com/widerow/widerow/store"
+)
+
+func shopRules(e env) {
+	market := must(shop.Open(e.ctx, e.Space))(e)
+	watch, space := e.watch()
+	watched := must(shop.Open(e.ctx, space))(e)
+	find := func(e env, search shop.Search) []string {
+		return pluck(must(watched.Find(e.ctx, search))(e).Rows, func(p shop.Product) string { return p.Name + " " + p.Price })
+	}
+	add := func(e env, name string, stock int) int {
+		return must(market.Add(e.ctx, shop.Product{Name: name, Price: "1000.1", Stock: stock}))(e)
+	}
+	orders := func(e env, user string) []string {
+		return pluck(must(market.Orders(e.ctx, user, ""))(e).Rows, shop.Order.Total)
+	}
+
+	e.run("prices compare as numbers", func(e env) {
+		e.equal("under 100", find(e, shop.Search{Under: "100"}), []string{"陶瓷马克杯 9.00", "方格笔记本 25.00", "电热水壶 99.50"})
+		e.equal("a range", find(e, shop.Search{From: "100", Under: "101", Dearest: true}), []string{"保温水壶 100.50", "西湖龙井 100.00"})
+		e.equal("with a name", find(e, shop.Search{Name: "壶", Under: "200", Dearest: true}), []string{"保温水壶 100.50", "电热水壶 99.50"})
+		_, err := market.Find(e.ctx, shop.Search{Under: "1e9"})
+		e.refused(err, "price")
+	})
+
+	e.run("names are found through an index", func(e env) {
+		first := add(e, "USB 风扇", 1)
+		add(e, "USB 风扇", 1)
+		watch.forget()
+		e.equal("equal names", find(e, shop.Search{Name: "usb 风"}), []string{"USB 风扇 1000.10", "USB 风扇 1000.10"})
+		e.equal("the index rows, products and scans of products", []int{len(watch.rows["product_names"]), len(watch.rows["products"]), watch.scans["products"]}, []int{1, 2, 0})
+		e.ok(market.Edit(e.ctx, shop.Product{ID: first, Name: `台灯 100%\`, Price: "200"}))
+		e.equal("by the old name", find(e, shop.Search{Name: "风扇"}), []string{"USB 风扇 1000.10"})
+		e.equal("by the new name", find(e, shop.Search{Name: `%\`}), []string{`台灯 100%\ 200.00`})
+		e.equal("by no name", find(e, shop.Search{Name: "_"}), []string(nil))
+	})
+
+	e.run("stock never goes below zero", func(e env) {
+		product := add(e, "限量版", 20)
+		processes := []*shop.Service{market, must(shop.Open(e.ctx, e.Space))(e), must(shop.Open(e.ctx, e.Space))(e)}
+		var buyers sync.WaitGroup
+		var served atomic.Int64
+		for i := range 24 { // each order is sent twice at once
+			buyers.Go(func() {
+				if _, err := processes[i%3].Buy(e.ctx, "racer", fmt.Sprint(i/2), product, 3); err == nil {
+					served.Add(1)
+				} else {
+					e.refused(err, "only stock for 2")
+				}
+			})
+		}
+		buyers.Wait()
+		left := must(market.Get(e.ctx, product))(e)
+		e.equal("stock, sales, orders and requests served", []int{left.Stock, left.Sales, len(orders(e, "racer")), int(served.Load())}, []int{2, 18, 6, 12})
+		e.refused(market.Edit(e.ctx, shop.Product{ID: product, Name: "限量版", Price: "1", Stock: -3}), "The stock")
+		_, err := market.Buy(e.ctx, "racer", "refund", product, -1)
+		e.refused(err, "1 to 99")
+	})
+
+	e.run("a kill after the stock is taken loses no order", func(e env) {
+		product := add(e, "孤品", 3)
+		watch.killAt = e.table("orders")
+		_, err := watched.Buy(e.ctx, "unlucky", "a", product, 3)
+		e.fails(err, errKilled)
+		watch.killAt, watch.dead = "", false
+		e.equal("the orders after the kill", orders(e, "unlucky"), []string(nil))
+		restarted := must(shop.Open(e.ctx, e.Space))(e)
+		e.equal("the orders after the start", orders(e, "unlucky"), []string{"3000.30"})
+		id := must(restarted.Buy(e.ctx, "unlucky", "a", product, 3))(e)
+		e.equal("the orders after a retry", orders(e, "unlucky"), []string{"3000.30"})
+		_, err = restarted.Order(e.ctx, "unlucky_x", id)
+		e.fails(err, schema.ErrNotFound)
+	})
+
+	e.run("a second review replaces the first", func(e env) {
+		for _, r := range []shop.Review{{User: "ann", Stars: 1, Text: "差"}, {User: "bob", Stars: 4, Text: "好"}, {User: "ann", Stars: 5, Text: "很好"}} {
+			e.ok(market.Review(e.ctx, 2, r))
+		}
+		product, reviews, err := market.Reviewed(e.ctx, 2)
+		e.ok(err)
+		e.equal("the rating and the reviews", []any{product.Rating(), len(reviews)}, []any{4.5, 2})
+	})
+
+	e.run("rising order ids spread over four regions", func(e env) {
+		var rising []shop.Order
+		for id := 20000; id < 20400; id++ {
+			rising = append(rising, shop.Order{ID: id, User: "bulk", Token: fmt.Sprint(id), Price: "1"})
+		}
+		e.ok(must(schema.Open[shop.Order](e.ctx, e.DB, e.table("orders")))(e).Put(e.ctx, rising...))
+		regions, all := must(e.DB.Regions(e.ctx, e.table("orders")))(e), len(e.scan("orders", store.Scan{}))
+		e.equal("the regions", len(regions), 4)
+		for _, region := range regions {
+			if n := len(e.scan("orders", store.Scan{Start: region.Start, Stop: region.End})); n < all/5 || n > all*3/10 {
+				e.Errorf("the region from %q has %d of %d orders", region.Start, n, all)
+			}
+		}
+		watch.forget()
+		must(watched.Order(e.ctx, "bulk", 20077))(e)
+		e.equal("the reads and scans for one order", []int{len(watch.rows["orders"]), len(watch.scans)}, []int{1, 0})
+	})
+}
