@@ -23,6 +23,7 @@ type commands struct {
 	LogLevel  slog.Level `help:"Least severe log message to show: debug, info, warn or error." default:"info" env:"WIDEROW_LOG_LEVEL"`
 	LogFormat string     `help:"Log format: text or json." enum:"text,json" default:"text" env:"WIDEROW_LOG_FORMAT"`
 
+	Demo    demoCmd    `cmd:"" help:"Try it all: a database, its console and four applications, with sample data."`
 	Serve   serveCmd   `cmd:"" help:"Run a database that HBase clients can connect to."`
 	Shell   shellCmd   `cmd:"" help:"Run HBase shell commands, from a script or at a prompt."`
 	Console consoleCmd `cmd:"" help:"Serve the web console for any store, such as an HBase cluster."`

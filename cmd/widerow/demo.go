@@ -1,0 +1,187 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/widerow/widerow/apps"
+	"github.com/widerow/widerow/embedded"
+	"github.com/widerow/widerow/internal/server/console"
+	"github.com/widerow/widerow/internal/server/gateway"
+	"github.com/widerow/widerow/internal/server/native"
+	"github.com/widerow/widerow/internal/server/webguard"
+	"github.com/widerow/widerow/store"
+)
+
+// demoHost is fixed, since the sample accounts have a published password.
+const demoHost listenHost = loopbackV4
+
+// usualPorts are the flags' defaults, which the demo gives up if they are taken.
+var usualPorts = map[string]port{"apps": 16080, "console": 16010, "hbase": 2181, "thrift": 9090, "rest": 8080}
+
+type demoCmd struct {
+	// WIDEROW_STORE is not read: it may name a store in which nobody expects sample tables.
+	Store     string `help:"Keep the data in this folder, or in hbase://host[:port][,host...][/znode] (default: in memory)." placeholder:"STORE"`
+	Namespace string `help:"Namespace of the demo's tables." default:"demo"`
+	KPITable  string `help:"Existing table of the store for the wind farm to read, such as one that migrate wrote. It is never changed." name:"kpi-table" placeholder:"TABLE" xor:"remove"`
+	Remove    bool   `help:"Drop the tables that the demo created in the store, and exit." xor:"remove"`
+
+	AppsPort port `help:"Port for the applications. 0 picks a free one; off disables it." default:"16080"`
+	Port     port `help:"Port for HBase clients. 0 picks a free one; off disables it." default:"2181"`
+	gatewayFlags
+	consoleFlags
+}
+
+func (c *demoCmd) Help() string {
+	return "It listens on this machine only. If a default port is taken, it uses the next free one. It never changes a table that it did not create."
+}
+
+func (c *demoCmd) Run(ctx context.Context, std *stdio) error {
+	db, err := c.open(ctx, std)
+	if err != nil {
+		return err
+	}
+	if c.Remove {
+		return errors.Join(c.remove(ctx, db, std), db.Close())
+	}
+	return errors.Join(c.serve(ctx, db, std), db.Close())
+}
+
+func (c *demoCmd) open(ctx context.Context, std *stdio) (store.Store, error) {
+	switch needsData := c.Remove || c.KPITable != ""; {
+	case c.Store == "" && needsData:
+		return nil, errors.New("--remove and --kpi-table work on a store; name it with --store")
+	case c.Store == "":
+		return embedded.OpenMemory(embedded.Options{Logger: std.Log})
+	case needsData:
+		return openExistingStore(ctx, c.Store, std)
+	}
+	return openStore(ctx, c.Store, std)
+}
+
+func (c *demoCmd) remove(ctx context.Context, db store.Store, std *stdio) error {
+	dropped, err := apps.Remove(ctx, db, c.Namespace)
+	for _, table := range dropped {
+		fmt.Fprintln(std.Out, "dropped", table)
+	}
+	if err == nil && len(dropped) == 0 {
+		fmt.Fprintf(std.Err, "The demo has no tables in the namespace %s.\n", c.Namespace)
+	}
+	return err
+}
+
+func (c *demoCmd) serve(ctx context.Context, db store.Store, std *stdio) error {
+	fmt.Fprintln(std.Err, "Preparing the tables and sample data…")
+	site, err := apps.Open(ctx, db, apps.Options{Namespace: c.Namespace, KPITable: c.KPITable, Logger: std.Log})
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return errors.New("interrupted; the next start goes on from here")
+	case errors.Is(err, store.ErrTableExists):
+		return fmt.Errorf("%w; nothing was changed, and --namespace gives the demo another place", err)
+	case err != nil:
+		return err
+	}
+
+	endpoints := c.endpoints(db, site, std)
+	ports, notes := map[string]port{}, []string{}
+	for i, e := range endpoints {
+		if e.port == portOff {
+			continue
+		}
+		free, err := freePort(ctx, e.flag, e.port, usualPorts[e.name])
+		if err != nil {
+			return err
+		}
+		if e.port != 0 && free != e.port {
+			notes = append(notes, fmt.Sprintf("Port %d is taken, so %s is on %d.", e.port, e.name, free))
+		}
+		endpoints[i].port, ports[e.name] = free, free
+	}
+	if len(ports) == 0 {
+		return errors.New("every port is off, so there is nothing to serve")
+	}
+	if p, on := ports["console"]; on {
+		site.LinkConsole(fmt.Sprintf("http://localhost:%d/", p))
+	}
+
+	// Servers are made once all ports are open. The welcome then takes the place of serve's list.
+	first := &endpoints[slices.IndexFunc(endpoints, func(e endpoint) bool { return e.port != portOff })]
+	server := first.server
+	first.server = func() protocolServer {
+		c.welcome(std.Out, ports, notes)
+		return server()
+	}
+	quiet := stdio{Out: io.Discard, Log: slog.New(slog.DiscardHandler)}
+	return demoHost.serve(ctx, endpoints, &quiet)
+}
+
+// endpoints has an HBase port only for a store that this process holds.
+func (c *demoCmd) endpoints(db store.Store, site *apps.Site, std *stdio) (endpoints []endpoint) {
+	web := console.Options{Location: cmp.Or(c.Store, "in memory"), Hosts: c.AllowHost}
+	if host, ok := db.(store.Host); ok {
+		web.Traffic = new(console.Traffic)
+		endpoints = append(endpoints, endpoint{name: "hbase", flag: "--port", port: c.Port, server: func() protocolServer {
+			return web.Traffic.NewServer(host, native.Options{Advertise: loopbackV4, Logger: std.Log})
+		}})
+	}
+	applications := endpoint{name: "apps", flag: "--apps-port", port: c.AppsPort, server: func() protocolServer {
+		server := &http.Server{Handler: webguard.Protect(site, c.AllowHost...), ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute}
+		server.RegisterOnShutdown(site.Close)
+		return server
+	}}
+	return slices.Concat(endpoints, c.gateways(db, gateway.Options{Logger: std.Log}), []endpoint{c.console(db, std, nil, web), applications})
+}
+
+// freePort returns the wanted port if that is free. In place of a default that
+// is taken it returns one of the next, so that addresses are the same from run to run.
+func freePort(ctx context.Context, flag string, wanted, usual port) (_ port, err error) {
+	candidates := []port{wanted}
+	if wanted == usual {
+		candidates = append(candidates, usual+1, usual+2, usual+3, usual+4, 0)
+	}
+	for _, p := range candidates {
+		var listeners []net.Listener
+		if listeners, err = demoHost.bind(ctx, flag, p); err == nil {
+			for _, listener := range listeners {
+				_ = listener.Close()
+			}
+			return port(listeners[0].Addr().(*net.TCPAddr).Port), nil
+		}
+	}
+	return 0, err
+}
+
+func (c *demoCmd) welcome(out io.Writer, ports map[string]port, notes []string) {
+	var text strings.Builder
+	line := func(name, format string) {
+		if p, on := ports[name]; on {
+			fmt.Fprintf(&text, format+"\n", p)
+		}
+	}
+	text.WriteString("\nThe widerow demo is running.\n\n")
+	line("apps", "  Applications   http://localhost:%d/\n"+
+		"  Sign in as     lina (student), wang (teacher) or admin, with the password "+apps.SamplePassword)
+	line("console", "  Console        http://localhost:%d/")
+	line("hbase", "  HBase clients  localhost:%[1]d    try: widerow shell --store hbase://localhost:%[1]d")
+	line("thrift", "  Thrift         localhost:%d")
+	line("rest", "  REST           http://localhost:%d/")
+
+	if c.KPITable != "" {
+		notes = append(notes, fmt.Sprintf("The wind farm reads the table %s, and does not change it.", c.KPITable))
+	}
+	if c.Store == "" {
+		notes = append(notes, "The data is in memory; --store FOLDER would keep it.")
+	} else {
+		notes = append(notes, fmt.Sprintf("The data is in %s, in the namespace %s. The same command with --remove drops it.", c.Store, c.Namespace))
+	}
+	fmt.Fprintf(out, "%s\n%s\nPress Ctrl-C to stop.\n", &text, strings.Join(notes, "\n"))
+}

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"regexp"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/widerow/widerow/cluster"
+	"github.com/widerow/widerow/store"
+)
+
+// startDemo returns once the demo has printed its welcome.
+func startDemo(t *testing.T, args ...string) (process *exec.Cmd, welcome string) {
+	t.Helper()
+	process = exec.CommandContext(t.Context(), "widerow", "demo", "--port=0", "--thrift-port=0", "--rest-port=0", "--web-port=0", "--apps-port=0")
+	process.Args = append(process.Args, args...)
+	var logs bytes.Buffer
+	process.Stderr = &logs
+	out, err := process.StdoutPipe()
+	failOn(t, err)
+	failOn(t, process.Start())
+	t.Cleanup(func() { _ = process.Wait() })
+	for lines := bufio.NewScanner(out); !strings.Contains(welcome, "Ctrl-C"); welcome += lines.Text() + "\n" {
+		if !lines.Scan() {
+			t.Fatalf("the demo ended with %v:\n%s", process.Wait(), &logs)
+		}
+	}
+	return process, welcome
+}
+
+func printedAddress(welcome, label string) string {
+	return strings.TrimSpace(strings.TrimPrefix(regexp.MustCompile(label+` +\S+`).FindString(welcome), label))
+}
+
+func wantPage(t *testing.T, url, text string) {
+	t.Helper()
+	answer, err := http.Get(url)
+	failOn(t, err)
+	defer answer.Body.Close()
+	if page, err := io.ReadAll(answer.Body); err != nil || !strings.Contains(string(page), text) {
+		t.Errorf("%s lacks %q: %v\n%.2000s", url, text, err, page)
+	}
+}
+
+func TestDemoRunsTwiceOnOneFolderAndLeavesItAsItWas(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows cannot send an interrupt")
+	}
+	ctx, folder := t.Context(), t.TempDir()
+	first, welcome := startDemo(t, "--store", folder)
+	wantPage(t, printedAddress(welcome, "Applications")+"shop", "电热水壶")
+	wantPage(t, printedAddress(welcome, "Applications"), printedAddress(welcome, "Console"))
+	wantPage(t, printedAddress(welcome, "Console")+"healthz", "")
+	wantPage(t, printedAddress(welcome, "REST"), "demo:products")
+	client, err := cluster.Open(ctx, "hbase://"+printedAddress(welcome, "HBase clients"), cluster.Options{})
+	failOn(t, err)
+	failOn(t, client.CreateTable(ctx, store.NewTable("demo:mine", "d")))
+	failOn(t, client.Close())
+
+	second, welcome := startDemo(t, "--store", folder)
+	wantPage(t, printedAddress(welcome, "Applications")+"courses", "数据库系统")
+	for _, process := range []*exec.Cmd{second, first} {
+		failOn(t, process.Process.Signal(os.Interrupt))
+		failOn(t, process.Wait())
+	}
+
+	output, err := exec.CommandContext(ctx, "widerow", "demo", "--store", folder, "--remove").CombinedOutput()
+	if err != nil || !strings.Contains(string(output), "dropped demo:orders-index\n") {
+		t.Errorf("--remove: %v\n%s", err, output)
+	}
+	list := exec.CommandContext(ctx, "widerow", "shell", "--store", folder)
+	list.Stdin = strings.NewReader("list\n")
+	output, err = list.Output()
+	if left := regexp.MustCompile(`demo:\w+`).FindAllString(string(output), -1); err != nil || len(left) == 0 || strings.ReplaceAll(strings.Join(left, ""), "demo:mine", "") != "" {
+		t.Errorf("the tables left are %v, %v; want only demo:mine", left, err)
+	}
+}
+
+func TestDemoGivesUpOnlyADefaultPort(t *testing.T) {
+	ctx := t.Context()
+	listener, err := listenTCP(ctx, loopbackV4, 0)
+	failOn(t, err)
+	defer listener.Close()
+	taken := port(listener.Addr().(*net.TCPAddr).Port)
+	if free, err := freePort(ctx, "--apps-port", taken, taken); err != nil || free == taken || free == 0 {
+		t.Errorf("in place of the default %d: got %d, %v", taken, free, err)
+	}
+	if _, err := freePort(ctx, "--apps-port", taken, usualPorts["apps"]); err == nil || !strings.Contains(err.Error(), "pass --apps-port") {
+		t.Errorf("with a chosen port that is taken: %v", err)
+	}
+}
