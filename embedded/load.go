@@ -17,20 +17,16 @@ import (
 	"github.com/widerow/widerow/store"
 )
 
-// loadMemory is how much a bulk load sorts before it spills to disk.
-const loadMemory = 32 << 20
-
 // load sorts encoded cells, and hands them to Pebble as whole files.
 type load struct {
 	ctx   context.Context
 	store *Store
 
-	mu         sync.Mutex
-	sorter     *extsort.Sorter
-	tables     map[string]*table // as they were when their first row was added
-	rows       map[*region]int
-	key, value []byte
-	err        error // a failure that lost rows, so that no commit may follow
+	mu     sync.Mutex
+	sorter *cellSorter
+	tables map[string]*table // as they were when their first row was added
+	rows   map[*region]int
+	err    error // a failure that lost rows, so that no commit may follow
 }
 
 // BulkLoad implements [store.BulkLoader].
@@ -39,7 +35,7 @@ func (s *Store) BulkLoad(ctx context.Context) (store.Load, error) {
 		return nil, err
 	}
 	return &load{
-		ctx: ctx, store: s, sorter: extsort.New(loadMemory, s.createSpillFile),
+		ctx: ctx, store: s, sorter: newCellSorter(s.createSpillFile),
 		tables: map[string]*table{}, rows: map[*region]int{},
 	}, nil
 }
@@ -55,19 +51,18 @@ func (l *load) Add(name string, row cell.Row) error {
 		return err
 	}
 	var now int64
-	for _, c := range row.Cells {
-		if c.Timestamp == cell.Latest {
-			if now == 0 {
+	for cells := row.Cells; len(cells) > 0; {
+		f, _ := t.Family(cells[0].Family)
+		n := 0
+		for ; n < len(cells) && cells[n].Family == f.Name; n++ {
+			if cells[n].Timestamp == cell.Latest && now == 0 {
 				now = l.store.clock.now()
 			}
-			c.Timestamp = now
 		}
-		f, _ := t.Family(c.Family)
-		l.key = cellkey.AppendCell(f.Space.AppendRow(l.key[:0], row.Key), c.Qualifier, c.Timestamp, c.Kind)
-		l.value = append(cellkey.Header{TTL: c.TTL}.Append(l.value[:0]), c.Value...)
-		if l.err = l.sorter.Add(l.key, l.value); l.err != nil {
+		if l.err = l.sorter.add(f.Space, row.Key, cells[:n], now); l.err != nil {
 			return l.err
 		}
+		cells = cells[n:]
 	}
 	l.rows[t.regionOf(row.Key)]++
 	return nil
@@ -120,18 +115,12 @@ func (l *load) commit(ctx context.Context) error {
 		return strong
 	})
 	defer in.Discard()
-	// Each pair is held back until the next shows that it was not replaced.
-	l.key = l.key[:0]
-	err := l.sorter.Drain(func(key, value []byte) (err error) {
-		if len(l.key) > 0 && !slices.Equal(key, l.key) {
-			err = cmp.Or(ctx.Err(), in.Add(l.key, l.value))
+	err := l.sorter.drain(func(key, value []byte) error {
+		if err := ctx.Err(); err != nil {
+			return err
 		}
-		l.key, l.value = append(l.key[:0], key...), append(l.value[:0], value...)
-		return err
+		return in.Add(key, value)
 	})
-	if err == nil && len(l.key) > 0 {
-		err = in.Add(l.key, l.value)
-	}
 	if err != nil {
 		return err
 	}
@@ -172,7 +161,7 @@ func (l *load) Close() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.err = store.ErrClosed
-	return l.sorter.Close()
+	return l.sorter.close()
 }
 
 // ingest counts as a write, so that it cannot cross a snapshot or a change to the catalog.

@@ -28,13 +28,15 @@ type Sorter struct {
 
 	data    []byte
 	entries []entry
+	spare   []entry // for sorting
 	file    File
 	runEnds []int64
 }
 
 type entry struct{ offset, keyLen, valueLen uint32 }
 
-const entrySize = 12
+// entrySize counts an entry and its spare.
+const entrySize = 2 * 12
 
 // New returns a sorter that holds about budget bytes, and calls create if it
 // needs more.
@@ -48,6 +50,10 @@ func (s *Sorter) Add(key, value []byte) error {
 		if err := s.spill(); err != nil {
 			return err
 		}
+	}
+	if size := len(key) + len(value); size > cap(s.data)-len(s.data) {
+		// Append alone would grow in small steps, and copy the buffer five times over.
+		s.data = append(make([]byte, 0, max(len(s.data)+size, min(4*len(s.data), s.budget))), s.data...)
 	}
 	s.entries = append(s.entries, entry{uint32(len(s.data)), uint32(len(key)), uint32(len(value))})
 	s.data = append(append(s.data, key...), value...)
@@ -81,12 +87,7 @@ func (s *Sorter) key(e entry) []byte { return s.data[e.offset : e.offset+e.keyLe
 
 func (s *Sorter) drainBuffer(yield func(key, value []byte) error) error {
 	defer func() { s.data, s.entries = s.data[:0], s.entries[:0] }()
-	slices.SortFunc(s.entries, func(a, b entry) int {
-		if c := bytes.Compare(s.key(a), s.key(b)); c != 0 {
-			return c
-		}
-		return int(a.offset) - int(b.offset)
-	})
+	s.sort(s.entries, 0, 0)
 	for _, e := range s.entries {
 		if err := yield(s.key(e), s.data[e.offset+e.keyLen:][:e.valueLen]); err != nil {
 			return err
@@ -118,7 +119,7 @@ func (s *Sorter) spill() (err error) {
 }
 
 func (s *Sorter) merge(yield func(key, value []byte) error) error {
-	s.data, s.entries = nil, nil
+	s.data, s.entries, s.spare = nil, nil, nil
 	bufferSize := min(max(s.budget/len(s.runEnds), 4<<10), 256<<10)
 	var open runs
 	var start int64

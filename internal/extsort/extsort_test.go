@@ -38,3 +38,31 @@ func TestSortIsStableWhateverTheBudget(t *testing.T) {
 		}
 	}
 }
+
+func TestSortOfKeysThatShareBeginnings(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for name, key := range map[string]func(i int) string{
+		"streams that take turns": func(i int) string { return fmt.Sprintf("stream %d, row %04d", i%7, i/14) },
+		"prefixes of each other":  func(int) string { return strings.Repeat("\x00", random.IntN(3*maxSplits)) },
+		"the extreme bytes": func(int) string {
+			return strings.NewReplacer("0", "\x00", "1", "\xFF").Replace(fmt.Sprintf("%b", random.IntN(500))[1:])
+		},
+	} {
+		sorter := New(1<<20, nil)
+		var want, got [][2]string
+		for i := range 3000 {
+			want = append(want, [2]string{key(i), fmt.Sprint(i)})
+			if err := sorter.Add([]byte(want[i][0]), []byte(want[i][1])); err != nil {
+				t.Fatal(err)
+			}
+		}
+		slices.SortStableFunc(want, func(a, b [2]string) int { return strings.Compare(a[0], b[0]) })
+		err := sorter.Drain(func(key, value []byte) error {
+			got = append(got, [2]string{string(key), string(value)})
+			return nil
+		})
+		if err != nil || !slices.Equal(got, want) {
+			t.Errorf("%s: the pairs came out of order, or with error %v", name, err)
+		}
+	}
+}

@@ -1,0 +1,51 @@
+package embedded
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/internal/cellkey"
+	"github.com/widerow/widerow/internal/extsort"
+)
+
+func TestCellSorterGivesTheLastOfEachKeyInOrder(t *testing.T) {
+	const now = 2
+	random := rand.New(rand.NewPCG(5, 6))
+	kinds := []cell.Kind{cell.Put, cell.Put, cell.DeleteColumn, cell.DeleteFamily}
+	sorter := &cellSorter{stretches: extsort.New(2000, extsort.TempFile), cells: extsort.New(200, extsort.TempFile)}
+	defer sorter.close()
+	// Few rows make each prefix recur, and many leave most alone. The sorter is used again each time.
+	for _, rows := range []int{1, 20, 5000, 0} {
+		want := map[string]string{}
+		for i := range min(rows*100, 300) {
+			space, row := cellkey.Space(random.IntN(2)), fmt.Appendf(nil, "\x00%b", random.IntN(rows))
+			cells := make([]cell.Cell, 1+random.IntN(4))
+			for j := range cells {
+				c := cell.Cell{Qualifier: make([]byte, random.IntN(3)), Timestamp: random.Int64N(3), Kind: kinds[random.IntN(4)], Value: fmt.Append(nil, i, j)}
+				if i == 7 {
+					c.Value = []byte(strings.Repeat("x", stretchBytes))
+				}
+				want[string(cellkey.AppendCell(space.AppendRow(nil, row), c.Qualifier, c.Timestamp, c.Kind))] = "\x00" + string(c.Value)
+				if cells[j] = c; c.Timestamp == now {
+					cells[j].Timestamp = cell.Latest
+				}
+			}
+			ok(t, sorter.add(space, row, cells, now))
+		}
+		var keys []string
+		ok(t, sorter.drain(func(key, value []byte) error {
+			if keys = append(keys, string(key)); string(value) != want[string(key)] {
+				t.Errorf("%d rows: key %q has %.20q, want %.20q", rows, key, value, want[string(key)])
+			}
+			return nil
+		}))
+		if !slices.Equal(keys, slices.Sorted(maps.Keys(want))) {
+			t.Errorf("%d rows: got %d keys, want %d in order", rows, len(keys), len(want))
+		}
+	}
+}
