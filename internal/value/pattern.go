@@ -12,7 +12,12 @@ type Pattern struct {
 	source   string
 	template string // the layout of the zero date
 	digits   []int  // for each byte, its place in momentTemplate, or -1
+	omitted  []int  // the places of the other digits
 }
+
+// unwritten has the digits that a pattern implies by leaving them out: a month or a
+// day is the first.
+const unwritten = "0000-01-01 00:00:00.000000"
 
 var patternLetters = []string{"yyyy", "MM", "dd", "HH", "mm", "ss", "SSSSSS"}
 
@@ -40,6 +45,11 @@ func ParsePattern(source string) (*Pattern, error) {
 		rest = rest[len(run):]
 	}
 	p.template = string(template)
+	for place := range len(momentTemplate) {
+		if momentTemplate[place] == '0' && !slices.Contains(p.digits, place) {
+			p.omitted = append(p.omitted, place)
+		}
+	}
 	if !slices.Contains(p.digits, 0) || p.has(minute) && !p.has(hour) {
 		return nil, fmt.Errorf("date pattern %q needs yyyy; MM is the month and mm the minute", source)
 	}
@@ -73,15 +83,16 @@ func (p *Pattern) Append(dst []byte, v any) ([]byte, error) {
 			dst[start+i] = text[place]
 		}
 	}
-	if p.read(dst[start:]) != momentOf(text) {
-		return nil, fmt.Errorf("%q does not fit the pattern %s without loss", text, p.source)
+	for _, place := range p.omitted {
+		if place < len(text) && text[place] != unwritten[place] {
+			return nil, fmt.Errorf("%q does not fit the pattern %s without loss", text, p.source)
+		}
 	}
 	return dst, nil
 }
 
-// read takes a month or day that the pattern lacks to be the first.
 func (p *Pattern) read(b []byte) moment {
-	text := []byte("0000-01-01 00:00:00.000000")
+	text := []byte(unwritten)
 	for i, place := range p.digits {
 		if place >= 0 {
 			text[place] = b[i]

@@ -146,7 +146,7 @@ func appendJavaFloat(dst []byte, f float64, bits int) []byte {
 	case math.IsNaN(f):
 		return append(dst, "NaN"...)
 	case f == math.Trunc(f) && size < 1e7:
-		return strconv.AppendFloat(dst, f, 'f', 1, bits)
+		return append(strconv.AppendFloat(dst, f, 'f', -1, bits), ".0"...)
 	case size >= 1e-3 && size < 1e7:
 		return strconv.AppendFloat(dst, f, 'f', -1, bits)
 	}
