@@ -4,20 +4,38 @@ import (
 	"bytes"
 	"context"
 	"iter"
+	"slices"
+	"strings"
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/internal/layout"
 	"github.com/widerow/widerow/migrate/internal/mapping"
+	"github.com/widerow/widerow/migrate/internal/pack"
 	"github.com/widerow/widerow/store"
 )
 
-func (c *Comparison) stored(ctx context.Context, t *mapping.Target) iter.Seq2[cell.Row, error] {
+// Scanning the target is the slower side of a merge, so the keys are cut into spans,
+// and the next few are scanned while one is compared.
+const (
+	spanBytes = 256 << 10
+	openSpans = 4
+)
+
+// span is a range of keys: its wanted rows, each a packed key and its pieces, and a
+// scan of the stored ones.
+type span struct {
+	wanted []byte
+	stored *readAhead
+}
+
+func (c *Comparison) stored(ctx context.Context, t *mapping.Target, start, stop []byte) iter.Seq2[cell.Row, error] {
 	if c.Suspects == nil {
-		return c.Store.Scan(ctx, t.Table, store.Prefix(t.Prefix))
+		return c.Store.Scan(ctx, t.Table, store.Scan{Start: start, Stop: stop})
 	}
 	return func(yield func(cell.Row, error) bool) {
 		for _, row := range c.Suspects.frozen[t] {
-			if !yield(row, nil) {
+			within := bytes.Compare(row.Key, start) >= 0 && (stop == nil || bytes.Compare(row.Key, stop) < 0)
+			if within && !yield(row, nil) {
 				return
 			}
 		}
@@ -27,43 +45,67 @@ func (c *Comparison) stored(ctx context.Context, t *mapping.Target) iter.Seq2[ce
 // merge walks the wanted and the stored rows in step. It passes each row, as it
 // should be, to visit, unless that is nil.
 func (c *Comparison) merge(ctx context.Context, t *mapping.Target, wanted *sorter, visit func(cell.Row) error) error {
-	next, stop := iter.Pull2(c.stored(ctx, t))
-	defer stop()
-	var got cell.Row
-	var more, begun bool
-	advance := func() (err error) {
-		got, err, more = next()
-		begun = true
-		return err
-	}
-	// extrasBefore reports the stored rows below key, or all that are left for nil.
-	extrasBefore := func(key []byte) (err error) {
-		if !begun {
-			err = advance() // not before the sort is done, or the scan could time out
+	var open []span
+	defer func() {
+		for _, s := range open {
+			s.stored.stop()
 		}
-		for err == nil && more && (key == nil || bytes.Compare(got.Key, key) < 0) {
-			if err = c.compareRow(t, wantedRow{Row: cell.Row{Key: got.Key}}, got.Cells, visit); err == nil {
-				err = advance()
+	}()
+	start, rows := t.Prefix, []byte(nil)
+	// endSpan begins the scan of the rows so far, and compares all but so many spans.
+	endSpan := func(stop []byte, leave int) error {
+		from := start
+		open = append(open, span{rows, startReading(ctx, func(ctx context.Context) iter.Seq2[cell.Row, error] {
+			return c.stored(ctx, t, from, stop)
+		})})
+		for start, rows = stop, nil; len(open) > leave; open = slices.Delete(open, 0, 1) {
+			if err := c.compareSpan(t, open[0], visit); err != nil {
+				return err
 			}
+			open[0].stored.stop()
+			rows = open[0].wanted[:0]
 		}
-		return err
+		return nil
 	}
-	err := wanted.rows(t, func(want wantedRow) error {
-		if err := extrasBefore(want.Key); err != nil {
-			return err
+	err := wanted.rows(func(key, pieces []byte) (err error) {
+		if len(rows) >= spanBytes {
+			err = endSpan(bytes.Clone(key), openSpans-1)
 		}
-		if !more || !bytes.Equal(got.Key, want.Key) {
-			return c.compareRow(t, want, nil, visit)
-		}
-		if err := c.compareRow(t, want, got.Cells, visit); err != nil {
-			return err
-		}
-		return advance()
+		rows = pack.Bytes(pack.Bytes(rows, key), pieces)
+		return err
 	})
 	if err != nil {
 		return err
 	}
-	return extrasBefore(nil)
+	return endSpan(cell.PrefixEnd(t.Prefix), 0)
+}
+
+func (c *Comparison) compareSpan(t *mapping.Target, s span, visit func(cell.Row) error) error {
+	got, more, err := s.stored.next()
+	// extrasBefore reports the stored rows below key, or all that are left for nil.
+	extrasBefore := func(key []byte) {
+		for err == nil && more && (key == nil || bytes.Compare(got.Key, key) < 0) {
+			if err = c.compareRow(t, wantedRow{Row: cell.Row{Key: got.Key}}, got.Cells, visit); err == nil {
+				got, more, err = s.stored.next()
+			}
+		}
+	}
+	var want wantedRow
+	for rows := pack.NewReader(s.wanted); err == nil && rows.More(); {
+		want, err = join(t, rows.Bytes(), rows.Bytes(), want.Cells[:0])
+		extrasBefore(want.Key)
+		switch {
+		case err != nil:
+		case !more || !bytes.Equal(got.Key, want.Key):
+			err = c.compareRow(t, want, nil, visit)
+		default:
+			if err = c.compareRow(t, want, got.Cells, visit); err == nil {
+				got, more, err = s.stored.next()
+			}
+		}
+	}
+	extrasBefore(nil)
+	return err
 }
 
 func (c *Comparison) compareRow(t *mapping.Target, want wantedRow, stored []cell.Cell, visit func(cell.Row) error) error {
@@ -87,14 +129,18 @@ func diff(t *mapping.Target, want cell.Row, stored []cell.Cell) (differences []C
 	rest := want.Cells
 	for i := range stored {
 		got := &stored[i]
+		if len(rest) > 0 && compareColumns(&rest[0], got) == 0 && bytes.Equal(rest[0].Value, got.Value) {
+			rest = rest[1:]
+			continue
+		}
 		if !t.Governs(want.Key, got) {
 			foreign = append(foreign, *got)
 			continue
 		}
-		for ; len(rest) > 0 && compareColumns(rest[0], *got) < 0; rest = rest[1:] {
+		for ; len(rest) > 0 && compareColumns(&rest[0], got) < 0; rest = rest[1:] {
 			differences = append(differences, CellDifference{Want: clone(&rest[0])})
 		}
-		if len(rest) == 0 || compareColumns(rest[0], *got) > 0 {
+		if len(rest) == 0 || compareColumns(&rest[0], got) > 0 {
 			differences = append(differences, CellDifference{Got: got})
 			continue
 		}
@@ -113,9 +159,11 @@ func clone(c *cell.Cell) *cell.Cell {
 	return &cell.Cell{Family: c.Family, Qualifier: bytes.Clone(c.Qualifier), Kind: c.Kind, Value: bytes.Clone(c.Value)}
 }
 
-func compareColumns(a, b cell.Cell) int {
-	a.Timestamp, a.Kind = b.Timestamp, b.Kind
-	return cell.Compare(a, b)
+func compareColumns(a, b *cell.Cell) int {
+	if a.Family != b.Family {
+		return strings.Compare(a.Family, b.Family)
+	}
+	return bytes.Compare(a.Qualifier, b.Qualifier)
 }
 
 // sameValue leaves out the token of a claim on a unique value, which is any writer's own.

@@ -36,35 +36,20 @@ type wantedRow struct {
 	collision error
 }
 
-// rows joins the pieces of each row. A row is valid only during the call.
-func (s *sorter) rows(t *mapping.Target, each func(wantedRow) error) error {
+// rows passes on each key with all its pieces, which are valid only during the call.
+func (s *sorter) rows(each func(key, pieces []byte) error) error {
 	var key, pieces []byte
-	var cells []cell.Cell
-	finish := func() error {
-		if len(pieces) == 0 {
-			return nil
+	err := s.pieces.Drain(func(next, piece []byte) (err error) {
+		if len(pieces) > 0 && !bytes.Equal(next, key) {
+			err, pieces = each(key, pieces), pieces[:0]
 		}
-		row, err := join(t, key, pieces, cells[:0])
-		if err != nil {
-			return err
-		}
-		cells, pieces = row.Cells, pieces[:0]
-		return each(row)
-	}
-	err := s.pieces.Drain(func(next, piece []byte) error {
-		if !bytes.Equal(next, key) {
-			if err := finish(); err != nil {
-				return err
-			}
-			key = append(key[:0], next...)
-		}
-		pieces = append(pieces, piece...)
-		return nil
+		key, pieces = append(key[:0], next...), append(pieces, piece...)
+		return err
 	})
-	if err != nil {
+	if err != nil || len(pieces) == 0 {
 		return err
 	}
-	return finish()
+	return each(key, pieces)
 }
 
 func join(t *mapping.Target, key, pieces []byte, cells []cell.Cell) (row wantedRow, err error) {
@@ -89,7 +74,19 @@ func join(t *mapping.Target, key, pieces []byte, cells []cell.Cell) (row wantedR
 		}
 		taken[place{feed, string(qualifier)}] = true
 	}
-	slices.SortFunc(cells, cell.Compare)
-	row.Key, row.Cells = key, slices.CompactFunc(cells, func(a, b cell.Cell) bool { return cell.Compare(a, b) == 0 })
+	if !ascending(cells) {
+		slices.SortFunc(cells, cell.Compare)
+		cells = slices.CompactFunc(cells, func(a, b cell.Cell) bool { return cell.Compare(a, b) == 0 })
+	}
+	row.Key, row.Cells = key, cells
 	return row, r.Err()
+}
+
+func ascending(cells []cell.Cell) bool {
+	for i := 1; i < len(cells); i++ {
+		if compareColumns(&cells[i-1], &cells[i]) >= 0 {
+			return false
+		}
+	}
+	return true
 }
