@@ -19,7 +19,7 @@ import (
 
 // The copy commits in rounds that double in length. Short ones soon give an
 // interrupted run something to resume from; long ones give the bulk loader few,
-// large files.
+// large files. Nothing overlaps the last commit, so near the end they shrink again.
 const (
 	firstRound   = 250 * time.Millisecond
 	longestRound = 8 * time.Second
@@ -91,16 +91,30 @@ func (s *session) copyFrom(ctx context.Context, snap *source.Snapshot) (err erro
 	}
 	var committing errgroup.Group
 	copies, length := s.record.State().Copies, firstRound
-	for round := 0; !allDone(copies); round, length = round+1, min(2*length, longestRound) {
+	for round := 0; !allDone(copies); round++ {
 		load := loads[round%len(loads)]
 		reached, err := s.copyRound(ctx, snap, load, copies, time.Now().Add(length))
 		if err := cmp.Or(committing.Wait(), err); err != nil {
 			return err
 		}
 		committing.Go(func() error { return s.commitRound(ctx, load, reached) })
-		copies = reached
+		copies, length = reached, nextRound(length, copies, reached)
 	}
 	return committing.Wait()
+}
+
+// nextRound gives a round about half of the time that seems to be left. Once the
+// source's estimate is passed, that distance grows, and so do the rounds.
+func nextRound(last time.Duration, before, after map[string]state.Copy) time.Duration {
+	var read, left int64
+	for name, c := range after {
+		read += c.Durable - before[name].Durable
+		if !c.Done {
+			left += max(c.Estimate-c.Durable, c.Durable-c.Estimate)
+		}
+	}
+	factor := min(2, float64(left)/float64(2*read+1))
+	return min(max(time.Duration(factor*float64(last)), firstRound), longestRound)
 }
 
 func allDone(copies map[string]state.Copy) bool {

@@ -56,15 +56,17 @@ func (r *Reader) NextChunk(ctx context.Context, t *Table, after Bound, rows int)
 	return chunk, err
 }
 
-// Read calls each for the rows of a chunk, in any order. It may keep them.
+// Read calls each for the rows of a chunk, in any order. It may keep the values,
+// but not the row.
 func (r *Reader) Read(ctx context.Context, p *Projection, chunk Chunk, each func(Row) error) error {
 	where, args, err := chunk.condition(p.Table)
 	if err != nil {
 		return err
 	}
 	query := "SELECT " + strings.Join(quoteAll(p.Names(p.Used)), ", ") + " FROM " + sqltext.Quote(p.Name) + where
+	reused := make(Row, len(p.Columns))
 	return r.query(ctx, query, args, func(values []driver.Value) error {
-		row, err := p.convert(func(n int, d *decoder) (any, error) { return d.fromQuery(values[n]) })
+		row, err := p.convert(reused, func(n int, d *decoder) (any, error) { return d.fromQuery(values[n]) })
 		if err != nil {
 			return err
 		}

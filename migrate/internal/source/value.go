@@ -60,12 +60,11 @@ func (c *Column) Check() error {
 // FromLog converts a row image, as go-mysql decodes it. The labels, by position,
 // are those of the event, if it has any.
 func (p *Projection) FromLog(image []any, labels map[int][]string) (Row, error) {
-	return p.convert(func(n int, d *decoder) (any, error) { return d.fromLog(image[p.Used[n]], labels[p.Used[n]]) })
+	return p.convert(make(Row, len(p.Columns)), func(n int, d *decoder) (any, error) { return d.fromLog(image[p.Used[n]], labels[p.Used[n]]) })
 }
 
 // convert goes on after a failure, so that the error can name the row's key.
-func (p *Projection) convert(value func(int, *decoder) (any, error)) (Row, error) {
-	row := make(Row, len(p.Columns))
+func (p *Projection) convert(row Row, value func(int, *decoder) (any, error)) (Row, error) {
 	var failure error
 	for n, i := range p.Used {
 		var err error
