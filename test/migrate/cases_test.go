@@ -2,6 +2,7 @@ package migrate_test
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -67,15 +68,42 @@ func TestTimeZones(t *testing.T) {
 		w.global("time_zone", "'+08:00'")
 		w.sql(`SET time_zone = '+08:00'; CREATE TABLE tz (id INT PRIMARY KEY, ts TIMESTAMP NULL, dt DATETIME, n INT);
 			INSERT INTO tz VALUES (1,'2024-03-01 02:00:00','2024-03-01 02:00:00',0)`)
-		w.use(`tables: {tz: {key: "{ts|date yyyyMMddHH}:{id}", fields: {ts: timestamp}, from: tz, families: {d: {columns: {at: {key: ts}, dt: datetime, n: int32}}}}}`)
+		w.use(`tables: {tz: {key: "{day|date yyyyMMdd}:{id}", fields: {day: {type: date, from: ts}}, from: tz,
+			families: {d: {columns: {on: {key: day}, ts: timestamp, dt: datetime, n: int32}}}}}`)
 		cli := w.cli()
 		cli.env = []string{"TZ=America/New_York"}
 		cli.succeeds("run")
 		w.sql("UPDATE tz SET n = 1; INSERT INTO tz SELECT 2, ts, dt, 0 FROM tz")
 		cli.succeeds("run")
 		cli.openTarget()
-		w.holds("tz", "2024022918:1 d:at=2024-02-29 18:00:00 d:dt=2024-03-01 02:00:00 d:n=1", "2024022918:2 d:at=2024-02-29 18:00:00 d:dt=2024-03-01 02:00:00 d:n=0")
+		w.holds("tz", "20240229:1 d:dt=2024-03-01 02:00:00 d:n=1 d:on=2024-02-29 d:ts=2024-02-29 18:00:00",
+			"20240229:2 d:dt=2024-03-01 02:00:00 d:n=0 d:on=2024-02-29 d:ts=2024-02-29 18:00:00")
 	})
+}
+
+func TestDayInAKeyLosesNoTimeAndMergesNoRows(t *testing.T) {
+	const schema = `tables: {e: {key: "{day|date yyyyMMdd}", fields: {day: {type: date, from: at}}, from: e, families: {d: {columns: {%s}}}}}`
+	const create = "CREATE TABLE e (at DATETIME PRIMARY KEY, n INT); INSERT INTO e VALUES ('2024-03-01 02:00:00', 1)"
+	start := func(columns string) *world {
+		w := newWorld(t, peers.MySQL(t, peers.MySQL84), embeddedStore)
+		w.sql(create)
+		w.use(fmt.Sprintf(schema, columns))
+		return w
+	}
+	start("n: int32").runFails(`e (at="2024-03-01 02:00:00")`, "time of day would be lost", "in a column too")
+
+	const sameDay = "INSERT INTO e VALUES ('2024-03-01 09:00:00', 2)"
+	w := start("at: datetime")
+	w.sql(sameDay)
+	w.runFails("collide", "20240301")
+
+	w = start("at: datetime")
+	w.run()
+	w.sql("UPDATE e SET at = at + INTERVAL 1 HOUR")
+	w.run()
+	w.holds("e", "20240301 d:at=2024-03-01 03:00:00")
+	w.sql(sameDay)
+	w.runFails("collide", "20240301")
 }
 
 func TestEnumSetBitAndTinyint(t *testing.T) {

@@ -1,6 +1,8 @@
 package mapping
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -36,6 +38,9 @@ type input struct {
 	converts bool
 	// lossy says that different source values may convert to the same one.
 	lossy bool
+	// cutsTime says that a date of the key comes from a column with a time of day, and
+	// timeKept that a cell holds that column in full, so that taking the day loses nothing.
+	cutsTime, timeKept bool
 }
 
 type namedColumn struct {
@@ -207,9 +212,30 @@ func (w *Wide) settleFeeds() error {
 		if len(f.folds) == 0 && w.namedSources() > 1 && !w.Plain {
 			f.contributor = []byte(layout.ContributorPrefix + f.Source.Name)
 		}
+		// The bulk loader and comparisons are fastest with cells that are in order.
+		slices.SortFunc(f.columns, func(a, b namedColumn) int {
+			return cmp.Or(strings.Compare(a.family, b.family), bytes.Compare(a.Stored, b.Stored))
+		})
+		f.allowDays()
 		f.Guarded = !f.Source.UniqueOn(f.Identity()) || f.Lossy()
 	}
 	return nil
+}
+
+// allowDays lets a date in the key take just the day of a source column, if a cell
+// keeps that column's whole value.
+func (f *Feed) allowDays() {
+	for i := range f.key {
+		in := &f.key[i]
+		whole := func(c namedColumn) bool { return c.input.column == in.column && !c.input.converts }
+		in.cutsTime = in.converts && in.to.Kind == value.Date && NaturalType(&f.Source.Columns[in.column]).Dated()
+		in.timeKept = in.cutsTime && slices.ContainsFunc(f.columns, whole)
+	}
+	for i, c := range f.columns {
+		if c.Repeats != "" {
+			f.columns[i].input = f.key[c.Field.Position]
+		}
+	}
 }
 
 // Lossy reports whether rows that differ in their [Feed.Identity] can take one place

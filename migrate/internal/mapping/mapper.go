@@ -198,8 +198,14 @@ func (in *input) take(row source.Row) (any, error) {
 	if !in.converts {
 		return row[in.column], nil
 	}
-	v, err := in.to.Convert(row[in.column])
-	if err != nil {
+	v := row[in.column]
+	if text, ok := v.(string); ok && in.timeKept {
+		v, _, _ = strings.Cut(text, " ")
+	}
+	v, err := in.to.Convert(v)
+	if err != nil && in.cutsTime && !in.timeKept {
+		return nil, fmt.Errorf("%s: %w; the key can take just the day if the whole value is kept in a column too", in.name, err)
+	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", in.name, err)
 	}
 	return v, nil
