@@ -41,30 +41,38 @@ func (r *runner) monitor(parent context.Context) (_ context.Context, stop func()
 	}
 }
 
-// lagGauge compares the applied position with the end of the log.
+// lagGauge compares the applied position with the end of the log, as it was one
+// measurement earlier: a busy source's present end is never reached.
 type lagGauge struct {
-	// end and stamp are those of the last measurement.
-	end   source.Position
-	stamp int64
-	// level is when the target was last seen caught up. It bounds the lag, which
-	// the last commit time alone would overstate after a quiet spell.
-	level time.Time
+	end source.Position
+	// stamp is the highest timestamp written, and at the time, when end was read.
+	stamp, at int64
 }
 
-func (g *lagGauge) measure(ctx context.Context, server *source.Server, record *state.Record) (err error) {
+func (g *lagGauge) measure(ctx context.Context, server *source.Server, record *state.Record) error {
 	if !server.Logs() {
 		return nil
 	}
-	record.Note(func(s *state.State) {
-		s.CaughtUp = s.Copied && !s.Resyncing && len(s.Stale) == 0 && !g.end.IsZero() && !s.Applied.Before(g.end) && record.Now() > g.stamp
-		if s.CaughtUp {
-			g.level = time.Now()
+	if g.end.IsZero() {
+		if err := g.look(ctx, server, record); err != nil {
+			return err
 		}
-		since := max(s.Committed, s.CopyStamp, g.level.UnixMilli())
-		if s.Lag, g.stamp = 0, s.Stamp; !s.CaughtUp && since > 0 {
+	}
+	record.Note(func(s *state.State) {
+		level := s.Copied && !s.Resyncing && len(s.Stale) == 0 && !s.Applied.Before(g.end)
+		if level {
+			s.Committed = max(s.Committed, g.at) // or a quiet spell would count as lag
+		}
+		s.CaughtUp, s.Lag = level && record.Now() > g.stamp, 0
+		if since := max(s.Committed, s.CopyStamp); !s.CaughtUp && since > 0 {
 			s.Lag = max(0, time.Now().UnixMilli()-since)
 		}
 	})
+	return g.look(ctx, server, record)
+}
+
+func (g *lagGauge) look(ctx context.Context, server *source.Server, record *state.Record) (err error) {
+	g.stamp, g.at = record.State().Stamp, time.Now().UnixMilli()
 	g.end, err = server.LogEnd(ctx)
 	return err
 }

@@ -1,10 +1,14 @@
 package migrate_test
 
 import (
+	"context"
 	"fmt"
+	"regexp"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/internal/peers"
 	"github.com/widerow/widerow/migrate"
 	"github.com/widerow/widerow/store"
@@ -211,6 +215,62 @@ func TestStampsAreCommitTimesButNeverAheadOfTheTarget(t *testing.T) {
 		must(w.Target.Mutate(w.Context(), w.prefix+"c", store.Put([]byte("1")).Set("d", []byte("v"), []byte("100"))))(w.T)
 		w.same("after a plain put", w.cells("c"), []string{"1 d:v=100 d:v=90 d:v=72 d:v=55"})
 	})
+}
+
+// stalled holds every batch of puts until it is let go.
+type stalled struct {
+	store.Store
+	waiting atomic.Bool
+	letGo   chan struct{}
+}
+
+func (s *stalled) Batch(ctx context.Context, table string, ms []store.Mutation) ([]cell.Row, error) {
+	s.waiting.Store(true)
+	<-s.letGo
+	return s.Store.Batch(ctx, table, ms)
+}
+
+func TestQuietSpellBeforeARestartIsNoLag(t *testing.T) {
+	const day = 24 * time.Hour
+	eachSource(t, func(w *world) {
+		w.sql("CREATE TABLE q (id INT PRIMARY KEY)")
+		w.planOneToOne()
+		w.run()
+		// firstStatus follows, a day after the last run, until a status is measured while ready holds.
+		firstStatus := func(ready func(*stalled) bool) (first migrate.Status) {
+			w.backdate(day)
+			ctx, cancel := context.WithCancel(w.Context())
+			m, target := w.Migration, &stalled{Store: w.Target, letGo: make(chan struct{})}
+			m.Target = target
+			wasReady := ready(target)
+			must(m.Run(ctx, migrate.RunOptions{Follow: true, Watch: func(s migrate.Status) {
+				if wasReady && ctx.Err() == nil {
+					first = s
+					cancel()
+					close(target.letGo)
+				}
+				wasReady = ready(target)
+			}}))(w.T)
+			cancel()
+			return first
+		}
+		if s := firstStatus(func(*stalled) bool { return true }); s.Lag > day/2 {
+			w.Errorf("with nothing to apply, the run is %s, with a lag of %v", s.Phase, s.Lag)
+		}
+		w.sql("INSERT INTO q VALUES (1)")
+		if s := firstStatus(func(target *stalled) bool { return target.waiting.Load() }); s.Lag <= 0 || s.Lag > day/2 {
+			w.Errorf("with a new row to apply, the run is %s, with a lag of %v", s.Phase, s.Lag)
+		}
+	})
+}
+
+// backdate makes the stored state look as if nothing had happened for so long.
+func (w *world) backdate(by time.Duration) {
+	key, column := []byte(w.database), []byte("state")
+	stored := must(w.Target.Get(w.Context(), "_migrations", store.Get{Row: key}))(w.T).Value("s", column)
+	then := fmt.Sprint("${1}", time.Now().Add(-by).UnixMilli())
+	stored = regexp.MustCompile(`("(?:committed|copy_stamp)":)\d+`).ReplaceAll(stored, []byte(then))
+	must(w.Target.Mutate(w.Context(), "_migrations", store.Put(key).Set("s", column, stored)))(w.T)
 }
 
 func TestSnapshotIsNotHeldUpByALongQuery(t *testing.T) {

@@ -213,6 +213,9 @@ func (a *applier) handle(ctx context.Context, e binlog.Event) error {
 		a.mark, a.skip, a.seen, a.committed = e.Mark, 0, 0, max(a.committed, e.Time)
 	case binlog.Rows:
 		a.transaction.time = e.Time
+		if a.batch.changes == 0 { // so nothing older is waiting
+			a.Record.Note(func(s *state.State) { s.Committed = max(s.Committed, e.Time) })
+		}
 		for _, change := range e.Changes {
 			if a.seen++; a.seen <= a.skip {
 				continue
@@ -274,7 +277,7 @@ func (a *applier) flush(ctx context.Context) error {
 	a.batch.begun = time.Now()
 	a.Record.Note(func(s *state.State) {
 		a.advance(s)
-		s.Applied, s.Committed = a.mark.Position, a.committed
+		s.Applied, s.Committed = a.mark.Position, max(s.Committed, a.committed)
 	})
 	return nil
 }

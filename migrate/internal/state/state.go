@@ -77,7 +77,7 @@ type State struct {
 	Running  bool            `json:"running,omitempty"`
 	CaughtUp bool            `json:"caught_up,omitempty"`
 	Applied  source.Position `json:"applied,omitzero"`
-	// Committed is the source's time of the last applied transaction.
+	// Committed is a time before which all of the source's transactions are applied.
 	Committed int64  `json:"committed,omitempty"`
 	Changes   int64  `json:"changes,omitempty"`
 	Lag       int64  `json:"lag_ms,omitempty"`
