@@ -192,8 +192,8 @@ func (r *registrar) compare() {
 }
 
 func TestConvergesThroughKillsAndARestartOfTheSource(t *testing.T) {
-	kills := testsize.Pick(10, 50)
-	each(t, func(w *world) {
+	kills := testsize.Pick(8, 50)
+	costly(t, func(w *world) {
 		r, c, random := newRegistrar(w), w.cli(), rand.New(rand.NewPCG(6, 7))
 		slowly := []string{"--follow", "--rate", "1000", "--chunk-rows", "50"}
 		tool := c.start("copying", slowly...) // history counts from here
@@ -226,7 +226,7 @@ func TestConvergesThroughKillsAndARestartOfTheSource(t *testing.T) {
 		w.verifies()
 		must(w.Target.Mutate(w.Context(), w.prefix+"Course", store.Put([]byte("1")).Set("Detail", []byte("Name"), []byte("ours"))))(w.T)
 		w.same("after a plain put", w.differences(migrate.VerifyOptions{}), []string{"different Course 1 Detail:Name 课程0|ours"})
-	}, peers.MySQL84)
+	}, pair{peers.MySQL84, embeddedStore}, pair{peers.MariaDB, realHBase})
 }
 
 func TestVerifyAndRepairBesideLiveWrites(t *testing.T) {

@@ -2,6 +2,7 @@
 // into the embedded store and into real HBase.
 //
 // By default each test runs on MySQL 8.4 and MariaDB into the embedded store, and a
-// few into HBase too. WIDEROW_FULL adds MySQL 8.0, HBase for every test, and the
-// full sizes. WIDEROW_SAKILA names a folder with Sakila's schema.sql and data.sql.
+// few into HBase too; the costly ones take one or two of those pairs. WIDEROW_FULL
+// adds MySQL 8.0, every pair, and the full sizes. WIDEROW_SAKILA names a folder with
+// Sakila's schema.sql and data.sql.
 package migrate

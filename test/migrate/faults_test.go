@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/internal/peers"
 	"github.com/widerow/widerow/migrate"
 	"github.com/widerow/widerow/store"
 )
@@ -135,7 +136,7 @@ func TestCascadesAndVersionsAreAppliedOnceWhereverTheRunDies(t *testing.T) {
 
 func TestRunDiesInsideALargeCascade(t *testing.T) {
 	const children = 20000 // more than a batch holds
-	eachSource(t, func(w *world) {
+	costly(t, func(w *world) {
 		w.sql(familyTree+"INSERT INTO p VALUES (1), (2); INSERT INTO c SELECT n, 1 + (n = 7), n FROM %s", numbers(children))
 		w.planOneToOne()
 		w.run()
@@ -152,7 +153,7 @@ func TestRunDiesInsideALargeCascade(t *testing.T) {
 			w.Errorf("children by parent: %s, want %s", got, want)
 		}
 		w.verifies()
-	})
+	}, pair{peers.MariaDB, embeddedStore})
 }
 
 func TestResumedCopyKeepsHistoryInOrder(t *testing.T) {

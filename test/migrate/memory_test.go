@@ -40,11 +40,8 @@ func TestMemoryDoesNotGrowWithTheJob(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("peak memory is read from /proc")
 	}
-	rows, changed := testsize.Pick(200_000, 10_000_000), testsize.Pick(50_000, 1_000_000)
-	each(t, func(w *world) {
-		if !testsize.Full() && w.server.Kind != peers.MySQL84 {
-			w.Skip("only a full run repeats this for every source")
-		}
+	rows, changed := testsize.Pick(60_000, 10_000_000), testsize.Pick(20_000, 1_000_000)
+	costly(t, func(w *world) {
 		w.sql("CREATE TABLE kpi (farmid INT, turbineid INT, vtime DATE, a FLOAT, b FLOAT, c FLOAT, d FLOAT, e FLOAT, PRIMARY KEY (farmid, turbineid, vtime))")
 		for farm := range rows / changed {
 			w.sql("SET sql_log_bin = 0; INSERT INTO kpi SELECT %d, n DIV 1000, '2015-01-01' + INTERVAL n %% 1000 DAY, n / 8, n %% 25, 0, n, 0.25 FROM %s ORDER BY n", farm, numbers(changed))
@@ -62,5 +59,5 @@ func TestMemoryDoesNotGrowWithTheJob(t *testing.T) {
 			w.mentions(c.within("one compressed transaction", changed, "run"), fmt.Sprint(2*changed, " changes"))
 		}
 		w.mentions(c.within("verify", rows, "verify"), fmt.Sprint(rows, " rows"))
-	})
+	}, pair{peers.MySQL84, embeddedStore})
 }

@@ -5,12 +5,14 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/widerow/widerow/internal/escape"
 	"github.com/widerow/widerow/internal/layout"
 	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/internal/testsize"
 	"github.com/widerow/widerow/internal/typed"
 	"github.com/widerow/widerow/migrate"
 	"github.com/widerow/widerow/store"
@@ -63,15 +65,16 @@ func (w *world) kpiRow(key string) []string {
 func javaInt(n byte) string { return escape.Text([]byte{0, 0, 0, n}) }
 
 func TestCoursesAndWindFarmArriveInTheirLayouts(t *testing.T) {
-	each(t, func(w *world) {
+	program := peers.CompileJava(t, peers.ClientJars, "testdata/ReadTables.java")
+	costly(t, func(w *world) {
 		w.createCourses()
-		w.createWindFarm(365)
+		w.createWindFarm(testsize.Pick(100, 365))
 		w.use(w.bothExamples())
 		c := w.cli()
 		c.succeeds("run")
 		w.sql("UPDATE SC SET Score = 72 WHERE SC_ID = 1; UPDATE SC SET Score = 90 WHERE SC_ID = 1; UPDATE SC SET C_ID = 8 WHERE SC_ID = 3")
 		c.succeeds("run")
-		w.same("what Java reads", c.readWithJava(), []string{"张三 20", "7=90", "7=72", "7=55", "F2 1500.5"})
+		w.same("what Java reads", c.readWithJava(program), []string{"张三 20", "7=90", "7=72", "7=55", "F2 1500.5"})
 		c.openTarget()
 		history := fmt.Sprintf("=%s %%[1]s=%s %%[1]s=%s", javaInt(90), javaInt(72), javaInt(55))
 		w.same("students", w.cells("Student"), []string{
@@ -84,11 +87,10 @@ func TestCoursesAndWindFarmArriveInTheirLayouts(t *testing.T) {
 		})
 		w.same("enrolled without a score", w.find("Student", "S_ID = 1 and Course has 8"), []string{"c4ca42381"})
 		checkWindFarm(w)
-	}, peers.MySQL84, peers.MariaDB)
+	}, pair{peers.MySQL84, realHBase}, pair{peers.MariaDB, embeddedStore})
 }
 
-func (c *cli) readWithJava() []string {
-	program := peers.CompileJava(c.T, peers.ClientJars, "testdata/ReadTables.java")
+func (c *cli) readWithJava(program *peers.JavaProgram) []string {
 	if c.hbase != nil {
 		return strings.Split(strings.TrimSpace(program.Run(c.T, c.hbase.Addr(), "ReadTables", c.prefix)), "\n")
 	}
@@ -235,6 +237,26 @@ func TestVerifyFindsAndRepairsWhatDiffers(t *testing.T) {
 		w.holds("c", "3 d:v=31")
 		w.same("by the index", w.find("c", "v = 31"), []string{"3"})
 	}, peers.MariaDB)
+}
+
+// The target is scanned in ranges of keys. With a stranger after every row, some fall on their edges.
+func TestVerifyOfSeveralMegabytesMissesNoKeyAndRepeatsNone(t *testing.T) {
+	const rows = 2000
+	costly(t, func(w *world) {
+		w.sql("CREATE TABLE t (id INT PRIMARY KEY, v TEXT); INSERT INTO t SELECT n, REPEAT('v', 1000) FROM %s", numbers(rows))
+		w.planOneToOne()
+		w.run()
+		var puts []store.Mutation
+		var want []string
+		for id := range rows {
+			puts = append(puts, store.Put(fmt.Append(nil, id)).Set("d", []byte("w"), nil), store.Put(fmt.Appendf(nil, "%d!", id)).Set("d", []byte("v"), nil))
+			want = append(want, fmt.Sprintf("extra t %d d:w |", id), fmt.Sprintf("extra t %d! d:v |", id))
+		}
+		must(w.Target.Batch(w.Context(), w.prefix+"t", puts))(w.T)
+		slices.Sort(want)
+		w.same("differences", w.differences(migrate.VerifyOptions{Repair: true}), want)
+		w.verifies()
+	}, pair{peers.MariaDB, embeddedStore})
 }
 
 func TestRepairSaysWhenItCannotWin(t *testing.T) {

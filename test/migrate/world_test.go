@@ -58,6 +58,20 @@ func each(t *testing.T, test func(*world), intoHBase ...string) {
 	}
 }
 
+// pair is a kind of source and a back end.
+type pair struct{ kind, backEnd string }
+
+// costly is [each] for a test that takes seconds. Unless the run is full, it takes only the pairs.
+func costly(t *testing.T, test func(*world), pairs ...pair) {
+	if testsize.Full() {
+		each(t, test)
+		return
+	}
+	for _, p := range pairs {
+		t.Run(p.kind+"/"+p.backEnd, func(t *testing.T) { test(newWorld(t, peers.MySQL(t, p.kind), p.backEnd)) })
+	}
+}
+
 // eachSource is for tests whose outcome does not depend on the back end.
 func eachSource(t *testing.T, test func(*world)) {
 	for _, kind := range sources() {
