@@ -71,6 +71,9 @@ func StartMySQL(t testing.TB, kind string, flags ...string) *MySQLServer {
 // Addr returns the server's host:port.
 func (s *MySQLServer) Addr() string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(s.port)) }
 
+// Process returns the server's process, until the next restart.
+func (s *MySQLServer) Process() *Process { return s.process }
+
 // URL returns the location of a database, as the migrate commands take it.
 func (s *MySQLServer) URL(database string) string { return "mysql://root@" + s.Addr() + "/" + database }
 
