@@ -12,33 +12,43 @@ export WIDEROW_PEERS
 # Releases are built without cgo. Using that everywhere compiles each library once.
 export CGO_ENABLED=0
 
-step_results=()
-step_failed=0
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
 
 # step NAME COMMAND... runs a command and records how it ended. Later steps run
 # even if it fails, so that one run shows every fault.
 step() {
-  local name=$1 started=$SECONDS outcome=ok result
+  local name=$1 started=$SECONDS outcome=ok
   shift
   echo "== $name"
-  if ! "$@"; then
-    outcome=FAILED
-    step_failed=1
-  fi
-  printf -v result '%-6s %4d s  %s' "$outcome" $((SECONDS - started)) "$name"
-  step_results+=("$result")
-  echo "$result"
+  "$@" || outcome=FAILED
+  printf '%-6s %4d s  %s\n' "$outcome" $((SECONDS - started)) "$name" | tee -a "$scratch/results"
+}
+
+# beside COMMAND... runs steps in the background, until rejoin shows their output.
+beside() {
+  "$@" >"$scratch/beside" 2>&1 &
+  beside_pid=$!
+}
+
+rejoin() {
+  wait "$beside_pid"
+  cat "$scratch/beside"
 }
 
 # finish lists the steps, and exits with 1 if any failed.
 finish() {
   echo "== summary"
-  printf '%s\n' "${step_results[@]}"
+  cat "$scratch/results"
   printf '%11d s  in all\n' "$SECONDS"
-  exit "$step_failed"
+  if grep -q ^FAILED "$scratch/results"; then
+    exit 1
+  fi
 }
 
-# test_with_peers FLAG... runs every test on one shared HBase. A missing peer is a failure.
+# test_with_peers FLAG... runs every test on one shared HBase and one build of the
+# command. A missing peer is a failure.
 test_with_peers() {
-  WIDEROW_REQUIRE_PEERS=1 go run ./internal/peers/withhbase go test "$@" ./...
+  go build -ldflags=-w -o "$scratch/widerow" ./cmd/widerow &&
+    WIDEROW_TEST_BINARY=$scratch/widerow WIDEROW_REQUIRE_PEERS=1 go run ./internal/peers/withhbase go test "$@" ./...
 }

@@ -11,6 +11,9 @@ import (
 )
 
 var builtWiderow = sync.OnceValues(func() (string, error) {
+	if path := os.Getenv("WIDEROW_TEST_BINARY"); path != "" {
+		return path, nil
+	}
 	dir, err := os.MkdirTemp("", "widerow-binary-")
 	if err != nil {
 		return "", err
@@ -29,7 +32,7 @@ var builtWiderow = sync.OnceValues(func() (string, error) {
 })
 
 // Widerow returns the path of the widerow binary, which it builds once for
-// each test process. [Main] removes it.
+// each test process, unless WIDEROW_TEST_BINARY names one. [Main] removes it.
 func Widerow(t testing.TB) string {
 	t.Helper()
 	path, err := builtWiderow()
