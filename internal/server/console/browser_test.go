@@ -43,7 +43,7 @@ func TestBrowserWatchesAndTendsATable(t *testing.T) {
 	tab := browser.Open(t)
 	s, client := startServing(t)
 	tab.Go(s.url)
-	tab.Want("main", "There are no tables yet", "No calls from HBase clients")
+	tab.Want("main", "There are no tables yet")
 	tab.Screenshot("overview-empty")
 
 	// The farm 张北 has the data, and 酒泉 gets the traffic.

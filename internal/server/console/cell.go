@@ -112,7 +112,7 @@ func (c *call) showCell() error {
 // showCellAt keeps what the visitor typed if refusal says why it was not saved.
 func (c *call) showCellAt(at cellAddress, refusal error) error {
 	number := c.pageNumber(versionsPerPage)
-	row, err := c.db.Get(c.ctx, c.table.Name, at.get(store.Select{
+	row, err := c.get(at.get(store.Select{
 		Versions: store.AllVersions, FamilyOffset: (number - 1) * versionsPerPage, FamilyLimit: versionsPerPage + 1,
 	}))
 	if err != nil {

@@ -2,7 +2,7 @@ package console
 
 import (
 	"encoding/binary"
-	"encoding/hex"
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -49,9 +49,9 @@ func brief(b []byte) string { return excerpt(b, briefBytes) }
 
 func hexDump(b []byte) string {
 	if len(b) > longerBytes {
-		return hex.Dump(b[:longerBytes]) + "…"
+		return fmt.Sprintf("% x …", b[:longerBytes])
 	}
-	return strings.TrimSuffix(hex.Dump(b), "\n")
+	return fmt.Sprintf("% x", b)
 }
 
 // rowKey is a row's key as pages show it.

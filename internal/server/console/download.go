@@ -149,7 +149,7 @@ func (c *call) downloadValue() error {
 	if err != nil {
 		return err
 	}
-	row, err := c.db.Get(c.ctx, c.table.Name, at.get(store.Select{Time: store.At(stamp)}))
+	row, err := c.get(at.get(store.Select{Time: store.At(stamp)}))
 	if err != nil {
 		return err
 	}

@@ -131,7 +131,7 @@ func (c *call) saveCell() error {
 	} else if err != nil {
 		return c.showCellAt(at, err)
 	}
-	if row, err := c.db.Get(c.ctx, c.table.Name, at.get(store.Select{})); err == nil && (row.Empty() || !bytes.Equal(row.Cells[0].Value, stored)) {
+	if row, err := c.get(at.get(store.Select{})); err == nil && (row.Empty() || !bytes.Equal(row.Cells[0].Value, stored)) {
 		c.warn(futureWarning)
 	}
 	return c.done(c.cellURL(at), fmt.Sprintf("Saved %s of the row %s.", at.Name, at.Key.Text))
@@ -155,7 +155,7 @@ func (c *call) put(at cellAddress, stored []byte, seen string) change {
 			}}, nil
 		},
 		plain: func() error {
-			row, err := c.db.Get(c.ctx, c.table.Name, at.get(store.Select{}))
+			row, err := c.get(at.get(store.Select{}))
 			if err != nil {
 				return err
 			}
@@ -219,7 +219,7 @@ func (c *call) deleteCell() error {
 	if err := c.write(ch); err != nil {
 		return err
 	}
-	if row, err := c.db.Get(c.ctx, c.table.Name, at.get(gone)); err == nil && !row.Empty() {
+	if row, err := c.get(at.get(gone)); err == nil && !row.Empty() {
 		c.warn(futureWarning)
 	}
 	return c.done(q.Cancel, "Deleted "+what+".")

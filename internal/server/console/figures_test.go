@@ -78,7 +78,7 @@ func TestRatesSurviveARestart(t *testing.T) {
 			{Name: []byte("t,"), Table: "t", Reads: count}, {Name: []byte("meta"), Table: "hbase:meta", Reads: 9 * count},
 		}}}}, histogram{})
 	}
-	charts := (&Server{}).charts(r)
+	charts := new(Server).charts(r)
 	for _, l := range []line{charts[0].Lines[0], charts[2].Lines[0]} {
 		if l.Latest != "100/s" || l.Peak != "100/s" {
 			t.Errorf("%s: now %s, peak %s", l.Name, l.Latest, l.Peak)

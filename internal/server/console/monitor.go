@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/widerow/widerow/internal/hbaserpc"
 	"github.com/widerow/widerow/store"
 )
 
@@ -101,10 +102,18 @@ func (m *monitor) read(ctx context.Context) (*reading, error) {
 			m.err = fmt.Errorf("%w: it gave no status within %s; check that it is running", store.ErrUnreachable, formatSpan(statusLimit))
 		}
 		if m.tried = time.Now(); m.err == nil {
-			m.last = m.last.next(m.tried, status, m.traffic.total())
+			m.last = m.last.next(m.tried, withoutPlaceholder(status), m.traffic.total())
 		}
 	}
 	return m.last, m.err
+}
+
+// withoutPlaceholder makes a folder that another command holds read as any other: it has no address.
+func withoutPlaceholder(status store.Status) store.Status {
+	if status.Master == hbaserpc.PlaceholderAddress && len(status.Servers) == 1 {
+		status.Master, status.Servers[0].Address = "", ""
+	}
+	return status
 }
 
 // growth is what a counter has gained. One that fell has started again from zero.

@@ -80,7 +80,7 @@ func (s *Server) remote() bool {
 
 func (s *Server) charts(now *reading) []chart {
 	var gap time.Duration
-	if s.remote() {
+	if now.status.Master != "" {
 		gap = clusterRateGap
 	}
 	rate := func(name string, counter func(sample) int64) series {
@@ -108,11 +108,11 @@ func (s *Server) charts(now *reading) []chart {
 func (s *Server) latencyChart(now *reading) chart {
 	const title = "Latency"
 	if _, serving := s.options.Traffic.usage(); !serving {
-		if s.remote() {
+		if now.status.Master != "" {
 			return chart{Title: title, Blank: "Not available: a cluster's status has no latencies. HBase publishes them at /jmx " +
 				"on each region server, and widerow serve in its own console."}
 		}
-		return chart{Title: title, Blank: "Not available: this process has no HBase port, where widerow serve times its clients' calls."}
+		return chart{Title: title, Blank: "Not available here. widerow serve times the calls to its HBase port, and shows them in its own console."}
 	}
 	quantile := func(name string, q float64) series {
 		return between(name, now.history, 0, func(from, to sample) float64 {

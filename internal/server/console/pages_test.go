@@ -8,6 +8,7 @@ import (
 	"io"
 	"iter"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -131,6 +132,13 @@ func editingCells(s *site, name string) {
 
 func upkeep(s *site, name string) {
 	path, snapshot, clone := tableURL(name), name+"_snap", name+"_clone"
+	// A region server's figures reach its master within some seconds.
+	counted := regexp.MustCompile(`data-label="Written">[1-9]`)
+	for deadline := time.Now().Add(2 * time.Minute); !counted.MatchString(s.get(path, "load", "total").body); time.Sleep(200 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			s.Fatalf("the region shows no writes:\n%s", s.get(path, "load", "total").text())
+		}
+	}
 	s.post(path+"/flush").want(200, "flushed")
 	s.post(path+"/snapshot", "name", snapshot).want(200, "is taken", snapshot)
 	s.post(path+"/snapshot", "name", snapshot).want(409, "already exists")

@@ -28,6 +28,13 @@ func (c *call) key() (rowKey, error) {
 	return c.table.rowKey(key), store.CheckRowKey(key)
 }
 
+// get reads from the call's table, and refuses a row that is too large before it is in memory.
+func (c *call) get(get store.Get) (cell.Row, error) {
+	claim := c.budget.Claim(c.ctx)
+	defer claim.Release()
+	return c.db.Get(&claim, c.table.Name, get)
+}
+
 // pageNumber is bounded so that an offset fits HBase's 32 bits.
 func (c *call) pageNumber(pageSize int) int { return c.number("page", 1, math.MaxInt32/pageSize, 1) }
 
@@ -37,7 +44,7 @@ func (c *call) showRow() error {
 		return err
 	}
 	number := c.pageNumber(rowPageCells)
-	row, err := c.db.Get(c.ctx, c.table.Name, store.Get{Row: key.raw, Select: store.Select{FamilyOffset: (number - 1) * rowPageCells, FamilyLimit: rowPageCells + 1}})
+	row, err := c.get(store.Get{Row: key.raw, Select: store.Select{FamilyOffset: (number - 1) * rowPageCells, FamilyLimit: rowPageCells + 1}})
 	if err != nil {
 		return err
 	}
@@ -81,7 +88,7 @@ func (c *call) deleteRow() error {
 	}); err != nil {
 		return err
 	}
-	left, err := c.db.Get(c.ctx, c.table.Name, store.Get{Row: key.raw, Select: store.Select{FamilyLimit: 1, Filter: filter.KeyOnly{}}})
+	left, err := c.get(store.Get{Row: key.raw, Select: store.Select{FamilyLimit: 1, Filter: filter.KeyOnly{}}})
 	if err == nil && !left.Empty() && (c.table.Schema == nil || layout.Exists(left.Cells)) {
 		c.warn(futureWarning)
 		return c.done(back, "The row is deleted up to the present time.")

@@ -17,6 +17,7 @@ import (
 	"github.com/alexedwards/scs/v2"
 
 	"github.com/widerow/widerow/internal/server/gateway"
+	"github.com/widerow/widerow/internal/server/limit"
 	"github.com/widerow/widerow/internal/server/webguard"
 	"github.com/widerow/widerow/store"
 )
@@ -53,6 +54,7 @@ type Server struct {
 	lags     lagHistory
 	sessions *scs.SessionManager
 	guesses  guesses
+	budget   *limit.Budget
 
 	http http.Server
 	// running ends when Shutdown stops waiting.
@@ -69,7 +71,7 @@ type Server struct {
 func New(db store.Store, options Options) *Server {
 	s := &Server{
 		db: db, options: options, log: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
-		monitor: monitor{db: db, traffic: options.Traffic}, sessions: newSessions(options),
+		monitor: monitor{db: db, traffic: options.Traffic}, sessions: newSessions(options), budget: limit.New(limit.Limits{}),
 	}
 	s.running, s.abandon = context.WithCancel(context.Background())
 	s.watcher.Go(func() { s.monitor.run(s.running) })

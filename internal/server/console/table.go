@@ -108,7 +108,7 @@ func (t *table) Bookkeeping(family string) bool { return t.Schema != nil && fami
 
 type tablePage struct {
 	Load       load
-	Remote     bool
+	Spread     bool // there are several servers
 	Regions    regionReport
 	SchemaFile string
 	Indexes    []indexState
@@ -130,7 +130,7 @@ func (c *call) showTable() error {
 	if err != nil {
 		return err
 	}
-	page := tablePage{Load: now.tables[c.table.Name], Remote: c.remote(), Regions: c.reportRegions(regions, now)}
+	page := tablePage{Load: now.tables[c.table.Name], Spread: len(now.status.Servers) > 1, Regions: c.reportRegions(regions, now)}
 	if c.r.Header.Get(liveHeader) == "" { // the rest of the page is not live
 		if err := errors.Join(c.describeSchema(&page), c.listSnapshots(&page)); err != nil {
 			return err
