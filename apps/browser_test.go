@@ -92,7 +92,8 @@ func walkAccounts(u user) {
 	u.submit("#signin", "login", "ming", "password", "correct horse")
 	u.Want(".problem", "password is wrong")
 	u.Screenshot("signin")
-	u.submit("#signin", "password", "battery staple")
+	u.Fill("#signin [name=login]", "ming")
+	u.Load(chromedp.KeyEvent("\tbattery staple\r")) // by keyboard alone
 	u.Want("main", "needs the role “teacher”")
 	u.Screenshot("error")
 
@@ -122,7 +123,7 @@ func walkCourses(u user) {
 	u.submit("#course-1014")
 	u.Want("#course-1014", "书法入门", "Drop")
 	u.submit("[role=search]", "q", "hbase")
-	u.equal("the courses found", u.Text("article h2"), "大数据技术与 HBase")
+	u.equal("the courses found", u.Text("article h2"), "大数据技术与 HBase Enrolled")
 
 	teacher := u.another().signIn("wang")
 	teacher.open("/courses/teaching")

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/widerow/widerow/apps"
+	"github.com/widerow/widerow/schema"
 )
 
 // visitor makes the requests that a browser's own checks would stop.
@@ -122,8 +123,14 @@ func TestRequests(t *testing.T) {
 	wang.post("/courses/teaching", "name=x&credit=NaN&seats=1", 422, "in halves")
 	e.equal("the log", log.String(), "")
 
+	// A stale index is named, and the next start rebuilds it.
+	e.ok(schema.MarkStale(e.ctx, e.DB, e.table("products")))
+	lina.get("/shop", 503, "demo:products", "widerow index rebuild")
+	must(apps.Open(e.ctx, e.DB, apps.Options{}))(t)
+	lina.get("/shop", 200, "电热水壶")
+
 	// A fault is shown without its details.
-	e.ok(e.DB.DisableTable(e.ctx, e.table("orders-index")))
+	e.ok(e.DB.DisableTable(e.ctx, e.table("orders")))
 	page = lina.get("/shop/orders", 500, "Something went wrong").Body.String()
 	e.equal("whether the page and the log give the cause", []bool{strings.Contains(page, "disabled"), strings.Contains(log.String(), "disabled")}, []bool{false, true})
 }

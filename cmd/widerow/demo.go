@@ -92,7 +92,7 @@ func (c *demoCmd) serve(ctx context.Context, db store.Store, std *stdio) error {
 	}
 
 	endpoints := c.endpoints(db, site, std)
-	ports, notes := map[string]port{}, []string{}
+	ports, taken := map[string]port{}, []string{}
 	for i, e := range endpoints {
 		if e.port == portOff {
 			continue
@@ -102,7 +102,7 @@ func (c *demoCmd) serve(ctx context.Context, db store.Store, std *stdio) error {
 			return err
 		}
 		if e.port != 0 && free != e.port {
-			notes = append(notes, fmt.Sprintf("Port %d is taken, so %s is on %d.", e.port, e.name, free))
+			taken = append(taken, fmt.Sprint(e.port))
 		}
 		endpoints[i].port, ports[e.name] = free, free
 	}
@@ -117,7 +117,7 @@ func (c *demoCmd) serve(ctx context.Context, db store.Store, std *stdio) error {
 	first := &endpoints[slices.IndexFunc(endpoints, func(e endpoint) bool { return e.port != portOff })]
 	server := first.server
 	first.server = func() protocolServer {
-		c.welcome(std.Out, ports, notes)
+		c.welcome(std.Out, ports, taken)
 		return server()
 	}
 	quiet := stdio{Out: io.Discard, Log: slog.New(slog.DiscardHandler)}
@@ -160,7 +160,7 @@ func freePort(ctx context.Context, flag string, wanted, usual port) (_ port, err
 	return 0, err
 }
 
-func (c *demoCmd) welcome(out io.Writer, ports map[string]port, notes []string) {
+func (c *demoCmd) welcome(out io.Writer, ports map[string]port, taken []string) {
 	var text strings.Builder
 	line := func(name, format string) {
 		if p, on := ports[name]; on {
@@ -175,13 +175,20 @@ func (c *demoCmd) welcome(out io.Writer, ports map[string]port, notes []string) 
 	line("thrift", "  Thrift         localhost:%d")
 	line("rest", "  REST           http://localhost:%d/")
 
+	var notes []string
+	if len(taken) > 0 {
+		notes = append(notes, "These are not all the usual ports, since other programs have "+strings.Join(taken, ", ")+".")
+	}
+	if _, on := ports["hbase"]; !on && c.Port != portOff {
+		notes = append(notes, "There is no HBase port here, since another server holds this store.")
+	}
 	if c.KPITable != "" {
 		notes = append(notes, fmt.Sprintf("The wind farm reads the table %s, and does not change it.", c.KPITable))
 	}
 	if c.Store == "" {
 		notes = append(notes, "The data is in memory; --store FOLDER would keep it.")
 	} else {
-		notes = append(notes, fmt.Sprintf("The data is in %s, in the namespace %s. The same command with --remove drops it.", c.Store, c.Namespace))
+		notes = append(notes, fmt.Sprintf("The data is kept. To drop it: widerow demo --remove --store %s --namespace %s", c.Store, c.Namespace))
 	}
 	fmt.Fprintf(out, "%s\n%s\nPress Ctrl-C to stop.\n", &text, strings.Join(notes, "\n"))
 }
