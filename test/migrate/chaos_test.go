@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -38,7 +39,12 @@ type registrar struct {
 	paused  sync.Mutex
 	own     *sql.Conn
 	history map[string][]string // by "student course", newest first
+	// allowed is how many more transactions it may make. Each round of a test allows
+	// some, or a target that is slower than the source would fall ever further behind.
+	allowed atomic.Int64
 }
+
+func (r *registrar) nextRound() { r.allowed.Store(300) }
 
 func newRegistrar(w *world) *registrar {
 	w.createCourses()
@@ -126,6 +132,9 @@ func (r *registrar) work() (stop func()) {
 	go func() {
 		defer close(done)
 		for ; ctx.Err() == nil; time.Sleep(time.Millisecond) {
+			if r.allowed.Add(-1) < 0 {
+				continue
+			}
 			if err := r.transact(); err != nil {
 				r.Errorf("the registrar: %v", err)
 				return
@@ -199,6 +208,7 @@ func TestConvergesThroughKillsAndARestartOfTheSource(t *testing.T) {
 		tool := c.start("copying", slowly...) // history counts from here
 		stop := r.work()
 		for kill := range kills {
+			r.nextRound()
 			time.Sleep(time.Duration(random.IntN(600)) * time.Millisecond)
 			if kill == kills*2/3 {
 				r.restartServer()
@@ -234,7 +244,9 @@ func TestVerifyAndRepairBesideLiveWrites(t *testing.T) {
 		r := newRegistrar(w)
 		stopFollowing, stopWriting := w.follow(), r.work()
 		for round := range testsize.Pick(3, 20) {
+			r.nextRound()
 			w.verifies()
+			r.nextRound()
 			must(w.Target.Mutate(w.Context(), w.prefix+"Course", store.Delete([]byte("1")).DeleteFamily("Detail", time.Now().UnixMilli())))(w.T)
 			w.same(fmt.Sprint("repair ", round), w.differences(migrate.VerifyOptions{Repair: true}),
 				[]string{"missing Course 1 Detail:Credit 2.5|", "missing Course 1 Detail:Name 课程0|"})
