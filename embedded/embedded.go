@@ -5,8 +5,9 @@
 // A write is on disk when it is acknowledged. Server-stamped writes from separate
 // calls take effect in the order acknowledged, even within a millisecond.
 //
-// If the disk fails under the write-ahead log, the store ends the process, since
-// going on could acknowledge a write that was lost.
+// If the disk fails under the write-ahead log, or goes on failing under work that
+// writes wait for, the store ends the process. Going on could acknowledge a write
+// that was lost, or hang.
 package embedded
 
 import (
@@ -82,7 +83,7 @@ var (
 // Open opens the store in dir, creating it if the folder is missing or empty.
 // If another process has it open, the error is [store.ErrLocked].
 func Open(dir string, opts Options) (*Store, error) {
-	return open(&folder{fs: vfs.Default, dir: dir}, opts)
+	return open(&folder{fs: privateFS{vfs.Default}, dir: dir}, opts)
 }
 
 // OpenMemory returns an empty store whose contents vanish when it is closed.
@@ -103,6 +104,7 @@ func open(f *folder, opts Options) (*Store, error) {
 	s.closing, s.stop = context.WithCancel(context.Background())
 	s.db, err = disk.Open(f.path(dbFolder), disk.Config{
 		FS: f.fs, Log: s.log, CacheSize: opts.CacheSize, NoFsync: opts.NoFsync, NoLog: f.transient,
+		Witness: f.path(witnessFile), Reserve: f.path(reserveFolder),
 		Codec:   func(space cellkey.Space) (bool, cellkey.Space) { return s.catalog.Load().codec(space) },
 		Flushed: s.noteFlush,
 	})

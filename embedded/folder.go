@@ -11,6 +11,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/widerow/widerow/internal/disk"
 	"github.com/widerow/widerow/store"
 )
 
@@ -21,6 +22,8 @@ const (
 	formatFile     = "FORMAT"
 	formatText     = "widerow data format %d\n"
 	lockFile       = "LOCK"
+	witnessFile    = "SYNCED"
+	reserveFolder  = "reserve"
 	dbFolder       = "db"
 	snapshotFolder = "snapshots"
 	scratchFolder  = "tmp"
@@ -40,11 +43,14 @@ func (f *folder) path(parts ...string) string {
 
 func (f *folder) scratchPath() string { return f.path(scratchFolder, rand.Text()) }
 
-func (f *folder) describe(err error) error { return fmt.Errorf("data folder %s: %w", f.dir, err) }
+func (f *folder) describe(err error) error {
+	return fmt.Errorf("data folder %s: %w", f.dir, disk.Classify(err))
+}
 
 // claim locks the folder, and makes it a store if it is new.
 func (f *folder) claim() (io.Closer, error) {
-	if err := f.fs.MkdirAll(f.dir, ownerOnly); err != nil {
+	// A folder that the user made keeps its permissions: it may be the wrong one.
+	if err := vfs.Root(f.fs).MkdirAll(f.dir, ownerOnly); err != nil {
 		return nil, f.describe(err)
 	}
 	if err := f.checkNotForeign(); err != nil {
@@ -84,7 +90,7 @@ func (f *folder) checkFormat() error {
 	} else if err == nil {
 		err = errors.Join(readFormat(file), file.Close())
 	}
-	for _, name := range []string{dbFolder, snapshotFolder, scratchFolder} {
+	for _, name := range []string{dbFolder, snapshotFolder, scratchFolder, reserveFolder} {
 		if err == nil {
 			err = f.fs.MkdirAll(f.path(name), ownerOnly)
 		}
@@ -92,13 +98,20 @@ func (f *folder) checkFormat() error {
 	if err != nil {
 		return err
 	}
-	return f.sync(f.dir)
+	return disk.SyncDir(f.fs, f.dir)
 }
 
 func readFormat(r io.Reader) error {
+	text, err := io.ReadAll(io.LimitReader(r, 1<<10))
+	if err != nil {
+		return err
+	}
 	var version int
-	if _, err := fmt.Fscanf(r, formatText, &version); err != nil {
-		return fmt.Errorf("%w: its %s file cannot be read: %w", store.ErrCorrupt, formatFile, err)
+	if _, err := fmt.Sscanf(string(text), formatText, &version); err != nil {
+		return fmt.Errorf("%w: its %s file cannot be read; restore a backup: %w", store.ErrCorrupt, formatFile, err)
+	}
+	if version < 1 {
+		return fmt.Errorf("%w: its %s file names format %d, which never existed", store.ErrCorrupt, formatFile, version)
 	}
 	if version != formatVersion {
 		return fmt.Errorf("it has format %d, which is %w by this release (format %d); use a newer widerow",
@@ -121,18 +134,10 @@ func (f *folder) writeFormat() error {
 		return err
 	}
 	// The parent may be unreadable to us, in which case we did not create the folder.
-	if err := f.sync(f.fs.PathDir(f.dir)); err != nil && !errors.Is(err, fs.ErrPermission) {
+	if err := disk.SyncDir(f.fs, f.fs.PathDir(f.dir)); err != nil && !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
-	return f.sync(f.dir)
-}
-
-func (f *folder) sync(dir string) error {
-	file, err := f.fs.OpenDir(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
+	return disk.SyncDir(f.fs, f.dir)
 }
 
 // tidy removes all scratch files, and the snapshot folders that are not listed.

@@ -32,7 +32,7 @@ func (s *Store) TakeSnapshot(ctx context.Context, name, table string) error {
 		}
 		snapshot := snapshotRecord{Name: name, Folder: rand.Text(), Created: time.UnixMilli(s.clock.now()), Table: t.tableRecord}
 		if err := s.checkpoint(snapshot); err != nil {
-			return errors.Join(snapshotError(name, err), s.folder.fs.RemoveAll(s.snapshotPath(snapshot)))
+			return errors.Join(snapshotError(name, disk.Classify(err)), s.folder.fs.RemoveAll(s.snapshotPath(snapshot)))
 		}
 		e.snapshots[name] = snapshot
 		e.put(kindSnapshot, name, snapshot)

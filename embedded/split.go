@@ -44,7 +44,7 @@ func (s *Store) SplitRegion(ctx context.Context, name []byte) error {
 		if err != nil {
 			return err
 		}
-		if err := s.db.Flush(); err != nil {
+		if err := s.flush(); err != nil {
 			return err
 		}
 		_, err = s.halve(ctx, r)

@@ -37,8 +37,15 @@ func (s *Store) Flush(ctx context.Context, name string) error {
 		if _, err := s.catalog.Load().enabledTable(name); err != nil {
 			return err
 		}
-		return s.db.Flush()
+		return s.flush()
 	})
+}
+
+func (s *Store) flush() error {
+	if err := s.db.AdmitUpkeep(); err != nil {
+		return err
+	}
+	return s.db.Flush()
 }
 
 // Compact implements [store.Admin]. It returns when the work is done.
@@ -79,6 +86,9 @@ func (s *Store) Compact(ctx context.Context, name string, c store.Compaction) er
 }
 
 func (s *Store) rewriteFiles(ctx context.Context, space cellkey.Space, rows store.Region) error {
+	if err := s.db.AdmitUpkeep(); err != nil {
+		return err
+	}
 	lower, upper := space.Bounds(rows.Start, rows.End)
 	return s.db.Compact(ctx, lower, upper, false)
 }
@@ -176,6 +186,9 @@ func (s *Store) sweep(ctx context.Context, rows store.Region, finder *cellscan.C
 func (s *Store) removeGarbage(name string, finder *cellscan.Collector, rows [][]byte) (freed int64, err error) {
 	if len(rows) == 0 {
 		return 0, nil
+	}
+	if err := s.db.AdmitUpkeep(); err != nil {
+		return 0, err
 	}
 	s.writes.RLock()
 	defer s.writes.RUnlock()

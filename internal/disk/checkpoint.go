@@ -1,9 +1,15 @@
 package disk
 
 import (
+	"errors"
+	"fmt"
+	"io"
 	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/record"
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/atomicfs"
 
 	"github.com/widerow/widerow/internal/cellkey"
 )
@@ -35,9 +41,41 @@ func (d *DB) CheckpointSpaces(dir string, spaces []cellkey.Space) error {
 
 // OpenCheckpoint opens a checkpoint for reading. Only one may have it open.
 func (d *DB) OpenCheckpoint(dir string) (*pebble.DB, error) {
+	if err := checkManifest(d.config.FS, dir); err != nil {
+		return nil, classifyOpen(err)
+	}
 	options := d.newOptions()
 	options.ReadOnly = true
 	options.CacheSize = 8 << 20
 	db, err := pebble.Open(dir, options)
-	return db, Classify(err)
+	return db, classifyOpen(err)
+}
+
+// checkManifest fails unless a checkpoint's manifest reads to its end. Pebble would
+// take damage for a torn end, and show the table as it was at some earlier time.
+func checkManifest(fs vfs.FS, dir string) error {
+	name, err := atomicfs.ReadMarker(fs, dir, "manifest")
+	if err != nil {
+		return err
+	} else if name == "" {
+		return fmt.Errorf("%s has no manifest", dir)
+	}
+	path := fs.PathJoin(dir, name)
+	file, err := fs.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	records := record.NewReader(file, 0)
+	for count := 0; ; count++ {
+		next, err := records.Next()
+		if errors.Is(err, io.EOF) && count > 0 {
+			return nil
+		} else if err == nil {
+			_, err = io.Copy(io.Discard, next)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+	}
 }

@@ -5,10 +5,10 @@ package disk
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"log/slog"
-	"os"
+	"path"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -35,6 +35,8 @@ type Config struct {
 	CacheSize int64
 	NoFsync   bool // log writes reach the kernel, but are not forced to disk
 	NoLog     bool // nothing outlives the process anyway
+	// Witness is a file and Reserve a folder, both outside the instance's own folder.
+	Witness, Reserve string
 	// Codec says whether a space wants the strong codec, and the next space at
 	// which the answer changes, or zero.
 	Codec func(cellkey.Space) (strong bool, until cellkey.Space)
@@ -47,8 +49,9 @@ type DB struct {
 	*pebble.DB
 	config  Config
 	options *pebble.Options
-	logs    *logFS
+	files   *guardedFS
 	room    room
+	faults  faults
 
 	mu        sync.Mutex
 	asyncSync *time.Timer
@@ -57,15 +60,33 @@ type DB struct {
 
 // Open opens or creates the instance in dir.
 func Open(dir string, config Config) (*DB, error) {
-	d := &DB{config: config, logs: &logFS{FS: config.FS}, room: room{fs: config.FS, dir: dir}}
-	d.options = d.newOptions()
-	if config.NoFsync {
-		d.options.FS = d.logs
+	d := &DB{
+		config: config,
+		room:   room{fs: config.FS, dir: dir, reserveDir: config.Reserve, log: config.Log},
+		faults: faults{log: config.Log, closing: make(chan struct{})},
 	}
-	var err error
-	if d.DB, err = pebble.Open(dir, d.options); err != nil {
+	d.files = &guardedFS{
+		FS: vfs.OnDiskFull(config.FS, d.room.drawOnReserve), plain: config.FS,
+		room: &d.room, faults: &d.faults, noFsync: config.NoFsync,
+	}
+	names, err := config.FS.List(dir)
+	if err == nil {
+		d.files.witness, err = openWitness(d.files.FS, config.Witness, dir, config.Log)
+	}
+	if err != nil {
 		return nil, Classify(err)
 	}
+	d.options = d.newOptions()
+	d.options.FS = d.files
+	// Without its marker file, Pebble would start afresh and delete the data.
+	d.options.ErrorIfNotExists = slices.ContainsFunc(names, func(name string) bool {
+		return path.Ext(name) == ".sst" || path.Ext(name) == ".log"
+	})
+	if d.DB, err = pebble.Open(dir, d.options); err != nil {
+		return nil, errors.Join(classifyOpen(err), d.files.witness.close())
+	}
+	d.faults.open.Store(true)
+	d.room.fillReserve()
 	return d, nil
 }
 
@@ -95,7 +116,7 @@ func (d *DB) newOptions() *pebble.Options {
 		LBaseMaxBytes:               256 << 20,
 		CompactionConcurrencyRange:  func() (int, int) { return 1, max(1, runtime.GOMAXPROCS(0)/2) },
 		Logger:                      logger{d.config.Log},
-		EventListener:               d.listener(),
+		EventListener:               d.faults.listener(d.config.Flushed),
 	}
 	o.TargetFileSizes[0] = 8 << 20
 	for i := range o.Levels {
@@ -119,18 +140,6 @@ func (d *DB) spanPolicy(start []byte) (policy pebble.SpanPolicy, end []byte, err
 	return pebble.SpanPolicy{PreferFastCompression: !strong, DisableValueSeparationBySuffix: true}, end, nil
 }
 
-func (d *DB) listener() *pebble.EventListener {
-	log := d.config.Log
-	return &pebble.EventListener{
-		FlushEnd:        func(pebble.FlushInfo) { d.config.Flushed() },
-		BackgroundError: func(err error) { log.Error("storage work failed in the background", "error", err) },
-		// Pebble's default ends the process; the read gets an error instead.
-		DataCorruption: func(info pebble.DataCorruptionInfo) {
-			log.Error("a data file is damaged; restore a backup", "file", info.Path)
-		},
-	}
-}
-
 // Settle returns once everything committed so far is as safe as level asks.
 func (d *DB) Settle(level store.Durability) error {
 	switch {
@@ -140,8 +149,8 @@ func (d *DB) Settle(level store.Durability) error {
 		d.settleSoon()
 		return nil
 	case level == store.FsyncWAL:
-		d.logs.forcing.Add(1)
-		defer d.logs.forcing.Add(-1)
+		d.files.forcing.Add(1)
+		defer d.files.forcing.Add(-1)
 	}
 	return d.LogData(nil, pebble.Sync)
 }
@@ -170,26 +179,6 @@ func (d *DB) Close() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.closed = true
-	return d.DB.Close()
-}
-
-// Classify marks Pebble's reports of damage with [store.ErrCorrupt].
-func Classify(err error) error {
-	if err != nil && pebble.IsCorruptionError(err) && !errors.Is(err, store.ErrCorrupt) {
-		return fmt.Errorf("%w; restore a backup: %w", store.ErrCorrupt, err)
-	}
-	return err
-}
-
-type logger struct{ log *slog.Logger }
-
-func (l logger) Infof(format string, args ...any)  { l.log.Debug(fmt.Sprintf(format, args...)) }
-func (l logger) Errorf(format string, args ...any) { l.log.Error(fmt.Sprintf(format, args...)) }
-
-// Fatalf must not return, or a failed commit would report success. It must not
-// panic either: a recover would leave Pebble's locks held.
-func (l logger) Fatalf(format string, args ...any) {
-	fmt.Fprintf(os.Stderr, "widerow: stopping, because storage failed; acknowledged writes are safe. Check the disk and start again: %s\n",
-		fmt.Sprintf(format, args...))
-	os.Exit(1)
+	close(d.faults.closing)
+	return errors.Join(d.DB.Close(), d.files.witness.close())
 }
