@@ -1,18 +1,12 @@
 package embedded
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"os/exec"
-	"strconv"
-	"sync"
-	"sync/atomic"
+	"strings"
 	"testing"
-	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
@@ -21,226 +15,119 @@ import (
 	"github.com/widerow/widerow/store"
 )
 
-const victimVariable = "WIDEROW_TEST_VICTIM"
-
-func TestMain(m *testing.M) {
-	if dir := os.Getenv(victimVariable); dir != "" {
-		beVictim(dir, os.Args[1:])
-	}
-	os.Exit(m.Run())
-}
-
-func crashOptions(round int) Options {
-	return Options{NoFsync: round%2 == 1, CacheSize: 8 << 20, SweepInterval: time.Millisecond}
-}
-
-// beVictim writes and churns until it is killed. Its arguments are the round and
-// each writer's last step.
-func beVictim(dir string, args []string) {
-	round := must(strconv.Atoi(args[0]))
-	s := must(Open(dir, crashOptions(round)))
-	var l ledger
-	for w := range l {
-		l[w].Store(int64(must(strconv.Atoi(args[1+w]))))
-	}
-	l.run(context.Background(), s, func(writer int, step int64) { fmt.Println(writer, step) })
-	for i := 0; ; i++ {
-		if err := churn(context.Background(), s, round*1000+i); err != nil {
-			panic(err)
-		}
-	}
-}
-
 func TestKillLosesNoAcknowledgedWrite(t *testing.T) {
 	dir := t.TempDir()
-	s := must(Open(dir, Options{}))
-	ok(t, errors.Join(s.CreateTable(t.Context(), ledgerTable), s.Close()))
-	random := rand.New(rand.NewPCG(1, 1))
-	var acknowledged [ledgerWriters]int64
-	for round := range testsize.Pick(6, 200) {
-		victim := exec.Command(os.Args[0], strconv.Itoa(round))
-		for _, step := range acknowledged {
-			victim.Args = append(victim.Args, fmt.Sprint(step))
-		}
-		victim.Env, victim.Stderr = append(os.Environ(), victimVariable+"="+dir), os.Stderr
-		reports := bufio.NewScanner(must(victim.StdoutPipe()))
-		ok(t, victim.Start())
-		left := 1 + random.IntN(3000)
-		for reports.Scan() {
-			var writer int
-			var step int64
-			must(fmt.Sscan(reports.Text(), &writer, &step))
-			acknowledged[writer] = step
-			if left--; left == 0 {
-				ok(t, victim.Process.Kill())
-			}
-		}
-		if err := victim.Wait(); left > 0 {
-			t.Fatalf("round %d: the writer ended by itself: %v", round, err)
-		}
-		s := must(Open(dir, Options{}))
-		checkLedger(t, s, ledgerTable.Name, acknowledged, oneFurther(acknowledged))
-		checkChurn(t, s)
-		ok(t, s.Close())
-	}
-}
-
-// crash is a file system as a power loss left it, and the steps acknowledged by then.
-type crash struct {
-	fs                  *vfs.MemFS
-	acknowledged, begun [ledgerWriters]int64
-}
-
-// runUntilCrash works on a store, and cuts the power at its nth file operation.
-func runUntilCrash(t *testing.T, fs *vfs.MemFS, l *ledger, round, n int, loss vfs.CrashCloneCfg) crash {
-	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel()
-	var c crash
-	var operations atomic.Int64
-	var cut sync.Once
-	watched := errorfs.Wrap(fs, errorfs.InjectorFunc(func(errorfs.Op) error {
-		if operations.Add(1) >= int64(n) {
-			cut.Do(func() {
-				c.acknowledged = l.steps()
-				c.fs = fs.CrashClone(loss)
-				c.begun = oneFurther(l.steps())
-				cancel()
-			})
-		}
-		return nil
-	}))
-	s, err := open(&folder{fs: watched, dir: "data"}, crashOptions(round))
+	createLedger(t, vfs.Default, dir)
+	landed, err := killRepeatedly(t, dir, testsize.Pick(16, 240))
 	ok(t, err)
-	writers := l.run(ctx, s, func(int, int64) {})
-	for i := 0; err == nil; i++ {
-		err = churn(ctx, s, round*1000+i)
+	checkLandings(t, landed)
+}
+
+func TestKillCheckCatchesAnEarlyAcknowledgement(t *testing.T) {
+	dir := t.TempDir()
+	s := must(Open(dir, Options{}))
+	ok(t, errors.Join(s.CreateTable(t.Context(), ledgerTable.With(store.AttrDurability, "ASYNC_WAL")), s.Close()))
+	if _, err := killRepeatedly(t, dir, 100); err == nil || !strings.Contains(err.Error(), "rows hold steps") {
+		t.Errorf("the check gave %v", err)
 	}
-	if !errors.Is(err, context.Canceled) {
-		t.Errorf("round %d: %v", round, err)
+}
+
+// killRepeatedly stops at the first kill after which the store is wrong.
+func killRepeatedly(t *testing.T, dir string, rounds int) (map[activity]int, error) {
+	random, landed := rand.New(rand.NewPCG(1, 1)), map[activity]int{}
+	var begun progress
+	for round := range rounds {
+		f := (&victim{newTrial(round, begun.Steps, random), dir, kill}).run(t)
+		if f.landed == "" || f.exitCode == 0 || f.complaints != "" {
+			t.Fatalf("round %d: the victim was not killed: %+v", round, f)
+		}
+		landed[f.landed]++
+		begun = f.acknowledged.next()
+		if err := checkAftermath(t.Context(), vfs.Default, dir, f.acknowledged, begun); err != nil {
+			return nil, fmt.Errorf("round %d, during %s: %w", round, f.landed, err)
+		}
 	}
-	cancel()
-	writers.Wait()
-	ok(t, s.Close())
-	return c
+	return landed, nil
 }
 
 func TestPowerLossLosesNoAcknowledgedWrite(t *testing.T) {
-	random := rand.New(rand.NewPCG(2, 2))
+	landed, err := cutPowerRepeatedly(t, testsize.Pick(48, 2000), func(fs vfs.FS) vfs.FS { return fs })
+	ok(t, err)
+	checkLandings(t, landed)
+}
+
+func TestPowerLossCheckCatchesAMissingSync(t *testing.T) {
+	for _, name := range []string{".log", ".sst", "MANIFEST"} {
+		_, err := cutPowerRepeatedly(t, 100, func(fs vfs.FS) vfs.FS { return unsyncedFS{fs, name} })
+		if t.Logf("without syncing %s: %v", name, err); err == nil {
+			t.Errorf("nothing was noticed without syncing %s", name)
+		}
+	}
+}
+
+// cutPowerRepeatedly stops at the first power loss after which the store is wrong.
+// The store is run on what plant makes of the disk.
+func cutPowerRepeatedly(t *testing.T, rounds int, plant func(vfs.FS) vfs.FS) (map[activity]int, error) {
+	random, landed := rand.New(rand.NewPCG(2, 2)), map[activity]int{}
 	var fs *vfs.MemFS
-	var l *ledger
-	for round := range testsize.Pick(40, 2000) {
-		// Each disk goes through several crashes, so recovery is interrupted too.
-		if round%10 == 0 {
-			fs, l = vfs.NewCrashableMem(), new(ledger)
-			s := must(open(&folder{fs: fs, dir: "data"}, Options{}))
-			ok(t, errors.Join(s.CreateTable(t.Context(), ledgerTable), s.Close()))
+	var acknowledged, begun progress
+	for round := range rounds {
+		// Each disk goes through several crashes.
+		if round%11 == 0 {
+			fs, begun = vfs.NewCrashableMem(), progress{}
+			createLedger(t, fs, "data")
 		}
-		before := l.steps()
+		tr := newTrial(round, begun.Steps, random)
 		loss := vfs.CrashCloneCfg{UnsyncedDataPercent: []int{0, 50, 90}[random.IntN(3)], RNG: rand.New(rand.NewPCG(3, uint64(round)))}
-		c := runUntilCrash(t, fs, l, round, 1+random.IntN(1500), loss)
-		if crashOptions(round).NoFsync {
-			// Without fsync a power loss may take the latest writes, but nothing else.
-			c.acknowledged = before
-		}
-		fs = c.fs
-		s, err := open(&folder{fs: fs, dir: "data"}, Options{})
-		if err != nil {
-			t.Fatalf("round %d: %v", round, err)
-		}
-		checkLedger(t, s, ledgerTable.Name, c.acknowledged, c.begun)
-		checkChurn(t, s)
-		// Bring every writer to a known step for the next round.
-		for w, last := range c.begun {
-			for step := max(1, last-ledgerRows+1); step <= last; step++ {
-				must(s.Mutate(t.Context(), ledgerTable.Name, ledgerStep(w, step)))
+		ctx, stop := context.WithCancel(t.Context())
+		var during activity
+		var remains *vfs.MemFS
+		watched := tr.watch(plant(fs), func(_ errorfs.Op, first bool) error {
+			if first {
+				during, acknowledged = tr.current.Load().(activity), tr.progress()
+				remains = fs.CrashClone(loss)
+				begun = tr.progress().next()
+				stop()
 			}
-			l[w].Store(last)
+			return nil
+		})
+		ok(t, errors.Join(tr.run(ctx, watched, "data", 0, func(int, int64) {})...))
+		if landed[during]++; tr.Options.NoFsync {
+			// Without fsync a power loss may take the latest writes, but nothing else.
+			acknowledged.Steps = tr.From
 		}
-		ok(t, s.Close())
-	}
-}
-
-func TestEachDurabilityLevelSurvivesWhatItPromises(t *testing.T) {
-	const powerLoss, kill = 0, 100
-	for _, test := range []struct {
-		name     string
-		opts     Options
-		level    store.Durability
-		crash    int
-		survives bool
-	}{
-		{"default, power loss", Options{}, store.DefaultDurability, powerLoss, true},
-		{"no fsync, kill", Options{NoFsync: true}, store.DefaultDurability, kill, true},
-		{"no fsync, power loss", Options{NoFsync: true}, store.DefaultDurability, powerLoss, false},
-		{"no fsync but FSYNC_WAL, power loss", Options{NoFsync: true}, store.FsyncWAL, powerLoss, true},
-	} {
-		fs := vfs.NewCrashableMem()
-		s := openOn(t, fs, "data", test.opts)
-		ok(t, s.CreateTable(t.Context(), store.NewTable("t", "a")))
-		put := store.Put(q).Set("a", q, q)
-		put.Durability = test.level
-		must(s.Mutate(t.Context(), "t", put))
-
-		after := openOn(t, fs.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: test.crash, RNG: rand.New(rand.NewPCG(1, 1))}), "data", Options{})
-		if survived := storedCells(t, after, "t") == 1; survived != test.survives {
-			t.Errorf("%s: the write survived = %v, want %v", test.name, survived, test.survives)
+		fs = remains
+		if err := checkAftermath(t.Context(), fs, "data", acknowledged, begun); err != nil {
+			return nil, fmt.Errorf("round %d, during %s: %w", round, during, err)
 		}
 	}
+	return landed, nil
 }
 
-func TestAsyncWriteReachesTheLogUnprompted(t *testing.T) {
-	fs := vfs.NewCrashableMem()
-	s := openOn(t, fs, "data", Options{})
-	ok(t, s.CreateTable(t.Context(), store.NewTable("t", "a").With(store.AttrDurability, "ASYNC_WAL")))
-	must(s.Mutate(t.Context(), "t", store.Put(q).Set("a", q, q)))
-	eventually(t, "the write to be on disk", func() bool {
-		return storedCells(t, openOn(t, fs.CrashClone(vfs.CrashCloneCfg{}), "data", Options{}), "t") == 1
-	})
+// unsyncedFS only pretends to sync the files whose paths hold the name.
+type unsyncedFS struct {
+	vfs.FS
+	name string
 }
 
-func TestRepeatedIncrementIsRecognisedAfterACrash(t *testing.T) {
-	fs := vfs.NewCrashableMem()
-	s := openOn(t, fs, "data", Options{})
-	ok(t, s.CreateTable(t.Context(), store.NewTable("t", "a")))
-	add := store.Increment(q).Add("a", q, 5)
-	add.Nonce = store.Nonce{Group: 1, ID: 2}
-	must(s.Mutate(t.Context(), "t", add))
+type unsyncedFile struct{ vfs.File }
 
-	s = openOn(t, fs.CrashClone(vfs.CrashCloneCfg{}), "data", Options{})
-	for _, test := range []struct {
-		id   uint64
-		want int64
-	}{{2, 5}, {3, 10}, {3, 10}} {
-		add.Nonce.ID = test.id
-		if got := must(s.Mutate(t.Context(), "t", add)).Value("a", q); string(got) != string(number(test.want)) {
-			t.Errorf("nonce %d gave %v, want %d", test.id, got, test.want)
-		}
+func (unsyncedFile) Sync() error     { return nil }
+func (unsyncedFile) SyncData() error { return nil }
+
+func (fs unsyncedFS) wrap(path string, file vfs.File) vfs.File {
+	if strings.Contains(path, fs.name) {
+		return unsyncedFile{file}
 	}
+	return file
 }
 
-func TestSnapshotsUnderLoadHoldWholeRowsOfOneMoment(t *testing.T) {
-	s := openOn(t, vfs.Default, t.TempDir(), Options{NoFsync: true, CacheSize: 8 << 20})
-	ok(t, s.CreateTable(t.Context(), ledgerTable))
-	ctx, stop := context.WithCancel(t.Context())
-	var l ledger
-	defer l.run(ctx, s, func(int, int64) {}).Wait()
-	defer stop()
-	for i := range testsize.Pick(5, 50) {
-		eventually(t, "more writes", func() bool { return l[0].Load() > int64(100*i) })
-		name, before := fmt.Sprint("copy", i), l.steps()
-		ok(t, s.TakeSnapshot(ctx, name, ledgerTable.Name))
-		begun := oneFurther(l.steps())
-		ok(t, s.CloneSnapshot(ctx, name, name))
-		checkLedger(t, s, name, before, begun)
-	}
+func (fs unsyncedFS) Create(path string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	file, err := fs.FS.Create(path, category)
+	return fs.wrap(path, file), err
 }
 
-// eventually waits for background work. Its limit only keeps a fault from hanging the tests.
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for limit := time.Now().Add(2 * time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(limit) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
+func (fs unsyncedFS) ReuseForWrite(old, path string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	file, err := fs.FS.ReuseForWrite(old, path, category)
+	return fs.wrap(path, file), err
 }

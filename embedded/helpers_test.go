@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -71,4 +72,14 @@ func diskSize(t testing.TB, s *Store) (size int64) {
 		size += load.DiskSize
 	}
 	return size
+}
+
+// eventually waits for background work. Its limit only keeps a fault from hanging the tests.
+func eventually(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for limit := time.Now().Add(2 * time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(limit) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
 }

@@ -2,7 +2,9 @@ package embedded
 
 import (
 	"fmt"
-	"runtime"
+	"os"
+	"os/exec"
+	"slices"
 	"sync"
 	"testing"
 
@@ -11,6 +13,7 @@ import (
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/internal/cellscan"
+	"github.com/widerow/widerow/internal/peers"
 	"github.com/widerow/widerow/internal/testsize"
 	"github.com/widerow/widerow/store"
 )
@@ -71,6 +74,14 @@ func TestTwoHundredBusyTablesStayUnderAGigabyte(t *testing.T) {
 	if !testsize.Full() {
 		t.Skip("writes a gigabyte; set WIDEROW_FULL=1")
 	}
+	// The peak is the process's, so other tests must not share that.
+	if only := "-test.run=^" + t.Name() + "$"; !slices.Contains(os.Args, only) {
+		output, err := exec.CommandContext(t.Context(), os.Args[0], only, "-test.v").CombinedOutput()
+		t.Logf("%s", output)
+		ok(t, err)
+		return
+	}
+	peak := peers.WatchMemory(os.Getpid())
 	const tables, writers, rowsEach = 200, 32, 30_000
 	s := openOn(t, vfs.Default, t.TempDir(), Options{NoFsync: true})
 	for i := range tables {
@@ -87,14 +98,12 @@ func TestTwoHundredBusyTablesStayUnderAGigabyte(t *testing.T) {
 		})
 	}
 	busy.Wait()
-	var memory runtime.MemStats
-	runtime.ReadMemStats(&memory)
-	// Sys never falls, so it is the peak. With cgo, Pebble's memory lies outside it.
-	m := s.db.Metrics()
-	if peak := memory.Sys + uint64(m.BlockCache.Size) + m.MemTable.Size; peak > 1<<30 {
-		t.Errorf("memory reached %d MiB", peak>>20)
-	} else {
-		t.Logf("memory reached %d MiB", peak>>20)
+	resident := peak()
+	if resident == 0 {
+		t.Skip("this system does not tell a process's peak memory")
+	}
+	if t.Logf("resident memory reached %d MiB", resident>>20); resident > 1e9 {
+		t.Fail()
 	}
 }
 
