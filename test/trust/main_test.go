@@ -1,0 +1,38 @@
+// Package trust_test holds the proofs that need a real server or the whole product:
+// concurrent histories, a full disk, and data from earlier releases.
+// docs/trust.md lists them with those in package embedded.
+package trust_test
+
+import (
+	"testing"
+
+	"github.com/widerow/widerow"
+	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/store"
+)
+
+func TestMain(m *testing.M) { peers.Main(m) }
+
+var q = []byte("q")
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func ok(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func open(t *testing.T, location string) store.Store {
+	t.Helper()
+	db, err := widerow.Open(t.Context(), location)
+	ok(t, err)
+	t.Cleanup(func() { _ = db.Close() })
+	return db
+}
