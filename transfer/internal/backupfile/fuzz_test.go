@@ -3,6 +3,8 @@ package backupfile
 import (
 	"bytes"
 	"errors"
+	"fmt"
+	"os"
 	"testing"
 
 	"github.com/widerow/widerow/store"
@@ -26,6 +28,31 @@ func FuzzRecords(f *testing.F) {
 		})
 		if err == nil && entries != 2 || err != nil && !errors.Is(err, ErrDamaged) {
 			t.Errorf("read %d entries, with error %v", entries, err)
+		}
+	})
+}
+
+func FuzzAlteredFileIsRefusedOrReadsTheSame(f *testing.F) {
+	original, err := os.ReadFile("../../testdata/format1.backup")
+	if err != nil {
+		f.Fatal(err)
+	}
+	read := func(file []byte) (text string, err error) {
+		err = Read(bytes.NewReader(file), func(e Entry) error {
+			text += fmt.Sprintln(e.Namespace, e.Table, e.Row)
+			return nil
+		})
+		return text, err
+	}
+	want, err := read(original)
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(original)
+	f.Add(original[:len(original)/2])
+	f.Fuzz(func(t *testing.T, file []byte) {
+		if got, err := read(file); err == nil && got != want || err != nil && !errors.Is(err, ErrDamaged) && !errors.Is(err, store.ErrUnsupported) {
+			t.Errorf("read %s, with error %v", got, err)
 		}
 	})
 }
