@@ -98,7 +98,7 @@ func TestRefusedFolderKeepsItsFilesAndCanBeSalvaged(t *testing.T) {
 		t.Errorf("the files were %v, and are %v", before, after)
 	}
 	ok(t, fs.Remove("data/"+witnessFile))
-	if n := storedCells(t, openOn(t, fs, "data", Options{}), "t"); n <= 10 || n >= 20 {
+	if n := storedCells(t, openOn(t, fs, "data", Options{})); n <= 10 || n >= 20 {
 		t.Errorf("salvaged %d rows, want the 10 in a file and about half of the 10 in the log", n)
 	}
 }

@@ -34,7 +34,7 @@ func TestEachDurabilityLevelSurvivesWhatItPromises(t *testing.T) {
 		must(s.Mutate(t.Context(), "t", put))
 
 		after := openOn(t, fs.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: test.crash, RNG: rand.New(rand.NewPCG(1, 1))}), "data", Options{})
-		if survived := storedCells(t, after, "t") == 1; survived != test.survives {
+		if survived := storedCells(t, after) == 1; survived != test.survives {
 			t.Errorf("%s: the write survived = %v, want %v", test.name, survived, test.survives)
 		}
 	}
@@ -46,7 +46,7 @@ func TestAsyncWriteReachesTheLogUnprompted(t *testing.T) {
 	ok(t, s.CreateTable(t.Context(), store.NewTable("t", "a").With(store.AttrDurability, "ASYNC_WAL")))
 	must(s.Mutate(t.Context(), "t", store.Put(q).Set("a", q, q)))
 	eventually(t, "the write to be on disk", func() bool {
-		return storedCells(t, openOn(t, fs.CrashClone(vfs.CrashCloneCfg{}), "data", Options{}), "t") == 1
+		return storedCells(t, openOn(t, fs.CrashClone(vfs.CrashCloneCfg{}), "data", Options{})) == 1
 	})
 }
 

@@ -85,7 +85,7 @@ func TestNearlyFullDiskRefusesWritesButNotReadsOrDrops(t *testing.T) {
 		_, err := s.Mutate(ctx, "t", put)
 		return errors.Is(err, store.ErrDiskFull)
 	})
-	if n := storedCells(t, s, "t"); n != 1 {
+	if n := storedCells(t, s); n != 1 {
 		t.Errorf("read %d cells, want 1", n)
 	}
 	ok(t, errors.Join(s.DisableTable(ctx, "old"), s.DropTable(ctx, "old")))

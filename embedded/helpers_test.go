@@ -58,9 +58,10 @@ func scanAll(t testing.TB, s store.Store, table string, scan store.Scan) []cell.
 	return rows
 }
 
-func storedCells(t testing.TB, s store.Store, table string) (n int) {
+// storedCells counts all that table "t" holds, markers and hidden cells included.
+func storedCells(t testing.TB, s store.Store) (n int) {
 	t.Helper()
-	for _, row := range scanAll(t, s, table, store.Scan{Raw: true, Select: store.Select{Versions: store.AllVersions}}) {
+	for _, row := range scanAll(t, s, "t", store.Scan{Raw: true, Select: store.Select{Versions: store.AllVersions}}) {
 		n += len(row.Cells)
 	}
 	return n

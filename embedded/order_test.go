@@ -54,7 +54,7 @@ func TestSuccessivePutsAreSeparateVersions(t *testing.T) {
 	for i := range int64(versions) {
 		must(s.Mutate(t.Context(), "t", store.Put(q).Set("a", q, number(i))))
 	}
-	if got := storedCells(t, s, "t"); got != versions {
+	if got := storedCells(t, s); got != versions {
 		t.Errorf("%d puts left %d versions", versions, got)
 	}
 }
@@ -71,8 +71,8 @@ func TestHotCounterIsExactAndDoesNotRunAheadOfTheClock(t *testing.T) {
 	}
 	writers.Wait()
 	counter, _ := must(s.Get(t.Context(), "t", store.Get{Row: q})).Newest("a", q)
-	if !bytes.Equal(counter.Value, number(8000)) || counter.Timestamp > s.clock.now() || storedCells(t, s, "t") != 1 {
-		t.Errorf("counter is %+v in %d cells, want 8000 in one, stamped by %d", counter, storedCells(t, s, "t"), s.clock.now())
+	if !bytes.Equal(counter.Value, number(8000)) || counter.Timestamp > s.clock.now() || storedCells(t, s) != 1 {
+		t.Errorf("counter is %+v in %d cells, want 8000 in one, stamped by %d", counter, storedCells(t, s), s.clock.now())
 	}
 	must(s.Mutate(t.Context(), "t", store.Delete(q)))
 	if row := must(s.Get(t.Context(), "t", store.Get{Row: q})); !row.Empty() {

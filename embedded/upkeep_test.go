@@ -66,7 +66,7 @@ func TestGarbageLeavesTheDisk(t *testing.T) {
 					}
 					ok(t, s.Compact(t.Context(), "t", store.Compaction{Major: true}))
 				}
-				eventually(t, "the garbage to go", func() bool { return diskSize(t, s) < rows*100 && storedCells(t, s, "t") == test.kept })
+				eventually(t, "the garbage to go", func() bool { return diskSize(t, s) < rows*100 && storedCells(t, s) == test.kept })
 			})
 		}
 	}
@@ -147,7 +147,7 @@ func TestBulkLoadSortsAndShowsNothingBeforeTheCommit(t *testing.T) {
 	if err := load.Add("t", cell.Row{Key: q, Cells: store.Put(nil).Set("a", q, q).Set("z", q, q).Cells}); !errors.Is(err, store.ErrNoFamily) {
 		t.Errorf("a row with an unknown family gave %v", err)
 	}
-	if n := storedCells(t, s, "t"); n != 0 {
+	if n := storedCells(t, s); n != 0 {
 		t.Fatalf("%d cells are visible before the commit", n)
 	}
 	ok(t, load.Commit())
@@ -163,7 +163,7 @@ func TestBulkLoadSortsAndShowsNothingBeforeTheCommit(t *testing.T) {
 
 	ok(t, load.Add("t", got[0]))
 	ok(t, errors.Join(s.DisableTable(t.Context(), "t"), s.TruncateTable(t.Context(), "t", store.DropSplits)))
-	if err := load.Commit(); err == nil || storedCells(t, s, "t") != 0 {
+	if err := load.Commit(); err == nil || storedCells(t, s) != 0 {
 		t.Errorf("a load into a table truncated meanwhile gave %v", err)
 	}
 }
@@ -179,7 +179,7 @@ func TestSweepClearsWideRowsInSeveralBatches(t *testing.T) {
 		must(s.Batch(t.Context(), "t", []store.Mutation{put, store.DeleteUpTo(put.Row, 2)}))
 	}
 	ok(t, s.Compact(t.Context(), "t", store.Compaction{Major: true}))
-	if got := storedCells(t, s, "t"); got != rows {
+	if got := storedCells(t, s); got != rows {
 		t.Errorf("%d cells are left, want the live one of each of %d rows", got, rows)
 	}
 }
