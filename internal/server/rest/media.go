@@ -96,7 +96,7 @@ func (c *call) bodyMedia() string {
 
 // readBody reads at most largest bytes, counted after any gzip is undone.
 func (c *call) readBody(largest int) ([]byte, error) {
-	tooLarge := statusErrorf(http.StatusRequestEntityTooLarge, "this body takes at most %d MiB", largest>>20)
+	tooLarge := statusErrorf(http.StatusRequestEntityTooLarge, "this body takes at most %d MiB; for cells, the server's --max-request sets that", largest>>20)
 	if c.r.ContentLength > int64(largest) {
 		return nil, tooLarge
 	}

@@ -109,6 +109,14 @@ func (w *wire) refuse(ctx context.Context, method string, sequence, kind int32, 
 	)
 }
 
+func (w *wire) ReadBinary(ctx context.Context) ([]byte, error) {
+	value, err := w.TProtocol.ReadBinary(ctx)
+	if refusal, ok := errors.AsType[apache.TProtocolException](err); ok && refusal.TypeId() == apache.SIZE_LIMIT {
+		err = w.transport.errTooLarge
+	}
+	return value, err
+}
+
 func (w *wire) ReadListBegin(ctx context.Context) (apache.TType, int, error) {
 	element, size, err := w.TProtocol.ReadListBegin(ctx)
 	return element, size, w.count(size, err)
