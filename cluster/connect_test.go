@@ -119,6 +119,11 @@ func TestFindingARealCluster(t *testing.T) {
 	t.Run("a server whose name does not resolve", func(t *testing.T) {
 		wantError(t, openWith(t, hbase.URL(), unresolvable), store.ErrUnreachable, `"localhost" does not resolve`, "hosts file")
 	})
+	t.Run("a server that accepts and never answers", func(t *testing.T) {
+		opts := Options{Dialer: onlyReaching(hbase.Addr(), answering(nil)), ConnectTimeout: time.Second, CallTimeout: time.Hour}
+		_, err := Open(t.Context(), hbase.URL(), opts)
+		wantError(t, err, store.ErrUnreachable, "within 1s") // on a starved machine, ZooKeeper is the one named
+	})
 	t.Run("Kerberos", func(t *testing.T) {
 		// What a secured server answers to a preamble with simple authentication.
 		const class = "org.apache.hadoop.hbase.security.AccessDeniedException"

@@ -14,6 +14,7 @@ var locations = map[string]string{
 	"hbase://zk1:1,zk2/a/b/":            "hbase://zk1:1,zk2:2181/a/b",
 	"hbase://zk1,zk2:2182:/hbase-plain": "hbase://zk1:2182,zk2:2182/hbase-plain", // HBase's cluster key
 	" HBase://zk1, zk2\r\n":             "hbase://zk1:2181,zk2:2181/hbase",
+	"hbase://zk1/a?tls=C:\\me@work#1":   "hbase://zk1:2181/a",
 	"hbase://[::1],[::1]:7":             "hbase://[::1]:7,[::1]:7/hbase",
 }
 
@@ -25,7 +26,7 @@ func TestLocations(t *testing.T) {
 	}
 	for _, location := range []string{
 		"", "zk1:2181", "hbase://", "hbase:///hbase", "hbase://a,,b", "hbase://a:0", "hbase://a:70000", "hbase://a:port",
-		"hbase://a;b", "hbase://zk1，zk2", "hbase://a?timeout=1", "hbase://user:secret@a",
+		"hbase://a;b", "hbase://zk1，zk2", "hbase://a?timeout=1", "hbase://a?tls=", "hbase://user:secret@a",
 	} {
 		if _, err := parseLocation(location); !errors.Is(err, store.ErrInvalid) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%q: %v; want ErrInvalid, without a password", location, err)
