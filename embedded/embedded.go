@@ -24,8 +24,11 @@ import (
 
 	"github.com/widerow/widerow/internal/cellkey"
 	"github.com/widerow/widerow/internal/disk"
+	"github.com/widerow/widerow/internal/rowcache"
 	"github.com/widerow/widerow/store"
 )
+
+const defaultCacheSize = 256 << 20
 
 // Options tune a store. The zero value is a safe default.
 type Options struct {
@@ -59,6 +62,8 @@ type Store struct {
 	// checkpoints serialises the reading and removal of snapshots' files.
 	checkpoints sync.Mutex
 
+	rows        *rowcache.Cache
+	deadRuns    chan deadRun
 	rowLocks    rowLocks
 	nonces      nonces
 	tieWarnings atomic.Int64 // when the last one was logged
@@ -96,14 +101,16 @@ func open(f *folder, opts Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	cacheSize := cmp.Or(opts.CacheSize, defaultCacheSize)
 	s := &Store{
+		rows: rowcache.New(cacheSize / rowCacheShare), deadRuns: make(chan deadRun, maxGaps),
 		folder: f, lock: lock, log: cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
 		started: time.Now(), clock: newClock(),
 		flushed: make(chan struct{}, 1), idle: make(chan struct{}, 1),
 	}
 	s.closing, s.stop = context.WithCancel(context.Background())
 	s.db, err = disk.Open(f.path(dbFolder), disk.Config{
-		FS: f.fs, Log: s.log, CacheSize: opts.CacheSize, NoFsync: opts.NoFsync, NoLog: f.transient,
+		FS: f.fs, Log: s.log, CacheSize: cacheSize - cacheSize/rowCacheShare, NoFsync: opts.NoFsync, NoLog: f.transient,
 		Witness: f.path(witnessFile), Reserve: f.path(reserveFolder),
 		Codec:   func(space cellkey.Space) (bool, cellkey.Space) { return s.catalog.Load().codec(space) },
 		Flushed: s.noteFlush,
@@ -115,6 +122,7 @@ func open(f *folder, opts Options) (*Store, error) {
 		return nil, errors.Join(f.describe(err), s.Close())
 	}
 	s.background(s.splitLoop)
+	s.background(s.surveyLoop)
 	if opts.SweepInterval >= 0 {
 		s.background(func() { s.sweepLoop(cmp.Or(opts.SweepInterval, defaultSweepInterval)) })
 	}

@@ -99,7 +99,12 @@ func appendColumns(columns []store.Column, cells []cell.Cell) []store.Column {
 	return columns
 }
 
-func (w *writer) read(get *store.Get) (cell.Row, error) { return w.store.readRow(w.ctx, w.table, get) }
+func (w *writer) read(get *store.Get) (cell.Row, error) {
+	buffer := rowBuffers.Get().(*rowBuffer)
+	defer buffer.recycle()
+	row, err := w.store.readRow(w.ctx, w.table, get, buffer)
+	return row.Clone(), err
+}
 
 // test reports whether a condition holds, and the timestamp of the cell that decided.
 func (w *writer) test(row []byte, c *store.Condition) (holds bool, timestamp int64, err error) {

@@ -40,7 +40,7 @@ func (s *Store) openScanner(region store.Region, scan store.Scan) (*scanner, err
 		if err != nil {
 			return nil, err
 		}
-		rows, err := cellscan.Open(s.db, &t.Table, region, scan, s.clock.now())
+		rows, err := s.openRows(t, region, scan, func(start []byte) { s.reportDeadRun(t, start) })
 		if err != nil {
 			return nil, disk.Classify(err)
 		}

@@ -21,7 +21,7 @@ const (
 )
 
 // table is a stored record with its settings parsed. Like the catalog, it is
-// never changed.
+// never changed, but for the gaps that scans find.
 type table struct {
 	tableRecord
 	cellscan.Table
@@ -29,7 +29,11 @@ type table struct {
 	durability  store.Durability
 	maxCellSize int64
 	readOnly    bool
+	serial      uint64 // tells it from every other, its own earlier states included
+	gaps        gaps
 }
+
+var tableSerials atomic.Uint64
 
 type region struct {
 	store.Region
@@ -59,6 +63,7 @@ func newTable(record tableRecord, previous *table) *table {
 	d := record.Descriptor
 	t := &table{
 		tableRecord: record,
+		serial:      tableSerials.Add(1),
 		Table:       cellscan.Table{Name: d.Name, MaxRowSize: setting(d, store.AttrMaxRowSize, defaultMaxRowSize)},
 		durability:  d.Durability(),
 		maxCellSize: setting(d, store.AttrMaxCellSize, defaultMaxCellSize),

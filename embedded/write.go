@@ -11,6 +11,7 @@ import (
 	"github.com/widerow/widerow/internal/cellkey"
 	"github.com/widerow/widerow/internal/cellscan"
 	"github.com/widerow/widerow/internal/disk"
+	"github.com/widerow/widerow/internal/rowcache"
 	"github.com/widerow/widerow/store"
 )
 
@@ -84,6 +85,7 @@ type writer struct {
 	err        error            // of the batch itself, which fails the whole call
 
 	written []*region // by the batch
+	cached  []rowcache.Write
 	locks   []int
 	staged  []stagedCell
 	key     []byte
@@ -97,7 +99,7 @@ func (s *Store) write(ctx context.Context, name string, work func(*writer) error
 	}
 	defer s.leave()
 	w := writers.Get().(*writer)
-	*w = writer{ctx: ctx, store: s, batch: s.db.NewBatch(), written: w.written[:0], locks: w.locks, staged: w.staged, key: w.key}
+	*w = writer{ctx: ctx, store: s, batch: s.db.NewBatch(), written: w.written[:0], cached: w.cached[:0], locks: w.locks, staged: w.staged, key: w.key}
 	defer writers.Put(w)
 	defer w.batch.Close()
 
@@ -192,6 +194,7 @@ func (w *writer) stage(change store.Change) (store.Outcome, error) {
 		return outcome, disk.Classify(err)
 	}
 	row, before := change.Mutations[0].Row, w.batch.Len()
+	w.announce(row)
 	for i := range w.staged {
 		w.encode(row, &w.staged[i])
 	}
@@ -224,6 +227,7 @@ func (w *writer) commit() {
 		w.err = w.batch.Commit(pebble.NoSync)
 		w.batch.Reset()
 	}
+	w.endCachedWrites()
 	for _, r := range w.written {
 		r.clean.Store(false)
 	}

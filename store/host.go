@@ -15,6 +15,9 @@ type Host interface {
 	// [ErrNoRegion]. For a disabled table it also returns [ErrTableDisabled].
 	// The region's bounds must not be changed.
 	FindRegion(name []byte) (Region, error)
+	// ViewRow is Get without the copy. If it succeeds it calls view, which must
+	// neither change the row nor keep it.
+	ViewRow(ctx context.Context, table string, get Get, view func(cell.Row)) error
 	// OpenScanner begins a scan of one region, with a filter of its own.
 	// The scan's Limit and Caching are left to the caller.
 	OpenScanner(region Region, scan Scan) (Scanner, error)

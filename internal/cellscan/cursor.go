@@ -11,6 +11,10 @@ import (
 	"github.com/widerow/widerow/store"
 )
 
+// stepsBeforeSeek old versions cost less to step over than one seek, which visits
+// every level of storage.
+const stepsBeforeSeek = 4
+
 // cursor walks the stored cells of one family, a row at a time. Rows come in
 // the scan's direction; the cells of a row always come forwards.
 type cursor struct {
@@ -124,7 +128,7 @@ func (c *cursor) nextColumn() {
 		c.step()
 		return
 	}
-	if !c.header.Rewritten {
+	for steps := 0; steps < stepsBeforeSeek && !c.header.Rewritten; steps++ {
 		if c.step(); !c.inRow || c.newColumn {
 			return
 		}

@@ -36,6 +36,9 @@ type matcher struct {
 	markers           markers
 	wanted            int // index in columns
 	counted, returned int // versions of the current column
+	// buried says that the row has a marker or an expired cell, and live that it has
+	// a cell which is neither deleted, expired nor out of the time range.
+	buried, live bool
 }
 
 func (m *matcher) startRow() {
@@ -57,17 +60,20 @@ func (m *matcher) match(row []byte, c *cursor) (include bool, next move) {
 	case len(m.columns) > 0 && m.wanted == len(m.columns):
 		return false, toNextRow
 	case stored.Kind != cell.Put && !m.raw:
+		m.buried = true
 		return false, m.noteMarker(stored)
 	case m.minVersions == 0 && stored.Timestamp < m.oldest:
+		m.buried = true
 		return false, m.leaveColumn(stored)
 	case c.header.Expired(stored.Timestamp, m.now):
+		m.buried = true
 		return false, toNextCell
 	case m.markers.hideFrom(stored.Timestamp), stored.Timestamp < m.time.From:
 		return false, m.leaveColumn(stored)
 	case m.markers.hideExactly(stored.Timestamp), stored.Timestamp >= m.time.End():
 		return false, toNextCell
 	}
-	if len(m.columns) > 0 {
+	if m.live = true; len(m.columns) > 0 {
 		include, next = m.countNamed(stored)
 	} else {
 		include, next = m.countAny(stored)

@@ -2,15 +2,12 @@ package cellscan
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
 
-	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/internal/cellkey"
 	"github.com/widerow/widerow/internal/rowfilter"
 	"github.com/widerow/widerow/store"
@@ -131,46 +128,4 @@ func (s *Scanner) prepare(t *Table, q *store.Select, raw bool, now int64) error 
 func selects(q *store.Select, family string) bool {
 	return len(q.Families)+len(q.Columns) == 0 || slices.Contains(q.Families, family) ||
 		slices.ContainsFunc(q.Columns, func(c store.Column) bool { return c.Family == family })
-}
-
-// getter is the reusable memory of a get.
-type getter struct {
-	Scanner
-	page store.Page
-}
-
-// maxPooledRow keeps one huge row from pinning its memory in the pool.
-const maxPooledRow = 256 << 10
-
-var getters = sync.Pool{New: func() any { return new(getter) }}
-
-// Get reads one row through an iterator without bounds, which it leaves open.
-func Get(ctx context.Context, it *pebble.Iterator, t *Table, get *store.Get, now int64) (cell.Row, error) {
-	g := getters.Get().(*getter)
-	s := &g.Scanner
-	*s = Scanner{readers: s.readers, cells: s.cells[:0], scratch: s.scratch, row: s.row}
-	if err := s.prepare(t, &get.Select, false, now); err != nil {
-		return cell.Row{}, err
-	}
-	for i := range s.readers {
-		s.readers[i].it, s.readers[i].onDemand = it, true
-	}
-	g.page.Reset()
-	s.ctx, s.page, s.row = ctx, &g.page, append(s.row[:0], get.Row...)
-	s.beginRow()
-	if !s.discard {
-		s.readRow()
-	}
-	row := cell.Row{Key: s.row}
-	if len(g.page.Rows) > 0 {
-		row.Cells = g.page.Rows[0].Cells
-	}
-	row, err := row.Clone(), s.failure()
-	if err != nil {
-		return cell.Row{}, err
-	}
-	if s.pageSize < maxPooledRow {
-		getters.Put(g)
-	}
-	return row, nil
 }

@@ -30,6 +30,7 @@ type Scanner struct {
 	cuttable   bool // a page may end inside a row
 	maxRowSize int64
 	finished   bool
+	dead       deadRows
 
 	// The row being read.
 	inRow    bool
@@ -66,7 +67,10 @@ func (s *Scanner) Next(ctx context.Context, page *store.Page, limits store.PageL
 		if !s.inRow && !s.findRow() {
 			break
 		}
-		if s.readRow(); s.inRow || s.pageFull() {
+		if s.readRow(); s.inRow {
+			break
+		}
+		if s.noteRow(); s.pageFull() {
 			break
 		}
 	}
@@ -85,6 +89,7 @@ func (s *Scanner) Next(ctx context.Context, page *store.Page, limits store.PageL
 
 // Close releases the scanner's view of the database.
 func (s *Scanner) Close() error {
+	s.dead.endRun()
 	var err error
 	for i := range s.readers {
 		if it := s.readers[i].it; it != nil {

@@ -3,7 +3,6 @@
 package disk
 
 import (
-	"cmp"
 	"errors"
 	"log/slog"
 	"path"
@@ -22,8 +21,7 @@ import (
 )
 
 const (
-	defaultCacheSize = 256 << 20
-	maxMemTableSize  = 32 << 20
+	maxMemTableSize = 32 << 20
 	// asyncSyncDelay bounds how long an ASYNC_WAL write waits for the log.
 	asyncSyncDelay = 100 * time.Millisecond
 )
@@ -52,6 +50,8 @@ type DB struct {
 	files   *guardedFS
 	room    room
 	faults  faults
+
+	loads loads
 
 	mu        sync.Mutex
 	asyncSync *time.Timer
@@ -101,7 +101,7 @@ var comparer = func() *pebble.Comparer {
 }()
 
 func (d *DB) newOptions() *pebble.Options {
-	cacheSize := cmp.Or(d.config.CacheSize, defaultCacheSize)
+	cacheSize := d.config.CacheSize
 	o := &pebble.Options{
 		FS:       d.config.FS,
 		Comparer: comparer,
@@ -110,7 +110,7 @@ func (d *DB) newOptions() *pebble.Options {
 		FormatMajorVersion:          pebble.FormatColumnarBlocks,
 		DisableWAL:                  d.config.NoLog,
 		CacheSize:                   cacheSize,
-		MemTableSize:                uint64(min(maxMemTableSize, max(cacheSize/8, 1<<20))),
+		MemTableSize:                uint64(min(maxMemTableSize, max(cacheSize/6, 1<<20))),
 		MemTableStopWritesThreshold: 4,
 		L0StopWritesThreshold:       24,
 		LBaseMaxBytes:               256 << 20,

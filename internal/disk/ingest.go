@@ -3,6 +3,7 @@ package disk
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
 	"github.com/cockroachdb/pebble/v2/sstable"
@@ -25,6 +26,16 @@ type Ingestion struct {
 	writer *sstable.Writer
 	space  cellkey.Space
 	size   int
+}
+
+type loads struct{ begun, ended atomic.Uint64 }
+
+// Loads counts the ingestions that have begun to commit, and reports whether one
+// is still at it. They change rows unseen by whatever follows the writes.
+func (d *DB) Loads() (count uint64, loading bool) {
+	ended := d.loads.ended.Load()
+	count = d.loads.begun.Load()
+	return count, count != ended
 }
 
 // NewIngestion begins an ingestion whose files newPath names, on the store's own
@@ -84,6 +95,8 @@ func (in *Ingestion) Commit(ctx context.Context) error {
 	if err := in.finishFile(); err != nil || len(in.paths) == 0 {
 		return err
 	}
+	in.db.loads.begun.Add(1)
+	defer in.db.loads.ended.Add(1)
 	if err := in.db.Ingest(ctx, in.paths); err != nil {
 		return err
 	}

@@ -1,0 +1,157 @@
+package embedded
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/widerow/widerow/internal/cellscan"
+	"github.com/widerow/widerow/store"
+)
+
+// Delete markers must stay for a while, to hide writes that arrive late. So that
+// not every scan pays for a mass delete meanwhile, one that meets a long run of dead
+// rows has it surveyed in the background, and later ones jump over it.
+
+const maxGaps = 64
+
+// gaps is what a table remembers of its dead ranges, in memory only.
+type gaps struct {
+	changing sync.Mutex
+	state    atomic.Pointer[gapState] // nil until the first survey
+}
+
+// gapState is never changed.
+type gapState struct {
+	loads     uint64 // the bulk loads before it; any further one voids it
+	known     []cellscan.Gap
+	surveying []cellscan.Gap // at most one, which writes cut as they do the known ones
+}
+
+// deadRun is a scan's report of where dead rows begin.
+type deadRun struct {
+	table *table
+	start []byte
+}
+
+func (g *gaps) change(edit func(*gapState)) {
+	g.changing.Lock()
+	defer g.changing.Unlock()
+	next := *cmp.Or(g.state.Load(), new(gapState))
+	edit(&next)
+	g.state.Store(&next)
+}
+
+// cutAt ends any gap at a row that is about to get a value.
+func (g *gaps) cutAt(row []byte) {
+	holds := func(gap cellscan.Gap) bool { return gap.Holds(row) }
+	if s := g.state.Load(); s == nil || !slices.ContainsFunc(s.known, holds) && !slices.ContainsFunc(s.surveying, holds) {
+		return
+	}
+	g.change(func(s *gapState) { s.known, s.surveying = cutGaps(s.known, row), cutGaps(s.surveying, row) })
+}
+
+func cutGaps(list []cellscan.Gap, row []byte) (cut []cellscan.Gap) {
+	for _, gap := range list {
+		if gap.Holds(row) {
+			gap.End = bytes.Clone(row)
+		}
+		if gap.Holds(gap.Start) {
+			cut = append(cut, gap)
+		}
+	}
+	return cut
+}
+
+func covers(outer, inner cellscan.Gap) bool {
+	return outer.Holds(inner.Start) && (outer.End == nil || inner.End != nil && bytes.Compare(inner.End, outer.End) <= 0)
+}
+
+// confirm makes the surveyed gap known, in place of those that it covers.
+func (s *gapState) confirm() {
+	for _, found := range s.surveying {
+		if !slices.ContainsFunc(s.known, func(gap cellscan.Gap) bool { return covers(gap, found) }) {
+			others := slices.DeleteFunc(slices.Clone(s.known), func(gap cellscan.Gap) bool { return covers(found, gap) })
+			s.known = append(others[max(0, len(others)+1-maxGaps):], found)
+		}
+	}
+	s.surveying = nil
+}
+
+// openRows begins a scan that jumps over the gaps which held while its view was taken.
+func (s *Store) openRows(t *table, region store.Region, scan store.Scan, report func([]byte)) (*cellscan.Scanner, error) {
+	state := t.gaps.state.Load()
+	rows, err := cellscan.Open(s.db, &t.Table, region, scan, s.clock.now())
+	if err != nil {
+		return nil, err
+	}
+	var known []cellscan.Gap
+	if loads, _ := s.db.Loads(); state != nil && state == t.gaps.state.Load() && state.loads == loads {
+		known = state.known
+	}
+	rows.SkipGaps(known, report)
+	return rows, nil
+}
+
+// reportDeadRun drops the report if too many wait. The next scan makes it again.
+func (s *Store) reportDeadRun(t *table, start []byte) {
+	select {
+	case s.deadRuns <- deadRun{t, start}:
+	default:
+	}
+}
+
+func (s *Store) surveyLoop() {
+	for {
+		select {
+		case <-s.closing.Done():
+			return
+		case run := <-s.deadRuns:
+			if err := s.survey(run.table, run.start); err != nil {
+				s.log.Debug("deleted rows were not surveyed", "table", run.table.Name, "error", err)
+			}
+		}
+	}
+}
+
+// survey finds the gap that begins at a row.
+func (s *Store) survey(t *table, start []byte) (err error) {
+	loads, loading := s.db.Loads()
+	if loading || !s.isCurrent(t) {
+		return nil
+	}
+	// With no write in progress, each is either in the view below or cuts the gap.
+	s.writes.Lock()
+	t.gaps.change(func(state *gapState) {
+		if state.loads != loads {
+			*state = gapState{loads: loads}
+		}
+		state.surveying = []cellscan.Gap{{Start: start}}
+	})
+	s.writes.Unlock()
+
+	live, err := s.firstLiveRow(t, start)
+	t.gaps.change(func(state *gapState) {
+		if err != nil {
+			state.surveying = nil
+		} else if live != nil {
+			state.surveying = cutGaps(state.surveying, live)
+		}
+		state.confirm()
+	})
+	return err
+}
+
+func (s *Store) firstLiveRow(t *table, start []byte) ([]byte, error) {
+	rows, err := s.openRows(t, store.Region{Table: t.Name}, store.Scan{Start: start, Batch: 1}, nil)
+	if err != nil {
+		return nil, err
+	}
+	var page store.Page
+	if err := cmp.Or(rows.Next(s.closing, &page, store.PageLimits{Results: 1}), rows.Close()); err != nil || len(page.Rows) == 0 {
+		return nil, err
+	}
+	return page.Rows[0].Key, nil
+}
