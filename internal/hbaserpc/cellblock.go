@@ -230,10 +230,10 @@ func NewCellWriter(codec string) (CellWriter, error) {
 	return CellWriter{}, fmt.Errorf("cell codec %s is %w; set hbase.client.rpc.codec to %s", codec, store.ErrUnsupported, PlainCodec)
 }
 
-// Result writes one row.
+// Result writes one row, and keeps none of its memory.
 func (w *CellWriter) Result(row cell.Row) *pb.Result {
 	if w.append == nil {
-		return InlineResult(row)
+		return InlineResult(row.Clone())
 	}
 	w.Block = w.append(w.Block, row.Key, row.Cells)
 	return &pb.Result{AssociatedCellCount: new(int32(len(row.Cells)))}

@@ -42,31 +42,35 @@ func (c *call) get(request *pb.GetRequest) (message, error) {
 	if err != nil {
 		return nil, err
 	}
-	row, err := c.readRow(region, request.Get)
-	if err != nil {
-		return nil, err
-	}
-	if request.Get.GetExistenceOnly() {
-		return &pb.GetResponse{Result: existence(row)}, nil
-	}
-	return &pb.GetResponse{Result: c.cells.Result(row)}, nil
+	response := new(pb.GetResponse)
+	return response, c.viewRow(region, request.Get, func(row cell.Row) {
+		if request.Get.GetExistenceOnly() {
+			response.Result = existence(row)
+		} else {
+			response.Result = c.cells.Result(row)
+		}
+	})
 }
 
 func existence(row cell.Row) *pb.Result { return &pb.Result{Exists: new(!row.Empty())} }
 
-func (c *call) readRow(region store.Region, m *pb.Get) (cell.Row, error) {
+// viewRow reads a row as [store.Host.ViewRow] does.
+func (c *call) viewRow(region store.Region, m *pb.Get, view func(cell.Row)) error {
 	get, err := hbaserpc.DecodeGet(m)
 	if err == nil {
 		err = checkRow(region, get.Row, hbaserpc.WrongRegion)
 	}
 	if err != nil {
-		return cell.Row{}, err
+		return err
 	}
-	if isSystemTable(region.Table) {
-		return c.getSystemRow(region.Table, get)
+	if !isSystemTable(region.Table) {
+		return dataError(c.host.ViewRow(&c.claim, region.Table, get, view))
 	}
-	row, err := c.host.Get(&c.claim, region.Table, get)
-	return row, dataError(err)
+	row, err := c.getSystemRow(region.Table, get)
+	if err == nil {
+		view(row)
+	}
+	return err
 }
 
 func (c *call) mutate(request *pb.MutateRequest) (message, error) {

@@ -136,7 +136,8 @@ func (m *multiCall) read(region store.Region, get *pb.Get, result *pb.ActionResu
 	if w := m.writes[region.Table]; w != nil {
 		m.applyMutations(region.Table, w, w.due)
 	}
-	row, err := m.readRow(region, get)
+	var row cell.Row
+	err := m.viewRow(region, get, func(found cell.Row) { row = found.Clone() })
 	switch {
 	case err != nil:
 		return err

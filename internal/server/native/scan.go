@@ -36,7 +36,8 @@ func (c *call) scan(request *pb.ScanRequest) (message, error) {
 	if request.GetRenew() {
 		return response, nil
 	}
-	if limits := c.pageLimits(l, request); limits.Results > 0 {
+	limits := c.pageLimits(l, request)
+	if limits.Results > 0 {
 		if err := c.readPage(l, limits, response); err != nil {
 			scanners.drop(l)
 			if errors.Is(err, store.ErrBusy) {
@@ -47,6 +48,8 @@ func (c *call) scan(request *pb.ScanRequest) (message, error) {
 	}
 	if request.GetCloseScanner() || !response.GetMoreResults() || !response.GetMoreResultsInRegion() {
 		scanners.end(l)
+	} else if l.ahead == nil {
+		c.readAhead(l, limits)
 	}
 	return response, nil
 }
@@ -142,11 +145,28 @@ func (c *call) pageLimits(l *lease, request *pb.ScanRequest) store.PageLimits {
 }
 
 func (c *call) readPage(l *lease, limits store.PageLimits, response *pb.ScanResponse) error {
-	page := pages.Get().(*store.Page)
 	limits.Bytes = c.claim.Page(limits.Bytes)
+	if l.ahead != nil {
+		page, last, err := l.ahead.take(limits)
+		if err != nil {
+			return err
+		}
+		if c.writePage(l, &page, limits, response); last {
+			l.discardAhead()
+		}
+		return nil
+	}
+	page := pages.Get().(*store.Page)
 	if err := l.scanner.Next(&c.claim, page, limits); err != nil {
 		return err
 	}
+	if c.writePage(l, page, limits, response); len(c.cells.Block) <= maxPooledBytes {
+		pages.Put(page)
+	}
+	return nil
+}
+
+func (c *call) writePage(l *lease, page *store.Page, limits store.PageLimits, response *pb.ScanResponse) {
 	c.cells.ScanRows(response, page.Rows)
 	completed := 0
 	for i := range page.Rows {
@@ -167,8 +187,4 @@ func (c *call) readPage(l *lease, limits store.PageLimits, response *pb.ScanResp
 			response.Cursor = &pb.Cursor{Row: slices.Clone(page.Cursor)}
 		}
 	}
-	if len(c.cells.Block) <= maxPooledBytes {
-		pages.Put(page)
-	}
-	return nil
 }

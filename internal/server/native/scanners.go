@@ -22,6 +22,7 @@ type lease struct {
 	// The lock is held for a whole call, which also suspends the lease.
 	sync.Mutex
 	scanner store.Scanner // nil once closed
+	ahead   *pageAhead
 	nextSeq uint64
 	used    time.Time
 }
@@ -115,6 +116,7 @@ func (s *scanners) drop(l *lease) {
 	if l.scanner == nil {
 		return
 	}
+	l.discardAhead()
 	_ = l.scanner.Close() // a fault in reading was reported by the call that met it
 	l.scanner = nil
 	s.mu.Lock()

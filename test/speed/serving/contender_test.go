@@ -17,9 +17,9 @@ import (
 
 // HBase gives 40% of its heap to the block cache. widerow gets as much.
 var (
-	hbaseFlags   = []string{"-Xms6g", "-Xmx6g", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=50"}
+	hbaseFlags   = []string{"-Xms6g", "-Xmx6g", "-XX:+AlwaysPreTouch", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=50"}
 	widerowCache = "2400MiB"
-	clientFlags  = []string{"-XX:TieredStopAtLevel=4", "-Xms1g", "-Xmx1g"}
+	clientFlags  = []string{"-XX:TieredStopAtLevel=4", "-Xms1g", "-Xmx1g", "-XX:+AlwaysPreTouch"}
 )
 
 // contender is a server with a Java client of its own. The server is stopped
