@@ -34,7 +34,7 @@ func conflicts(old, next *layout.Table) (found []conflict) {
 		for _, c := range f.Columns {
 			one := store.Select{Columns: []store.Column{{Family: f.Name, Qualifier: c.Stored}}}
 			switch d := g.Column(c.Stored); {
-			case d == nil && g.Field != nil && !(readsCells(c, g.Value) && isQualifierOf(g, c.Stored)):
+			case d == nil && g.Field != nil && (!readsCells(c, g.Value) || !isQualifierOf(g, c.Stored)):
 				found = append(found, conflict{what: fmt.Sprintf("column %s.%s is left out, and would be taken for a dynamic one", f.Name, c.Name), cells: one})
 			case d == nil || d.Repeats != "" && c.Repeats == "":
 				found = append(found, conflict{fmt.Sprintf("column %s.%s is left out", f.Name, c.Name), one, true})
