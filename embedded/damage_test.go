@@ -77,6 +77,30 @@ func TestDamageToAnyFileIsNamedOrHarmless(t *testing.T) {
 	t.Log(outcomes)
 }
 
+// The footer is the one part of a table file that has no checksum.
+func TestEveryBitOfAFooterIsCheckedOrUnused(t *testing.T) {
+	const footerSize, versionFromEnd = 53, 12
+	ctx, original := t.Context(), vfs.NewCrashableMem()
+	s := openOn(t, original, "data", Options{})
+	ok(t, s.CreateTable(ctx, store.NewTable("t", "a")))
+	fill(t, s, 20, asIs)
+	ok(t, errors.Join(s.TakeSnapshot(ctx, "s", "t"), s.Close()))
+	want := must(readEverything(ctx, original.CrashClone(vfs.CrashCloneCfg{})))
+	tables := slices.DeleteFunc(filesUnder(original, "data/db"), func(name string) bool { return path.Ext(name) != ".sst" })
+	for fromEnd := 1; fromEnd <= footerSize; fromEnd++ {
+		for bit := 0; bit < 8 && (testsize.Full() || fromEnd == versionFromEnd); bit++ {
+			fs := original.CrashClone(vfs.CrashCloneCfg{})
+			harmFile(t, fs, tables[len(tables)-1], func(b []byte) []byte {
+				b[len(b)-fromEnd] ^= 1 << bit
+				return b
+			})
+			if got, err := readEverything(ctx, fs); !errors.Is(err, store.ErrCorrupt) && !reflect.DeepEqual(got, want) {
+				t.Errorf("bit %d of byte %d from the end: read %d of %d rows, with error %v", bit, fromEnd, len(got), len(want), err)
+			}
+		}
+	}
+}
+
 func TestRefusedFolderKeepsItsFilesAndCanBeSalvaged(t *testing.T) {
 	ctx, fs := t.Context(), vfs.NewMem()
 	s := openOn(t, fs, "data", Options{})

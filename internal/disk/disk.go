@@ -60,6 +60,7 @@ type DB struct {
 
 // Open opens or creates the instance in dir.
 func Open(dir string, config Config) (*DB, error) {
+	config.FS = footerFS{config.FS}
 	d := &DB{
 		config: config,
 		room:   room{fs: config.FS, dir: dir, reserveDir: config.Reserve, log: config.Log},
