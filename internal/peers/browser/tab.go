@@ -16,7 +16,7 @@ import (
 const (
 	// stepLimit only turns a hang into a failure, even on an overloaded machine.
 	stepLimit    = 90 * time.Second
-	pollInterval = 50 * time.Millisecond
+	pollInterval = 200 * time.Millisecond
 	phoneWidth   = 390
 )
 

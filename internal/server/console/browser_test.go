@@ -83,7 +83,7 @@ func TestBrowserWatchesAndTendsATable(t *testing.T) {
 	tab.Screenshot("question")
 	tab.FollowText("Split")
 	if regions := must(s.db.Regions(t.Context(), "readings")); len(regions) != len(farms)+1 || !strings.HasPrefix(string(regions[3].Start), "张北:") {
-		t.Errorf("the regions are %q", regions)
+		t.Errorf("the regions are %v", regions)
 	}
 	tab.FollowText("Major compact…")
 	tab.FollowText("Compact")

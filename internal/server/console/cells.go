@@ -28,7 +28,7 @@ type scanForm struct {
 func (c *call) scanForm() scanForm {
 	return scanForm{
 		Prefix: c.param("prefix"), From: c.param("from"), Before: c.param("before"), Reverse: c.param("reverse") != "",
-		Columns: c.param("columns"), Filter: strings.TrimSpace(c.param("filter")), Versions: c.number("versions", 1, maxListedDepth, 1),
+		Columns: c.param("columns"), Filter: strings.TrimSpace(c.param("filter")), Versions: c.number("versions", maxListedDepth, 1),
 	}
 }
 
@@ -108,7 +108,7 @@ type listedRow struct {
 }
 
 func (c *call) showCells() error {
-	page := cellsPage{Form: c.scanForm(), Limit: c.number("limit", 1, maxPageRows, defaultPageRows), Download: c.downloadLinks()}
+	page := cellsPage{Form: c.scanForm(), Limit: c.number("limit", maxPageRows, defaultPageRows), Download: c.downloadLinks()}
 	next, err := c.readCells(&page)
 	if err != nil {
 		page.Problem = problemOf(err)

@@ -74,7 +74,7 @@ func TestRatesSurviveARestart(t *testing.T) {
 	start := time.Now()
 	var r *reading
 	for i, count := range []int64{5000, 5200, 200, 400} { // 100 a second, with a restart before the third
-		r = r.next(start.Add(time.Duration(i)*2*time.Second), store.Status{Servers: []store.Server{{Requests: count, Regions: []store.RegionLoad{
+		r = nextReading(r, start.Add(time.Duration(i)*2*time.Second), store.Status{Servers: []store.Server{{Requests: count, Regions: []store.RegionLoad{
 			{Name: []byte("t,"), Table: "t", Reads: count}, {Name: []byte("meta"), Table: "hbase:meta", Reads: 9 * count},
 		}}}}, histogram{})
 	}
@@ -96,7 +96,7 @@ func TestWhichRegionsStandOut(t *testing.T) {
 		want              string
 	}{
 		{[]int64{10, 20, 10, 20}, []int64{5000, 9000, 4000, 7000}, ""},
-		{[]int64{0, 0}, []int64{0, 900}, ""},
+		{[]int64{0, 1}, []int64{0, 900}, ""},
 		{[]int64{500}, []int64{90000}, ""},
 		{[]int64{10, 10, 80}, []int64{9000, 500, 500}, "Region 1 is hot: it has 90% of the table's load. Region 3 is oversized: it holds 80% of the table's data."},
 		{[]int64{1024}, []int64{0}, "Region 1 is oversized: its 1 GiB are past the split size of 1,000 MiB."},

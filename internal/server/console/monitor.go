@@ -102,7 +102,7 @@ func (m *monitor) read(ctx context.Context) (*reading, error) {
 			m.err = fmt.Errorf("%w: it gave no status within %s; check that it is running", store.ErrUnreachable, formatSpan(statusLimit))
 		}
 		if m.tried = time.Now(); m.err == nil {
-			m.last = m.last.next(m.tried, withoutPlaceholder(status), m.traffic.total())
+			m.last = nextReading(m.last, m.tried, withoutPlaceholder(status), m.traffic.total())
 		}
 	}
 	return m.last, m.err
@@ -126,8 +126,8 @@ func growth(before, now int64) int64 {
 
 func isSystemTable(name string) bool { return strings.HasPrefix(name, "hbase:") }
 
-// next returns the reading that follows old, which is nil at first.
-func (old *reading) next(now time.Time, status store.Status, calls histogram) *reading {
+// nextReading returns the reading that follows old, which is nil at first.
+func nextReading(old *reading, now time.Time, status store.Status, calls histogram) *reading {
 	if old == nil {
 		old = &reading{}
 	}

@@ -20,13 +20,13 @@ func (c *call) here(changes url.Values) string {
 	return c.r.URL.EscapedPath() + "?" + query.Encode()
 }
 
-// number returns a parameter as a number within bounds, or else the default.
-func (c *call) number(name string, least, most, otherwise int) int {
+// number returns a parameter as a number from 1 to most, or else the default.
+func (c *call) number(name string, most, otherwise int) int {
 	n, err := strconv.Atoi(c.param(name))
 	if err != nil {
 		return otherwise
 	}
-	return min(max(n, least), most)
+	return min(max(n, 1), most)
 }
 
 // numberedPager links the pages around one, which counts from 1.
@@ -44,7 +44,7 @@ func (c *call) numberedPager(page int, more bool) (p pager) {
 // pageOf returns the part of a list that the call asks for.
 func pageOf[T any](c *call, all []T, size int) ([]T, pager) {
 	last := max(1, (len(all)+size-1)/size)
-	page := c.number("page", 1, last, 1)
+	page := c.number("page", last, 1)
 	return all[(page-1)*size : min(page*size, len(all))], c.numberedPager(page, page < last)
 }
 

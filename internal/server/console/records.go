@@ -63,7 +63,7 @@ func (c *call) showRecords() error {
 		return c.redirect(c.table.URL("cells"))
 	}
 	page := recordsPage{Query: c.recordsQuery(), Download: c.downloadLinks()}
-	page.Query.Limit, page.Query.After = c.number("limit", 1, maxPageRows, defaultPageRows), c.param("after")
+	page.Query.Limit, page.Query.After = c.number("limit", maxPageRows, defaultPageRows), c.param("after")
 	if err := c.readRecords(&page); err != nil {
 		page.Problem = problemOf(err)
 	}

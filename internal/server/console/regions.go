@@ -20,7 +20,7 @@ const (
 	// A region stands out at outlierFactor times the mean of the table's others,
 	// unless the figure is too small to matter.
 	outlierFactor  = 3
-	leastLargeSize = 1 << 20
+	leastLargeSize = 1<<20 + 1 // HBase may report any smaller size as one MiB
 	leastHotRate   = 10
 	leastHotTotal  = 1000
 

@@ -36,7 +36,7 @@ func (c *call) get(get store.Get) (cell.Row, error) {
 }
 
 // pageNumber is bounded so that an offset fits HBase's 32 bits.
-func (c *call) pageNumber(pageSize int) int { return c.number("page", 1, math.MaxInt32/pageSize, 1) }
+func (c *call) pageNumber(pageSize int) int { return c.number("page", math.MaxInt32/pageSize, 1) }
 
 func (c *call) showRow() error {
 	key, err := c.key()
