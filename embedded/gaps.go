@@ -117,10 +117,14 @@ func (s *Store) surveyLoop() {
 }
 
 // survey finds the gap that begins at a row.
-func (s *Store) survey(t *table, start []byte) (err error) {
+func (s *Store) survey(t *table, start []byte) error {
 	loads, loading := s.db.Loads()
 	if loading || !s.isCurrent(t) {
 		return nil
+	}
+	// The run may have been dead only in the families or times that its scan read.
+	if live, err := s.firstLiveRow(t, store.Scan{Start: start, Stop: start, IncludeStop: true}); live != nil || err != nil {
+		return err
 	}
 	// With no write in progress, each is either in the view below or cuts the gap.
 	s.writes.Lock()
@@ -132,7 +136,7 @@ func (s *Store) survey(t *table, start []byte) (err error) {
 	})
 	s.writes.Unlock()
 
-	live, err := s.firstLiveRow(t, start)
+	live, err := s.firstLiveRow(t, store.Scan{Start: start})
 	t.gaps.change(func(state *gapState) {
 		if err != nil {
 			state.surveying = nil
@@ -144,8 +148,9 @@ func (s *Store) survey(t *table, start []byte) (err error) {
 	return err
 }
 
-func (s *Store) firstLiveRow(t *table, start []byte) ([]byte, error) {
-	rows, err := s.openRows(t, store.Region{Table: t.Name}, store.Scan{Start: start, Batch: 1}, nil)
+func (s *Store) firstLiveRow(t *table, scan store.Scan) ([]byte, error) {
+	scan.Batch = 1
+	rows, err := s.openRows(t, store.Region{Table: t.Name}, scan, nil)
 	if err != nil {
 		return nil, err
 	}

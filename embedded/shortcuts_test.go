@@ -151,6 +151,10 @@ func TestScansJumpOverDeletedRowsAndMissNothing(t *testing.T) {
 		ok(t, scanner.Next(ctx, new(store.Page), store.PageLimits{}))
 		ok(t, scanner.Close())
 	}
+	while := filter.WhileMatch{Filter: must(filter.Parse("RowFilter(!=, 'binary:" + string(rowKey(1500)) + "')"))}
+	if got := scanAll(t, s, "t", store.Scan{Select: store.Select{Filter: while}}); len(got) != first {
+		t.Errorf("a scan that a deleted row ends has %d rows, want %d", len(got), first)
+	}
 	if raw := scanAll(t, s, "t", store.Scan{Raw: true}); len(raw) != rows {
 		t.Errorf("a raw scan has %d rows, want %d", len(raw), rows)
 	}

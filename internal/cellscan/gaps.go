@@ -28,8 +28,11 @@ type deadRows struct {
 
 // SkipGaps lets the scan jump over gaps, which must be true of its view. It passes
 // report the lowest row of each long run that it had to read instead. A scan that
-// can see deleted cells does neither.
+// can see deleted cells, or be ended by a deleted row, does neither.
 func (s *Scanner) SkipGaps(gaps []Gap, report func(lowest []byte)) {
+	if s.filter != nil && s.filter.HasWhile {
+		return
+	}
 	for i := range s.readers {
 		if m := &s.readers[i].matcher; m.raw || m.keepDeleted {
 			return

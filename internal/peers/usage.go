@@ -1,6 +1,7 @@
 package peers
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strconv"
@@ -19,13 +20,14 @@ func (p *Process) Pid() int { return p.cmd.Process.Pid }
 type Usage struct {
 	CPU      time.Duration // user and system time, of all threads
 	Resident int64         // bytes, now
+	Shared   int64         // those of them that are mapped from files
 }
 
 // UsageOf reads the usage of a running process. It needs Linux.
 func UsageOf(t testing.TB, pid int) Usage {
 	t.Helper()
 	// Fields of proc_pid_stat(5), counted from the one after the command's name.
-	const userTicks, systemTicks, residentPages = 11, 12, 21
+	const userTicks, systemTicks = 11, 12
 	const tick = 10 * time.Millisecond
 
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
@@ -40,8 +42,14 @@ func UsageOf(t testing.TB, pid int) Usage {
 		}
 		return n
 	}
+	pages, err := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid))
+	var size, resident, shared int64
+	if _, scanErr := fmt.Sscan(string(pages), &size, &resident, &shared); scanErr != nil {
+		t.Fatal(cmp.Or(err, scanErr))
+	}
 	return Usage{
 		CPU:      time.Duration(number(userTicks)+number(systemTicks)) * tick,
-		Resident: number(residentPages) * int64(os.Getpagesize()),
+		Resident: resident * int64(os.Getpagesize()),
+		Shared:   shared * int64(os.Getpagesize()),
 	}
 }

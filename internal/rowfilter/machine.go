@@ -59,6 +59,8 @@ type Machine interface {
 
 // Run is a machine, with the first error that any of its comparators met.
 type Run struct {
+	// HasWhile says that any one row, even a deleted one, may end the scan.
+	HasWhile bool
 	Machine
 	// Err ends the read: the scanner checks it after each row.
 	Err error

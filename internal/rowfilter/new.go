@@ -45,6 +45,7 @@ func (b builder) machine(f filter.Filter, depth int) Machine {
 	case filter.Skip:
 		return &skip{wrapper: b.wrapper(f.Filter, depth)}
 	case filter.WhileMatch:
+		b.run.HasWhile = true
 		return &whileMatch{wrapper: b.wrapper(f.Filter, depth)}
 	}
 	return b.leaf(f)

@@ -10,7 +10,8 @@ import (
 
 // Java asks for a scan's next page only when it has worked through the last. Reading
 // that page meanwhile keeps both ends busy. It is done only for scans whose pages are
-// large, and while little else is in flight.
+// large, and while little else is in flight. A page must also be cheap and of a known
+// size, so the scan has no filter and may be cut inside a row.
 const (
 	minAheadBytes   = 128 << 10
 	aheadBudgetPart = 8
@@ -29,7 +30,7 @@ type pageAhead struct {
 // readAhead starts on the page that the same request would get next.
 func (c *call) readAhead(l *lease, limits store.PageLimits) {
 	budget := c.server.limits
-	if len(c.cells.Block) < minAheadBytes || limits.Rows > 0 || budget.InFlight() > budget.BytesInFlight/aheadBudgetPart {
+	if !l.plain || len(c.cells.Block) < minAheadBytes || limits.Rows > 0 || budget.InFlight()+int64(limits.Bytes) > budget.BytesInFlight/aheadBudgetPart {
 		return
 	}
 	ctx, cancel := context.WithCancel(c.server.ctx)

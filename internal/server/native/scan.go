@@ -69,6 +69,7 @@ func (c *call) leaseFor(request *pb.ScanRequest) (*lease, error) {
 	}
 	l := &lease{
 		table: region.Table, scanner: scanner, wantsCursor: request.Scan.GetNeedCursorResult(),
+		plain:     request.Scan.Filter == nil && request.GetClientHandlesPartials(),
 		pageBytes: int(min(cmp.Or(request.Scan.GetMaxResultSize(), defaultPageBytes), uint64(c.server.limits.ResponseBytes))),
 	}
 	if request.NextCallSeq != nil {

@@ -18,6 +18,7 @@ type lease struct {
 	table       string
 	pageBytes   int
 	wantsCursor bool
+	plain       bool // it has no filter, and its pages may end inside a row
 
 	// The lock is held for a whole call, which also suspends the lease.
 	sync.Mutex

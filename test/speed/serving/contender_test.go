@@ -31,6 +31,7 @@ type contender struct {
 	steps   io.Writer
 	replies *bufio.Reader
 	runs    map[measure]figures.Runs
+	totals  map[string]outcome // by workload
 }
 
 // measure names a figure: what was measured, under which workload.
@@ -56,7 +57,10 @@ func enter(t testing.TB, name string, server *peers.Process, addr string, driver
 	check(t, client.Start())
 	t.Cleanup(func() { _, _ = client.Process.Kill(), client.Wait() })
 
-	c := &contender{t: t, name: name, server: server.Pid(), steps: steps, replies: bufio.NewReader(replies), runs: map[measure]figures.Runs{}}
+	c := &contender{
+		t: t, name: name, server: server.Pid(), steps: steps, replies: bufio.NewReader(replies),
+		runs: map[measure]figures.Runs{}, totals: map[string]outcome{},
+	}
 	c.take("reset")
 	return c
 }
@@ -79,10 +83,24 @@ func (c *contender) take(format string, args ...any) outcome {
 		c.t.Fatalf("%s, step %q: %v", c.name, step, err)
 	}
 	o.p99 *= time.Microsecond
-	o.cpu = peers.UsageOf(c.t, c.server).CPU - before
+	o.cpu = c.awaitIdle() - before
 	check(c.t, syscall.Kill(c.server, syscall.SIGSTOP))
 	fmt.Fprintf(os.Stderr, "%-16s %-22s %9.0f in %-8v CPU %-7v p99 %v\n", c.name, step, o.count, o.took.Round(time.Millisecond), o.cpu, o.p99)
 	return o
+}
+
+// awaitIdle lets the server finish the flushes and compactions that a step left it
+// with, and returns its CPU time so far.
+func (c *contender) awaitIdle() time.Duration {
+	const window, idleCPU = 200 * time.Millisecond, 20 * time.Millisecond
+	for before := peers.UsageOf(c.t, c.server).CPU; ; {
+		time.Sleep(window)
+		now := peers.UsageOf(c.t, c.server).CPU
+		if now-before <= idleCPU {
+			return now
+		}
+		before = now
+	}
 }
 
 func (c *contender) note(what, workload string, value float64) {
@@ -92,7 +110,11 @@ func (c *contender) note(what, workload string, value float64) {
 
 func (c *contender) noteRates(workload string, o outcome) {
 	c.note(throughput, workload, o.count/o.took.Seconds())
-	c.note(efficiency, workload, o.count/o.cpu.Seconds())
+	// A median would drop the one run that paid for a flush.
+	total := c.totals[workload]
+	total.count, total.cpu = total.count+o.count, total.cpu+o.cpu
+	c.totals[workload] = total
+	c.runs[measure{efficiency, workload}] = figures.Runs{total.count / total.cpu.Seconds()}
 }
 
 func check(t testing.TB, err error) {

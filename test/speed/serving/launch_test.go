@@ -20,7 +20,7 @@ import (
 const idlePause = 3 * time.Second
 
 // launches holds the figures of one server's cold starts.
-type launches struct{ milliseconds, mebibytes figures.Runs }
+type launches struct{ milliseconds, mebibytes, private figures.Runs }
 
 // BenchmarkLaunch starts each server with its default memory settings, in an empty folder.
 func BenchmarkLaunch(b *testing.B) {
@@ -43,6 +43,7 @@ func BenchmarkLaunch(b *testing.B) {
 	figures.Header(os.Stdout, "Starting", "HBase", "widerow", "Better by", "Target")
 	row("Launch to the first put, ms", theirs.milliseconds, ours.milliseconds, 100)
 	row("Idle memory, MiB", theirs.mebibytes, ours.mebibytes, 10)
+	row("Of that, not mapped from files", theirs.private, ours.private, 10)
 	fmt.Println()
 }
 
@@ -69,5 +70,6 @@ func (l *launches) finish(b *testing.B, start time.Time, server *peers.Process, 
 	check(b, db.Close())
 
 	time.Sleep(idlePause)
-	l.mebibytes = append(l.mebibytes, float64(peers.UsageOf(b, server.Pid()).Resident)/(1<<20))
+	usage := peers.UsageOf(b, server.Pid())
+	l.mebibytes, l.private = append(l.mebibytes, float64(usage.Resident)/(1<<20)), append(l.private, float64(usage.Resident-usage.Shared)/(1<<20))
 }
