@@ -197,7 +197,7 @@ func (c *conn) lost(cause error) error {
 	if op, ok := errors.AsType[*net.OpError](cause); ok {
 		cause = op.Err
 	}
-	if c.heard.Load() == 0 {
+	if c.heard.Load() == 0 && !errors.Is(cause, store.ErrUnreachable) {
 		// HBase hangs up without a word on a client that lacks TLS.
 		cause = fmt.Errorf("%w, before its first reply; if it requires TLS, the location needs ?tls=FOLDER, with a certificate that it trusts", cause)
 	}

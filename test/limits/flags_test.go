@@ -65,9 +65,9 @@ func TestFilters(t *testing.T) {
 }
 
 func TestAPatternThatIsSlowOnEveryCellFails(t *testing.T) {
-	s, put := serve(t, "--memory", "--regex-timeout", "200ms"), store.Put([]byte("r"))
-	for i := range 2000 {
-		put = put.Set("f", fmt.Append(nil, i), []byte(strings.Repeat("a", 17)))
+	s, put := serve(t, "--memory", "--regex-timeout", "500ms"), store.Put([]byte("r"))
+	for i := range 20_000 {
+		put = put.Set("f", fmt.Append(nil, i), []byte(strings.Repeat("a", 16)))
 	}
 	texts := s.create(t, "texts")
 	_, err := s.db.Mutate(t.Context(), texts.name, put)
@@ -92,7 +92,8 @@ func TestScannersAndConnections(t *testing.T) {
 		refused(t, "its kind", err, "RegionTooBusyException", `Retry-After "1"`)
 
 		admitted := 1
-		for ; admitted <= connections && connect().get(rows, "a") == nil; admitted++ {
+		for admitted <= connections && connect().get(rows, "a") == nil {
+			admitted++
 		}
 		if admitted == 1 || admitted > connections {
 			t.Errorf("%d connections were admitted, with a limit of %d", admitted, connections)

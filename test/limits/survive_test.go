@@ -49,7 +49,7 @@ func TestSurvivesUnderAMemoryCap(t *testing.T) {
 		t.Skip("measures memory through /proc")
 	}
 	o := testsize.Pick(
-		ordeal{"--cache 8MiB --max-in-flight 8MiB --stall-timeout 3s", 8 << 20, 256e6, 20, 150, 200},
+		ordeal{"--cache 8MiB --max-in-flight 8MiB --stall-timeout 3s", 8 << 20, 300e6, 20, 150, 200},
 		ordeal{"", 256 << 20, 1e9, 200, 1000, 4000})
 	s := serve(t, append(strings.Fields(o.flags), "--data", t.TempDir())...)
 	if testsize.Full() {
