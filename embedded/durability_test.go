@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"testing"
@@ -73,16 +74,19 @@ func TestRepeatedIncrementIsRecognisedAfterACrash(t *testing.T) {
 func TestSnapshotsUnderLoadHoldWholeRowsOfOneMoment(t *testing.T) {
 	s := openOn(t, vfs.Default, t.TempDir(), Options{NoFsync: true, CacheSize: 8 << 20})
 	ok(t, s.CreateTable(t.Context(), ledgerTable))
-	ctx, stop := context.WithCancel(t.Context())
+	ctx := t.Context()
 	var l ledger
-	defer l.run(ctx, s, func(int, int64) {})()
-	defer stop()
 	for i := range testsize.Pick(5, 50) {
-		eventually(t, "more writes", func() bool { return l[0].Load() > int64(100*i) })
+		writing, stop := context.WithCancel(ctx)
+		from, wait := l[0].Load(), l.run(writing, s, func(int, int64) {})
+		eventually(t, "more writes", func() bool { return l[0].Load() > from+100 })
 		name, before := fmt.Sprint("copy", i), l.steps()
-		ok(t, s.TakeSnapshot(ctx, name, ledgerTable.Name))
+		err := s.TakeSnapshot(ctx, name, ledgerTable.Name)
 		begun := oneFurther(l.steps())
-		ok(t, s.CloneSnapshot(ctx, name, name))
+		// Left to run, the writers would make each clone larger and slower than the last.
+		stop()
+		wait()
+		ok(t, errors.Join(err, s.Compact(ctx, ledgerTable.Name, store.Compaction{Major: true}), s.CloneSnapshot(ctx, name, name)))
 		ok(t, checkLedger(ctx, s, name, before, begun))
 	}
 }
