@@ -67,7 +67,7 @@ func TestFilters(t *testing.T) {
 func TestAPatternThatIsSlowOnEveryCellFails(t *testing.T) {
 	s, put := serve(t, "--memory", "--regex-timeout", "500ms"), store.Put([]byte("r"))
 	for i := range 20_000 {
-		put = put.Set("f", fmt.Append(nil, i), []byte(strings.Repeat("a", 16)))
+		put = put.Set("f", fmt.Append(nil, i), []byte(strings.Repeat("a", 18)))
 	}
 	texts := s.create(t, "texts")
 	_, err := s.db.Mutate(t.Context(), texts.name, put)
