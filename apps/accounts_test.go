@@ -3,8 +3,10 @@ package apps_test
 import (
 	"bytes"
 	"image"
+	"image/jpeg"
 	"image/png"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -87,11 +89,18 @@ func accountRules(e env) {
 	})
 
 	e.run("bad input is refused", func(e env) {
-		e.refused(users.Register(e.ctx, "a/b", "A", password), "username")
+		for range 300 { // more than may register at once, yet they use up nobody's turn
+			e.refused(users.Register(e.ctx, "a/b", "A", password), "username")
+		}
+		e.ok(users.Register(e.ctx, "patient", "P", password))
 		e.refused(users.Register(e.ctx, "ann", "\xff", password), "cannot be shown")
 		e.refused(users.Register(e.ctx, "ann", "A", strings.Repeat("密", 25)), "72 bytes")
 		e.refused(users.SetProfile(e.ctx, "bob_x", "B", "B <b@example.com>", ""), "e-mail")
 		e.refused(users.SetAvatar(e.ctx, "bob_x", []byte("<svg onload=alert(1)>")), "PNG")
+		var photo bytes.Buffer
+		e.ok(jpeg.Encode(&photo, image.NewGray(image.Rect(0, 0, 8, 8)), nil))
+		e.ok(users.SetAvatar(e.ctx, "bob_x", photo.Bytes()))
+		e.refused(users.SetAvatar(e.ctx, "bob_x", slices.Insert(photo.Bytes(), 2, []byte("<html>")...)), "PNG") // Go's decoder skips that
 		e.refused(users.SetAvatar(e.ctx, "bob_x", noise(e, 520)), "1 MiB")
 		admin := must(users.Get(e.ctx, "admin"))(e).User
 		e.refused(users.SetRoles(e.ctx, &admin, "bob_x", []string{"root"}), "The roles are")

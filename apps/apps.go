@@ -77,24 +77,19 @@ func Open(ctx context.Context, db store.Store, o Options) (*Site, error) {
 	farms, farmsErr := windfarm.Open(ctx, db, cmp.Or(o.KPITable, store.JoinName(namespace, "kpi")))
 	messages, messagesErr := chat.Open(ctx, space, users)
 	market, marketErr := shop.Open(ctx, space)
-	sampled, samplesErr := users.HasSamples(ctx)
-	if err := cmp.Or(schoolErr, farmsErr, messagesErr, marketErr, samplesErr); err != nil {
+	if err := cmp.Or(schoolErr, farmsErr, messagesErr, marketErr); err != nil {
 		return nil, err
 	}
 
-	if !sampled {
-		var samples errgroup.Group
-		samples.Go(func() error { return school.AddSamples(ctx) })
-		samples.Go(func() error { return windfarm.AddSamples(ctx, space) })
-		samples.Go(func() error { return messages.AddSamples(ctx) })
-		samples.Go(func() error { return market.AddSamples(ctx) })
-		if err := samples.Wait(); err != nil {
-			return nil, err
-		}
-		// The accounts come last, so a start that was interrupted is repeated.
-		if err := users.AddSamples(ctx); err != nil {
-			return nil, err
-		}
+	var samples errgroup.Group
+	for name, add := range map[string]func(context.Context) error{
+		"accounts": users.AddSamples, "courses": school.AddSamples, "chat": messages.AddSamples, "shop": market.AddSamples,
+		"wind farm": func(ctx context.Context) error { return windfarm.AddSamples(ctx, space) },
+	} {
+		samples.Go(func() error { return space.Once(ctx, "samples of "+name, add) })
+	}
+	if err := samples.Wait(); err != nil {
+		return nil, err
 	}
 
 	site := web.NewSite(cmp.Or(o.Logger, slog.Default()))

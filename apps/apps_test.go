@@ -1,10 +1,13 @@
 package apps_test
 
 import (
+	"reflect"
 	"slices"
 	"testing"
 
 	"github.com/widerow/widerow/apps"
+	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/schema"
 	"github.com/widerow/widerow/store"
 )
 
@@ -43,9 +46,16 @@ func (e env) drop(table string) {
 
 // ownershipRules comes last, since it removes the tables.
 func ownershipRules(e env) {
-	before := e.scan("products", store.Scan{})
+	logins := must(schema.Open[schema.Record](e.ctx, e.DB, e.table("user_info")))(e)
+	for _, login := range []string{"admin", "chen"} {
+		e.ok(logins.Delete(e.ctx, login))
+	}
+	contents := func() [][]cell.Row {
+		return pluck([]string{"user_info", "products", "Course"}, func(table string) []cell.Row { return e.scan(table, store.Scan{}) })
+	}
+	before := contents()
 	must(apps.Open(e.ctx, e.DB, apps.Options{Namespace: e.Name}))(e)
-	e.equal("the products after a second start", e.scan("products", store.Scan{}), before)
+	e.equal("whether a second start left accounts, products and courses alone", reflect.DeepEqual(contents(), before), true)
 
 	made, clone := e.tableNames(), must(e.DB.Table(e.ctx, e.table("sequences")))(e)
 	e.drop(e.table("orders"))

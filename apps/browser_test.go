@@ -41,26 +41,30 @@ func (u user) signIn(login string) user {
 	return u
 }
 
-func (u user) another() user { return user{browser.Open(u.T), u.env, u.site} }
-
 func (u user) count(selector string) int {
 	return browser.Eval[int](u.Tab, "document.querySelectorAll('"+selector+"').length")
 }
 
 func TestBrowser(t *testing.T) {
 	t.Parallel()
-	browser.Open(t) // skips before the work below
+	first, second := browser.Open(t), browser.Open(t) // the walks share them, since a tab costs more than many pages
 	e := inMemory(t)
 	site := must(apps.Open(e.ctx, e.DB, apps.Options{}))(t)
 	server := httptest.NewServer(site)
 	defer server.Close()
 	defer site.Close()
-	for name, walk := range map[string]func(user){"accounts": walkAccounts, "courses": walkCourses, "wind farm": walkWindFarm, "chat": walkChat, "shop": walkShop} {
-		e.run(name, func(e env) { walk(user{browser.Open(e.T), e, server.URL}) })
-	}
+	u, other := user{first, e, server.URL}, user{second, e, server.URL}
+	walkAccounts(u, other)
+	u.Follow("#signout")
+	walkShop(u, other)
+	u.signIn("lina")
+	walkWindFarm(u)
+	other.signIn("bob")
+	walkChat(u, other)
+	walkCourses(u, other)
 }
 
-func walkAccounts(u user) {
+func walkAccounts(u, admin user) {
 	u.open("/")
 	u.Screenshot("home")
 	u.FollowText("Register")
@@ -97,8 +101,7 @@ func walkAccounts(u user) {
 	u.Want("main", "needs the role “teacher”")
 	u.Screenshot("error")
 
-	admin := u.another().signIn("admin")
-	admin.FollowText("Users")
+	admin.signIn("admin").FollowText("Users")
 	admin.Click("#roles-ming [value=teacher]")
 	admin.submit("#roles-ming")
 	admin.Want("main", "roles of ming are saved", markup)
@@ -107,10 +110,9 @@ func walkAccounts(u user) {
 	u.Want(".empty", "You teach no course")
 }
 
-func walkCourses(u user) {
-	u.signIn("lina").FollowText("Courses")
+func walkCourses(u, late user) {
+	u.FollowText("Courses")
 	u.Want("#course-1005", "0 of 20", "Full")
-	late := u.another().signIn("bob")
 	late.FollowText("Courses")
 	u.submit("#course-1003")
 	u.Want("#course-1003", "0 of 30", "Drop")
@@ -125,7 +127,7 @@ func walkCourses(u user) {
 	u.submit("[role=search]", "q", "hbase")
 	u.equal("the courses found", u.Text("article h2"), "大数据技术与 HBase Enrolled")
 
-	teacher := u.another().signIn("wang")
+	teacher := late.signIn("wang")
 	teacher.open("/courses/teaching")
 	teacher.Screenshot("teaching")
 	teacher.FollowText("数据库系统")
@@ -153,7 +155,7 @@ func walkCourses(u user) {
 }
 
 func walkWindFarm(u user) {
-	u.signIn("lina").FollowText("Wind farm")
+	u.FollowText("Wind farm")
 	u.Want("#rows", "920 rows")
 	u.Screenshot("windfarm")
 	for _, turbine := range []string{"2", "3", "4", "5"} {
@@ -172,13 +174,12 @@ func walkWindFarm(u user) {
 	u.Screenshot("windfarm-day")
 }
 
-func walkChat(u user) {
-	u.signIn("lina").FollowText("Chat")
+func walkChat(u, bob user) {
+	u.FollowText("Chat")
 	u.Want("#with-zhangwei", "张伟")
 	u.Want("#with-bob", "1 unread")
 	u.Screenshot("inbox")
 
-	bob := u.another().signIn("bob")
 	bob.FollowText("Chat")
 	bob.submit("#compose", "to", "lina", "content", markup)
 	u.Want("#with-bob", "2 unread", markup) // without a reload
@@ -202,7 +203,7 @@ func walkChat(u user) {
 	u.Screenshot("conversation-search")
 }
 
-func walkShop(u user) {
+func walkShop(u, admin user) {
 	u.open("/shop")
 	u.Screenshot("shop")
 	u.submit("[role=search]", "under", "100")
@@ -224,7 +225,6 @@ func walkShop(u user) {
 	u.Want("tbody tr:first-child", "保温水壶 × 3")
 	u.Screenshot("orders")
 
-	admin := u.another().signIn("admin")
 	admin.open("/shop/products/5")
 	admin.Want("#product", "Sold out")
 	admin.FollowText("Edit or restock")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/widerow/widerow/apps/internal/courses"
 	"github.com/widerow/widerow/apps/internal/rule"
+	"github.com/widerow/widerow/apps/internal/web"
 	"github.com/widerow/widerow/schema"
 	"github.com/widerow/widerow/store"
 )
@@ -36,12 +37,12 @@ func courseRules(e env) {
 			}
 			return values
 		}
-		e.ok(school.Enrol(e.ctx, course, 7, "李四"))
+		e.ok(school.Enrol(e.ctx, course, web.User{Number: 7, Name: "李四"}))
 		e.equal("the credits before grading", must(school.Transcript(e.ctx, 7))(e).Credits(), courses.Credits{InProgress: 3})
 		e.equal("the score cells", stored(), []string(nil))
 		for _, score := range []int{55, 72, 90} {
 			e.ok(school.Grade(e.ctx, "wang", course, 7, score))
-			e.ok(school.Enrol(e.ctx, course, 7, "李四")) // again, which must not clear it
+			e.ok(school.Enrol(e.ctx, course, web.User{Number: 7, Name: "李四"})) // again, which must not clear it
 		}
 		history := must(school.History(e.ctx, course, 7))(e)
 		e.equal("the scores", pluck(history, func(v schema.Version) any { return v.Value }), []any{int64(90), int64(72), int64(55)})
@@ -53,6 +54,7 @@ func courseRules(e env) {
 		e.refused(school.Grade(e.ctx, "wang", course, 7, 101), "0 to 100")
 		e.refused(school.Grade(e.ctx, "wang", course, 8, 60), "not in this course")
 		e.fails(school.Grade(e.ctx, "chen", course, 7, 0), rule.ErrForbidden)
+		e.refused(school.Enrol(e.ctx, course, web.User{Login: "wang", Number: 1, Name: "王建国"}), "You teach")
 	})
 
 	e.run("a profile and a roster are one read each", func(e env) {
@@ -95,7 +97,7 @@ func courseRules(e env) {
 		var seated atomic.Int64
 		for id := 1001; id <= 1500; id++ {
 			race.Go(func() {
-				if err := processes[id%len(processes)].Enrol(e.ctx, course, id, "学生"); err == nil {
+				if err := processes[id%len(processes)].Enrol(e.ctx, course, web.User{Number: id, Name: "学生"}); err == nil {
 					seated.Add(1)
 				} else if !errors.Is(err, courses.ErrFull) {
 					e.Error(err)
@@ -108,7 +110,7 @@ func courseRules(e env) {
 		e.equal("students who have the course", len(winners), 30)
 		e.equal("the roster", roster(e, course), winners)
 		e.ok(school.Drop(e.ctx, course, winners[0]))
-		e.ok(school.Enrol(e.ctx, course, 1501, "候补"))
+		e.ok(school.Enrol(e.ctx, course, web.User{Number: 1501, Name: "候补"}))
 		e.equal("after a seat changed hands", mirrored(e, course), append(winners[1:], 1501))
 	})
 
@@ -117,11 +119,11 @@ func courseRules(e env) {
 		watch, space := e.watch()
 		doomed := must(courses.Open(e.ctx, space))(e)
 		watch.killAt = e.table("Student")
-		e.ok(doomed.Enrol(e.ctx, course, 7, "李四"))
+		e.ok(doomed.Enrol(e.ctx, course, web.User{Number: 7, Name: "李四"}))
 		e.equal("the students' side after the kill", mirrored(e, course), []int(nil))
 		restarted := must(courses.Open(e.ctx, e.Space))(e)
 		e.equal("the students' side after the start", mirrored(e, course), []int{7})
 		e.equal("the roster", roster(e, course), []int{7})
-		e.fails(restarted.Enrol(e.ctx, course, 8, "王五"), courses.ErrFull)
+		e.fails(restarted.Enrol(e.ctx, course, web.User{Number: 8, Name: "王五"}), courses.ErrFull)
 	})
 }

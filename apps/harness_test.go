@@ -10,7 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/crypto/bcrypt"
+
 	"github.com/widerow/widerow/apps"
+	"github.com/widerow/widerow/apps/internal/accounts"
 	"github.com/widerow/widerow/apps/internal/rule"
 	"github.com/widerow/widerow/apps/internal/tables"
 	"github.com/widerow/widerow/cell"
@@ -20,7 +23,10 @@ import (
 	"github.com/widerow/widerow/store"
 )
 
-func TestMain(m *testing.M) { peers.Main(m) }
+func TestMain(m *testing.M) {
+	accounts.HashCost = bcrypt.MinCost
+	peers.Main(m)
+}
 
 // env is a test, and a namespace of its own in a store.
 type env struct {

@@ -1,12 +1,15 @@
 package apps_test
 
 import (
+	"context"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/widerow/widerow/apps"
 	"github.com/widerow/widerow/schema"
@@ -82,6 +85,28 @@ func TestRequests(t *testing.T) {
 	wang.get("/courses/teaching/1002/20250001", 403)
 	wang.post("/courses/teaching/1002/20250001", "score=0", 403)
 
+	// A role ends at once, in open sessions too.
+	admin := stranger.as("admin")
+	admin.post("/users/bob/roles", "role=teacher", 303)
+	bob.get("/courses/students", 200)
+	bob.get("/courses/transcript", 403)
+	admin.post("/users/bob/roles", "", 303)
+	bob.get("/courses/students", 403)
+
+	// A session's stream of events ends with it.
+	server, leaving := httptest.NewServer(stranger.site), stranger.as("zhangwei")
+	defer server.Close()
+	patience, giveUp := context.WithTimeout(e.ctx, 2*time.Minute)
+	defer giveUp()
+	request := must(http.NewRequestWithContext(patience, http.MethodGet, server.URL+"/chat/events", nil))(t)
+	request.Host = "localhost" // a cookie's name has the port
+	request.AddCookie(leaving.cookies[0])
+	stream := must(server.Client().Do(request))(t)
+	defer stream.Body.Close()
+	leaving.post("/signout", "", 303)
+	lina.post("/chat/with/zhangwei", "content=gone", 303)
+	e.equal("how the stream starts", string(must(io.ReadAll(stream.Body))(t))[:10], "data: look")
+
 	// Another site can neither send a form nor be the end of a sign-in.
 	forged := lina
 	forged.origin = "http://other.test"
@@ -91,6 +116,9 @@ func TestRequests(t *testing.T) {
 		e.equal("the page after signing in", answer.Header().Get("Location"), want)
 	}
 
+	policy := stranger.get("/", 200).Header().Get("Content-Security-Policy")
+	e.equal("whether pages forbid inline scripts", strings.Contains(policy, "script-src 'self';"), true)
+
 	// A form that is sent twice counts once, unless it was changed in between.
 	for _, form := range []string{"once=a&content=twice", "once=a&content=twice", "once=a&content=changed"} {
 		lina.post("/chat/with/bob", form, 303)
@@ -98,7 +126,7 @@ func TestRequests(t *testing.T) {
 	page := bob.get("/chat/with/lina", 200, "changed").Body.String()
 	e.equal("the copies of a repeated and of a forged message", []int{strings.Count(page, "twice"), strings.Count(page, "forged")}, []int{1, 0})
 	order := func() string {
-		return lina.post("/shop/products/5/buy", "once=a&quantity=2", 303).Header().Get("Location")
+		return lina.post("/shop/products/5/buy", "once=a&quantity=2&price=100.50", 303).Header().Get("Location")
 	}
 	e.equal("the repeated order", order(), order())
 

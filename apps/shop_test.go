@@ -11,6 +11,7 @@ import (
 )
 
 func shopRules(e env) {
+	const price = "1000.10"
 	market := must(shop.Open(e.ctx, e.Space))(e)
 	watch, space := e.watch()
 	watched := must(shop.Open(e.ctx, space))(e)
@@ -18,7 +19,7 @@ func shopRules(e env) {
 		return pluck(must(watched.Find(e.ctx, search))(e).Rows, func(p shop.Product) string { return p.Name + " " + p.Price })
 	}
 	add := func(e env, name string, stock int) int {
-		return must(market.Add(e.ctx, shop.Product{Name: name, Price: "1000.1", Stock: stock}))(e)
+		return must(market.Add(e.ctx, shop.Product{Name: name, Price: price, Stock: stock}))(e)
 	}
 	orders := func(e env, user string) []string {
 		return pluck(must(market.Orders(e.ctx, user, ""))(e).Rows, shop.Order.Total)
@@ -51,7 +52,7 @@ func shopRules(e env) {
 		var served atomic.Int64
 		for i := range 24 { // each order is sent twice at once
 			buyers.Go(func() {
-				if _, err := processes[i%3].Buy(e.ctx, "racer", fmt.Sprint(i/2), product, 3); err == nil {
+				if _, err := processes[i%3].Buy(e.ctx, "racer", fmt.Sprint(i/2), product, 3, price); err == nil {
 					served.Add(1)
 				} else {
 					e.refused(err, "only stock for 2")
@@ -62,20 +63,30 @@ func shopRules(e env) {
 		left := must(market.Get(e.ctx, product))(e)
 		e.equal("stock, sales, orders and requests served", []int{left.Stock, left.Sales, len(orders(e, "racer")), int(served.Load())}, []int{2, 18, 6, 12})
 		e.refused(market.Edit(e.ctx, shop.Product{ID: product, Name: "限量版", Price: "1", Stock: -3}), "The stock")
-		_, err := market.Buy(e.ctx, "racer", "refund", product, -1)
+		_, err := market.Buy(e.ctx, "racer", "refund", product, -1, price)
 		e.refused(err, "1 to 99")
+	})
+
+	e.run("nobody pays a price that they did not see", func(e env) {
+		product := add(e, "涨价", 5)
+		first := must(market.Buy(e.ctx, "careful", "a", product, 1, price))(e)
+		e.ok(market.Edit(e.ctx, shop.Product{ID: product, Name: "涨价", Price: "2000"}))
+		_, err := market.Buy(e.ctx, "careful", "b", product, 1, price)
+		e.refused(err, "now ¥2000.00")
+		e.equal("a retry from before the change", must(market.Buy(e.ctx, "careful", "a", product, 1, price))(e), first)
+		e.equal("the orders and the stock", []any{orders(e, "careful"), must(market.Get(e.ctx, product))(e).Stock}, []any{[]string{price}, 4})
 	})
 
 	e.run("a kill after the stock is taken loses no order", func(e env) {
 		product := add(e, "孤品", 3)
 		watch.killAt = e.table("orders")
-		_, err := watched.Buy(e.ctx, "unlucky", "a", product, 3)
+		_, err := watched.Buy(e.ctx, "unlucky", "a", product, 3, price)
 		e.fails(err, errKilled)
 		watch.killAt, watch.dead = "", false
 		e.equal("the orders after the kill", orders(e, "unlucky"), []string(nil))
 		restarted := must(shop.Open(e.ctx, e.Space))(e)
 		e.equal("the orders after the start", orders(e, "unlucky"), []string{"3000.30"})
-		id := must(restarted.Buy(e.ctx, "unlucky", "a", product, 3))(e)
+		id := must(restarted.Buy(e.ctx, "unlucky", "a", product, 3, price))(e)
 		e.equal("the orders after a retry", orders(e, "unlucky"), []string{"3000.30"})
 		_, err = restarted.Order(e.ctx, "unlucky_x", id)
 		e.fails(err, schema.ErrNotFound)

@@ -188,7 +188,7 @@ func (c *demoCmd) welcome(out io.Writer, ports map[string]port, taken []string) 
 	if c.Store == "" {
 		notes = append(notes, "The data is in memory; --store FOLDER would keep it.")
 	} else {
-		notes = append(notes, fmt.Sprintf("The data is kept. To drop it: widerow demo --remove --store %s --namespace %s", c.Store, c.Namespace))
+		notes = append(notes, "The data is kept. To drop it, run widerow demo --remove with the same --store and --namespace.")
 	}
 	fmt.Fprintf(out, "%s\n%s\nPress Ctrl-C to stop.\n", &text, strings.Join(notes, "\n"))
 }

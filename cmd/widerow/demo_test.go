@@ -45,8 +45,8 @@ func wantPage(t *testing.T, url, text string) {
 	answer, err := http.Get(url)
 	failOn(t, err)
 	defer answer.Body.Close()
-	if page, err := io.ReadAll(answer.Body); err != nil || !strings.Contains(string(page), text) {
-		t.Errorf("%s lacks %q: %v\n%.2000s", url, text, err, page)
+	if page, err := io.ReadAll(answer.Body); err != nil || answer.StatusCode != http.StatusOK || !strings.Contains(string(page), text) {
+		t.Errorf("%s lacks %q: %s, %v\n%.2000s", url, text, answer.Status, err, page)
 	}
 }
 
@@ -60,6 +60,14 @@ func TestDemoRunsTwiceOnOneFolderAndLeavesItAsItWas(t *testing.T) {
 	wantPage(t, printedAddress(welcome, "Applications"), printedAddress(welcome, "Console"))
 	wantPage(t, printedAddress(welcome, "Console")+"healthz", "")
 	wantPage(t, printedAddress(welcome, "REST"), "demo:products")
+	rebound, err := http.NewRequestWithContext(ctx, http.MethodGet, printedAddress(welcome, "Applications")+"signin", nil)
+	failOn(t, err)
+	rebound.Host = "site.example"
+	answer, err := http.DefaultClient.Do(rebound)
+	failOn(t, err)
+	if failOn(t, answer.Body.Close()); answer.StatusCode != http.StatusForbidden {
+		t.Errorf("a page of another site, whose name leads here, got %s", answer.Status)
+	}
 	client, err := cluster.Open(ctx, "hbase://"+printedAddress(welcome, "HBase clients"), cluster.Options{})
 	failOn(t, err)
 	failOn(t, client.CreateTable(ctx, store.NewTable("demo:mine", "d")))

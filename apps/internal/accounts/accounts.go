@@ -12,8 +12,10 @@ import (
 	_ "image/gif" // the formats of avatars
 	_ "image/jpeg"
 	_ "image/png"
+	"net/http"
 	"net/mail"
 	"regexp"
+	"strings"
 
 	"golang.org/x/time/rate"
 
@@ -83,10 +85,12 @@ func Open(ctx context.Context, space tables.Space) (s *Service, err error) {
 func (s *Service) Register(ctx context.Context, login, name, password string) error {
 	err := cmp.Or(
 		rule.Require(loginSyntax.MatchString(login), "A username has 3 to 20 letters, digits or underscores, and starts with a letter."),
-		rule.Text("The name", name, 1, 50),
-		rule.Require(s.signUps.Allow(), "Too many people are registering. Try again in a minute."))
+		rule.Text("The name", name, 1, 50))
 	if err != nil {
 		return err
+	}
+	if !s.signUps.Allow() {
+		return rule.Broken("Too many people are registering. Try again in a minute.")
 	}
 	account := Account{User: web.User{Login: login, Name: name, Roles: map[string]bool{Student: true}}}
 	if account.PasswordHash, err = hashPassword(password); err != nil {
@@ -145,7 +149,8 @@ func (s *Service) SetProfile(ctx context.Context, login, name, email, phone stri
 // SetAvatar stores a picture. It takes no format that could hold a script.
 func (s *Service) SetAvatar(ctx context.Context, login string, picture []byte) error {
 	size, _, err := image.DecodeConfig(bytes.NewReader(picture))
-	if err != nil || len(picture) > maxAvatarBytes || max(size.Width, size.Height) > maxAvatarSide {
+	if err != nil || len(picture) > maxAvatarBytes || max(size.Width, size.Height) > maxAvatarSide ||
+		!strings.HasPrefix(http.DetectContentType(picture), "image/") { // the type that it will be served with
 		return rule.Broken("Choose a PNG, JPEG or GIF picture of up to 1 MiB and 4096 pixels a side.")
 	}
 	_, err = s.avatars.Update(ctx, func(a *avatar) error {

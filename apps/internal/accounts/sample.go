@@ -23,15 +23,6 @@ var sampleUsers = []struct {
 	{"chen", "陈静", Teacher, 3},
 }
 
-// HasSamples reports whether [Service.AddSamples] has run to its end.
-func (s *Service) HasSamples(ctx context.Context) (bool, error) {
-	_, err := s.Get(ctx, sampleUsers[len(sampleUsers)-1].login)
-	if errors.Is(err, schema.ErrNotFound) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
 // AddSamples creates the sample accounts that are missing.
 func (s *Service) AddSamples(ctx context.Context) error {
 	hash, err := hashPassword(SamplePassword)

@@ -26,6 +26,9 @@ const (
 	errWrongPassword = rule.Broken("The username or the password is wrong.")
 )
 
+// HashCost is bcrypt's cost for new passwords. Only tests should lower it.
+var HashCost = bcrypt.DefaultCost
+
 type session struct {
 	Digest, Login string
 	// PasswordDigest ties the session to the password, so that changing that ends it.
@@ -38,7 +41,7 @@ func hashPassword(password string) ([]byte, error) {
 	if utf8.RuneCountInString(password) < 8 || len(password) > maxPasswordBytes {
 		return nil, rule.Broken("A password has at least 8 characters, and at most 72 bytes: 72 letters, or 24 Chinese characters.")
 	}
-	return bcrypt.GenerateFromPassword([]byte(password), bcrypt.DefaultCost)
+	return bcrypt.GenerateFromPassword([]byte(password), HashCost)
 }
 
 // SignIn checks a password, and returns the token of a new session.

@@ -49,8 +49,8 @@ func (b *bells) ring(logins ...string) {
 // Close ends the event streams, which would keep a server from shutting down.
 func (s *Service) Close() { s.bells.close() }
 
-// events streams a nudge whenever the page should look again. It carries no
-// message, so a session that has ended learns nothing more of them.
+// events streams a nudge whenever the page should look again. It stops with the
+// session, since even a nudge tells that a message has come.
 func (s *Service) events(r *web.Request) error {
 	r.W.Header().Set("Content-Type", "text/event-stream")
 	for {
@@ -64,6 +64,9 @@ func (s *Service) events(r *web.Request) error {
 		case <-s.bells.closed:
 			return nil
 		case <-r.Context().Done():
+			return nil
+		}
+		if user, _ := r.Site.Identify(r); user == nil { // after a fault, the browser connects again
 			return nil
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/widerow/widerow/apps/internal/rule"
 	"github.com/widerow/widerow/apps/internal/tables"
+	"github.com/widerow/widerow/apps/internal/web"
 	"github.com/widerow/widerow/schema"
 )
 
@@ -115,22 +116,24 @@ func (s *Service) change(ctx context.Context, course int, edit func(*Course) err
 }
 
 // Enrol gives a student a seat, unless the student has one.
-func (s *Service) Enrol(ctx context.Context, course, student int, name string) error {
-	err := s.students.Set(ctx, schema.Record{"Name": name}, student)
+func (s *Service) Enrol(ctx context.Context, course int, student web.User) error {
+	err := s.students.Set(ctx, schema.Record{"Name": student.Name}, student.Number)
 	if errors.Is(err, schema.ErrNotFound) {
-		err = s.students.Insert(ctx, Student{ID: student, Name: name})
+		err = s.students.Insert(ctx, Student{ID: student.Number, Name: student.Name})
 	}
 	if err != nil && !errors.Is(err, schema.ErrExists) {
 		return err
 	}
 	return s.change(ctx, course, func(c *Course) error {
-		if c.Has(student) {
+		switch {
+		case c.Has(student.Number):
 			return nil
-		}
-		if c.Free() == 0 {
+		case c.Teacher == student.Login: // an account can have both roles, and must not grade itself
+			return rule.Broken("You teach that course, so you cannot take it.")
+		case c.Free() == 0:
 			return ErrFull
 		}
-		c.Scores[student] = nil
+		c.Scores[student.Number] = nil
 		return nil
 	})
 }

@@ -41,7 +41,7 @@ func (s *Service) catalogPage(r *web.Request) error {
 }
 
 func (s *Service) enrol(r *web.Request) error {
-	if err := s.Enrol(r.Context(), r.ID("course"), r.User.Number, r.User.Name); err != nil {
+	if err := s.Enrol(r.Context(), r.ID("course"), *r.User); err != nil {
 		return err
 	}
 	return r.Redirect("/courses?"+r.URL.RawQuery, "You have a seat.")

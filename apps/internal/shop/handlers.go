@@ -55,7 +55,7 @@ func (s *Service) review(r *web.Request) error {
 
 func (s *Service) buy(r *web.Request) error {
 	product, quantity := r.ID("product"), r.Int("quantity")
-	id, err := s.Buy(r.Context(), r.User.Login, r.Once(product, quantity), product, quantity)
+	id, err := s.Buy(r.Context(), r.User.Login, r.Once(product, quantity), product, quantity, r.Text("price"))
 	if err != nil {
 		return err
 	}

@@ -30,12 +30,13 @@ func (o Order) Total() string {
 	return price.Mul(price, big.NewRat(int64(o.Quantity), 1)).FloatString(2)
 }
 
-// Buy places an order, unless one has that token, and returns its id.
+// Buy places an order at the price that the buyer saw, unless one has that token,
+// and returns its id.
 //
 // No write spans two rows. So one write takes the stock and notes the order in the
 // product's row, and [Service.settle] moves the note to the table of orders. After
 // a crash between the two, the product's next order or the next start does that.
-func (s *Service) Buy(ctx context.Context, user, token string, product, quantity int) (int, error) {
+func (s *Service) Buy(ctx context.Context, user, token string, product, quantity int, price string) (int, error) {
 	if err := rule.Between("The quantity", quantity, 1, 99); err != nil {
 		return 0, err
 	}
@@ -58,6 +59,8 @@ func (s *Service) Buy(ctx context.Context, user, token string, product, quantity
 			return rule.Broken("This product is sold out.")
 		case row.Stock < quantity:
 			return rule.Brokenf("There is only stock for %d. Order fewer.", row.Stock)
+		case row.Price != price:
+			return rule.Brokenf("The price is now ¥%s. Order again if you still want it.", row.Price)
 		}
 		order = Order{id, user, token, product, quantity, row.Name, row.Price, time.Now()}
 		note, err := json.Marshal(order)

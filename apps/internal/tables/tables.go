@@ -81,3 +81,18 @@ func (s Sequence) Next(ctx context.Context) (int, error) {
 	id, err := s.table.Add(ctx, "last", 1, s.name)
 	return int(id), err
 }
+
+// Once runs a step, unless one of that name has run to its end in this namespace.
+func (s Space) Once(ctx context.Context, name string, step func(context.Context) error) error {
+	var done *schema.Table[counter]
+	if err := Open(ctx, s, "sequences", &done); err != nil {
+		return err
+	}
+	if _, err := done.Get(ctx, name); !errors.Is(err, schema.ErrNotFound) {
+		return err
+	}
+	if err := step(ctx); err != nil {
+		return err
+	}
+	return done.Put(ctx, counter{name, 1})
+}
