@@ -15,7 +15,7 @@ import (
 func chatRules(e env) {
 	users := must(accounts.Open(e.ctx, e.Space))(e)
 	logins := must(schema.Open[schema.Record](e.ctx, e.DB, e.table("user_info")))(e)
-	for _, login := range []string{"ann", "bob_x", "x_ann", "cyd"} {
+	for _, login := range []string{"ann", "bob_x", "x_ann", "cyd", "popular"} {
 		e.ok(logins.Put(e.ctx, schema.Record{"login": login, "name": login}))
 	}
 	watch, space := e.watch()
@@ -35,7 +35,7 @@ func chatRules(e env) {
 		}
 	}
 	inbox := func(e env, me string) []string {
-		return pluck(must(messages.Inbox(e.ctx, me))(e), func(t chat.Thread) string { return fmt.Sprintf("%s %s %d", t.Peer, t.Last.Content, t.Unread) })
+		return pluck(must(messages.Inbox(e.ctx, me, ""))(e).Rows, func(t chat.Thread) string { return fmt.Sprintf("%s %s %d", t.Peer, t.Last.Content, t.Unread) })
 	}
 
 	e.run("it is in the recipient's inbox and the sender's outbox", func(e env) {
@@ -69,6 +69,21 @@ func chatRules(e env) {
 		e.equal("a time range", read(e, "ann", "bob", chat.Window{From: noon.Add(-2 * time.Minute), Before: noon}), want[3:9])
 		e.equal("the rows that it read", len(watch.rows["messages"])+len(watch.rows["outbox"]), 6)
 		e.equal("bob_x's inbox", inbox(e, "bob_x"), []string{"ann private too 1"})
+	})
+
+	e.run("an inbox counts the unread of one page only", func(e env) {
+		for i := range 22 {
+			send(e, fmt.Sprint("fan", i), "popular", -i, "hi")
+		}
+		scansFor := func(after string) (schema.Page[chat.Thread], int) {
+			watch.forget()
+			page := must(messages.Inbox(e.ctx, "popular", after))(e)
+			return page, watch.scans["messages"]
+		}
+		first, firstScans := scansFor("")
+		second, secondScans := scansFor(first.Next)
+		e.equal("the second page", pluck(second.Rows, func(t chat.Thread) string { return fmt.Sprint(t.Peer, " ", t.Unread) }), []string{"fan20 1", "fan21 1"})
+		e.equal("how many more scans the first took", firstScans-secondScans, len(first.Rows)-len(second.Rows))
 	})
 
 	e.run("a retry is stored once, and completes the first try", func(e env) {

@@ -150,34 +150,38 @@ type Thread struct {
 	Unread int64
 }
 
-// Inbox returns a user's conversations, the latest first. It seeks from each to the next.
-func (s *Service) Inbox(ctx context.Context, me string) (threads []Thread, _ error) {
+// Inbox returns a page of a user's conversations, the latest first. It seeks from each to the next.
+func (s *Service) Inbox(ctx context.Context, me, after string) (page schema.Page[Thread], err error) {
 	received, inErr := s.inbox.Find(ctx, schema.Query{Where: "recipient = ?", Args: []any{me}, Distinct: "sender"})
 	sent, outErr := s.outbox.Find(ctx, schema.Query{Where: "sender = ?", Args: []any{me}, Distinct: "recipient"})
 	marks, markErr := s.bookmarks.Find(ctx, schema.Where("reader = ?", me))
 	if err := cmp.Or(inErr, outErr, markErr); err != nil {
-		return nil, err
+		return page, err
 	}
-	read, listed := map[string]time.Time{}, map[string]bool{}
+	var threads []Thread
+	listed := map[string]bool{}
+	for _, last := range slices.SortedFunc(slices.Values(append(received.Rows, sent.Rows...)), newestFirst) {
+		peer := last.Sender
+		if peer == me {
+			peer = last.Recipient
+		}
+		if !listed[peer] {
+			threads, listed[peer] = append(threads, Thread{Peer: peer, Last: last}), true
+		}
+	}
+
+	read := map[string]time.Time{}
 	for _, mark := range marks.Rows {
 		read[mark.Peer] = mark.UpTo
 	}
-	for _, last := range slices.SortedFunc(slices.Values(append(received.Rows, sent.Rows...)), newestFirst) {
-		t := Thread{Peer: last.Sender, Last: last}
-		if t.Peer == me {
-			t.Peer = last.Recipient
-		}
-		if listed[t.Peer] {
-			continue
-		}
-		var err error
-		if upTo := cmp.Or(read[t.Peer], time.Unix(1, 0)); last.Sent.After(upTo) {
+	page = tables.PageOf(threads, after, pageSize)
+	for i, t := range page.Rows {
+		if upTo := cmp.Or(read[t.Peer], time.Unix(1, 0)); t.Last.Sent.After(upTo) {
 			unread := schema.Query{Where: "recipient = ? and sender = ? and sent > ?", Args: []any{me, t.Peer, upTo}, Limit: maxUnread}
-			if t.Unread, err = s.inbox.Count(ctx, unread); err != nil {
-				return nil, err
+			if page.Rows[i].Unread, err = s.inbox.Count(ctx, unread); err != nil {
+				return page, err
 			}
 		}
-		threads, listed[t.Peer] = append(threads, t), true
 	}
-	return threads, nil
+	return page, nil
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/widerow/widerow/apps/internal/tables"
 	"github.com/widerow/widerow/apps/internal/web"
 )
 
@@ -42,11 +41,10 @@ func (s *Service) send(r *web.Request) error {
 }
 
 func (s *Service) inboxPage(r *web.Request) error {
-	threads, err := s.Inbox(r.Context(), r.User.Login)
+	page, err := s.Inbox(r.Context(), r.User.Login, r.Text("after"))
 	if err != nil {
 		return err
 	}
-	page := tables.PageOf(threads, r.Text("after"), pageSize)
 	var peers []string
 	for _, t := range page.Rows {
 		peers = append(peers, t.Peer)
