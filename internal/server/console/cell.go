@@ -1,8 +1,11 @@
 package console
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
+	"net/url"
 	"slices"
 	"strconv"
 
@@ -112,17 +115,24 @@ func (c *call) showCell() error {
 // showCellAt keeps what the visitor typed if refusal says why it was not saved.
 func (c *call) showCellAt(at cellAddress, refusal error) error {
 	number := c.pageNumber(versionsPerPage)
-	row, err := c.get(at.get(store.Select{
-		Versions: store.AllVersions, FamilyOffset: (number - 1) * versionsPerPage, FamilyLimit: versionsPerPage + 1,
-	}))
-	if err != nil {
+	family, _ := c.table.Family(at.Family)
+	page, more := cellPage{cellAddress: at, Kept: family.Versions()}, false
+	var row cell.Row // with the first version only
+	get := at.get(store.Select{Versions: store.AllVersions, FamilyOffset: (number - 1) * versionsPerPage, FamilyLimit: versionsPerPage + 1})
+	if err := c.eachCell(get, func(version cell.Cell) {
+		if row.Empty() {
+			row.Cells = []cell.Cell{{Family: at.Family, Qualifier: at.Qualifier, Timestamp: version.Timestamp, Kind: version.Kind, Value: bytes.Clone(version.Value)}}
+		}
+		if more = len(page.Versions) == versionsPerPage; !more {
+			page.Versions = append(page.Versions, c.table.showCell(version, wholeBytes))
+		}
+	}); err != nil {
 		return err
 	}
-	family, _ := c.table.Family(at.Family)
-	page := cellPage{cellAddress: at, Kept: family.Versions(), Pager: c.numberedPager(number, len(row.Cells) > versionsPerPage)}
-	for _, version := range row.Cells[:min(len(row.Cells), versionsPerPage)] {
-		page.Versions = append(page.Versions, c.table.showCell(version, wholeBytes))
+	if refusal != nil { // a form's address lacks the cell, which the pager's links need
+		c.r.URL.RawQuery = url.Values{"key": {at.Key.Param}, "column": {at.Param()}}.Encode()
 	}
+	page.Pager = c.numberedPager(number, more)
 
 	stored := row.Value(at.Family, at.Qualifier)
 	text, _ := at.text(stored)
@@ -130,10 +140,13 @@ func (c *call) showCellAt(at cellAddress, refusal error) error {
 	if n, ok := javaNumber(stored); ok && at.Described == nil {
 		page.Form.Value, page.Form.As = strconv.FormatInt(n, 10), "int"+strconv.Itoa(8*len(stored))
 	}
-	err = c.table.checkColumn(at.column)
+	err := c.table.checkColumn(at.column)
 	switch page.Deletable = err == nil; {
 	case refusal != nil:
 		page.Form.Value, page.Form.As, page.Problem = c.param("value"), c.param("as"), problemOf(refusal)
+		if !errors.Is(refusal, errChanged) { // the visitor has not been told of a newer value
+			page.Form.Seen = c.param("seen")
+		}
 	case err != nil:
 		page.Locked = problemOf(err).Text
 	case number > 1:

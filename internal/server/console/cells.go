@@ -15,6 +15,8 @@ const (
 	// listedCells is how many cells of each family of a row a list shows.
 	listedCells    = 10
 	maxListedDepth = 10 // versions
+	// maxLinkBytes ends a list early, since the link to each cell repeats its key and column.
+	maxLinkBytes = 2 << 20
 )
 
 // scanForm is a scan as it is typed. Keys and the filter may hold \xNN.
@@ -127,13 +129,13 @@ func (c *call) readCells(page *cellsPage) (next string, _ error) {
 		scan.FamilyLimit = listedCells + 1
 	}
 	var row *listedRow
-	inFamily := map[string]int{}
+	inFamily, linkBytes := map[string]int{}, 0
 	for piece, err := range c.scan(scan) {
 		if err != nil {
 			return "", err
 		}
 		if row == nil || !bytes.Equal(piece.Key, row.Key.raw) {
-			if len(page.Rows) == page.Limit {
+			if len(page.Rows) == page.Limit || linkBytes > maxLinkBytes {
 				return row.Key.Param, nil
 			}
 			row = &listedRow{Key: c.table.rowKey(bytes.Clone(piece.Key))}
@@ -145,7 +147,7 @@ func (c *call) readCells(page *cellsPage) (next string, _ error) {
 				row.More = true
 				continue
 			}
-			stored.Qualifier = bytes.Clone(stored.Qualifier) // or it would keep the whole reply in memory
+			linkBytes += len(row.Key.Param) + len(stored.Qualifier)
 			row.Cells = append(row.Cells, c.table.showCell(stored, briefBytes))
 		}
 	}

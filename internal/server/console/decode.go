@@ -1,6 +1,7 @@
 package console
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"strconv"
@@ -145,7 +146,8 @@ type shownCell struct {
 }
 
 func (t *table) showCell(c cell.Cell, limit int) shownCell {
-	shown := shownCell{column: t.column(c.Family, c.Qualifier), Timestamp: c.Timestamp, Time: formatStamp(c.Timestamp), Size: int64(len(c.Value))}
+	qualifier := bytes.Clone(c.Qualifier) // or it would keep the whole reply in memory
+	shown := shownCell{column: t.column(c.Family, qualifier), Timestamp: c.Timestamp, Time: formatStamp(c.Timestamp), Size: int64(len(c.Value))}
 	text, decoded := shown.text(c.Value)
 	shown.Value = excerpt(text, limit)
 	switch n, isNumber := javaNumber(c.Value); {

@@ -18,7 +18,7 @@ import (
 	"github.com/widerow/widerow/store"
 )
 
-// stallLimit ends a download that the client has stopped reading.
+// stallLimit ends a page or a download that the client has stopped reading.
 const stallLimit = time.Minute
 
 // downloadLinks lead to all of a list's rows, not just one page.

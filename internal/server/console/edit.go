@@ -84,8 +84,14 @@ func (t *table) checkColumn(c column) error {
 		return store.Invalidf("the family %s is the schema's own bookkeeping", c.Family)
 	case c.Described != nil && c.Described.Repeats != "":
 		return store.Invalidf("%s repeats the key's field %s", c.Name, c.Described.Repeats)
+	case t.mirrorOf(c.Family) != "":
+		return store.Invalidf("%s follows %s; change or remove it there", c.Name, t.mirrorOf(c.Family))
 	}
 	return t.checkEditable()
+}
+
+func (c column) required() bool {
+	return c.Described != nil && c.Described.Required && !c.Described.Field.Dynamic()
 }
 
 // encode returns what to store for a form's value.
@@ -196,9 +202,18 @@ func (c *call) deleteCell() error {
 		if err != nil {
 			return err
 		}
+		if at.required() {
+			row, err := c.get(at.get(store.Select{Versions: 2}))
+			if err != nil {
+				return err
+			}
+			if len(row.Cells) == 1 && row.Cells[0].Timestamp == stamp {
+				return store.Invalidf("%s is required, and this is its only version; change it, or delete the whole row", at.Name)
+			}
+		}
 		deletion, gone.Time = deletion.DeleteVersion(at.Family, at.Qualifier, stamp), store.At(stamp)
 		what, q.Detail = fmt.Sprintf("version %d of %s", stamp, what), "The other versions stay. If this is the newest, the one before it becomes the value."
-	case at.Described != nil && at.Described.Required && !at.Described.Field.Dynamic():
+	case at.required():
 		return store.Invalidf("%s is required; change it, or delete the whole row", at.Name)
 	default:
 		deletion, q.Detail = deletion.DeleteColumn(at.Family, at.Qualifier, cell.Latest), "All of its versions are deleted. The rest of the row stays."

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -95,6 +96,40 @@ func TestAPasswordGuardsAllButTheHealthCheck(t *testing.T) {
 	if text := log.String(); !strings.Contains(text, "wrong console password") || strings.Contains(text, "horse") || strings.Contains(text, "guess") {
 		t.Errorf("the log is:\n%s", text)
 	}
+}
+
+func TestSessionsEndByAgeAndByNumber(t *testing.T) {
+	all, now := newSessions(Options{}), time.Now()
+	start := func(at time.Time) *http.Request {
+		w, r := httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), "GET", "/", nil)
+		all.start(at, w)
+		r.AddCookie(must(http.ParseSetCookie(w.Header().Get("Set-Cookie"))))
+		return r
+	}
+	first, second := start(now), start(now.Add(time.Second))
+	if all.find(now, first) == "" || all.find(now.Add(sessionLifetime), first) != "" {
+		t.Error("a session does not last for just its lifetime")
+	}
+	for range maxSessions - 1 {
+		start(now.Add(time.Minute))
+	}
+	if all.find(now, first) != "" || all.find(now, second) == "" {
+		t.Error("one session too many does not end just the oldest")
+	}
+}
+
+func TestAMessageIsShownOnceAndToItsVisitorOnly(t *testing.T) {
+	s := startWithARow(t, Options{})
+	s.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	s.post("/tables/t/flush").want(303)
+	other := *s
+	other.client = new(http.Client)
+	other.get("/tables/t").want(200, "!is flushed")
+	live := s.request("GET", "/tables/t")
+	live.Header.Set(liveHeader, "yes")
+	s.send(live).want(200, "!is flushed")
+	s.get("/tables/t").want(200, "is flushed")
+	s.get("/tables/t").want(200, "!is flushed")
 }
 
 func TestSigningInLeadsOnlyToTheConsole(t *testing.T) {

@@ -101,6 +101,8 @@ func wideRowsAndVersions(s *site, name string) {
 	if versions, _ := s.get(path+"/cell", "key", "wide", "column", "d:v").walk("next", `"value">(v\d+)`); len(slices.Compact(versions)) != versionsPerPage+2 {
 		s.Errorf("the cell's pages list %q", versions)
 	}
+	refused := s.edit(name, "wide", "d:v", "typo", "as", "int32").want(400)
+	s.get(refused.all(`rel="next" href="([^"]*)"`)[0]).want(200, "v0")
 	if file := s.get(path+"/cell/download", "key", "wide", "column", "d:v", "timestamp", "103"); file.body != "v3" {
 		s.Errorf("version 103 downloads as %q", file.body)
 	}
@@ -117,6 +119,7 @@ func editingCells(s *site, name string) {
 
 	seen := s.get(path+"/cell", "key", "b1", "column", "d:v").all(`name="seen" value="([^"]*)"`)[0]
 	s.put(name, "b1", "d:v", "theirs")
+	seen = s.post(path+"/cell", "key", "b1", "column", "d:v", "value", "typo", "as", "int32", "seen", seen).want(400).all(`name="seen" value="([^"]*)"`)[0]
 	s.post(path+"/cell", "key", "b1", "column", "d:v", "value", "mine", "seen", seen).want(409, "someone else", "mine", "theirs")
 
 	askCell, askRow := s.post(path+"/cell/delete", "key", "b1", "column", "d:v"), s.post(path+"/row/delete", "key", "b2")
@@ -141,7 +144,7 @@ func upkeep(s *site, name string) {
 	}
 	s.post(path+"/flush").want(200, "flushed")
 	s.post(path+"/snapshot", "name", snapshot).want(200, "is taken", snapshot)
-	s.post(path+"/snapshot", "name", snapshot).want(409, "already exists")
+	s.post(path+"/snapshot", "name", snapshot).want(409, "already exists", "Choose another name")
 	s.put(name, "b3", "d:v", "since")
 	restore := s.post(snapshotURL(snapshot, "restore")).want(200, "Every change since")
 	s.wantList([]string{s.stored(name, "b3", "d:v")}, "since")
@@ -185,6 +188,8 @@ func TestATypedTable(t *testing.T) {
 		s.edit(name, "00000002", "_:r", "x").want(400, "bookkeeping")
 		s.edit(layout.IndexTable(name), "s", "x:", "x").want(400, "does not change")
 		s.post(path+"/cell/delete", "key", "00000002", "column", "info:name").want(400, "is required")
+		only, _ := must(s.db.Get(s.Context(), name, store.Get{Row: []byte("00000002")})).Newest("info", []byte("name"))
+		s.post(path+"/cell/delete", "key", "00000002", "column", "info:name", "timestamp", fmt.Sprint(only.Timestamp)).want(400, "its only version")
 		s.post(path+"/cell/delete", "key", "00000006", "column", "info:price").agree().want(200, "Deleted info:price")
 		s.post(path+"/row/delete", "key", "00000007").agree().want(200, "is deleted")
 		s.post(path+"/new", "field-id", "8", "field-name", "保温杯", "field-price", "120").want(200, "is added")
@@ -238,7 +243,9 @@ func TestEditsFollowAMirror(t *testing.T) {
 	s.edit("Course", "7", "Student:1", "88").want(200, "Saved")
 	s.wantList([]string{scores()}, "map[7:88]")
 	s.edit("Course", "7", "Student:x", "1").want(400, "cannot read a column of this name")
-	s.edit("Student", s.get("/tables/Student/cells").all(listedKeys)[0], "Course:7", "100").want(400, "follows Course.Student")
+	student := s.get("/tables/Student/cells").all(listedKeys)[0]
+	s.edit("Student", student, "Course:7", "100").want(400, "follows Course.Student")
+	s.post("/tables/Student/cell/delete", "key", student, "column", "Course:7", "timestamp", "1").want(400, "follows Course.Student")
 
 	s.post("/tables/Course/cell/delete", "key", "7", "column", "Student:1").agree().want(200, "Deleted")
 	if course, err := courses.Get(t.Context(), 7); err != nil || fmt.Sprint(course["Student"]) != "map[]" {
@@ -271,7 +278,7 @@ func TestAFailingStoreIsNeverTakenForAWorkingOne(t *testing.T) {
 	db := openEmbedded(t)
 	check(t, db.CreateTable(t.Context(), store.NewTable("t", "d")))
 	s := startSite(t, failing{db, 20}, Options{})
-	s.get("/").want(503, "secret-host is down")
+	s.get("/").want(503, "secret-host is down", "Check that the store is running")
 	s.get("/healthz").want(503, "!secret-host")
 	s.get("/metrics").want(200, "widerow_up 0")
 	s.get("/tables/t/cells").want(503, "cannot reach the store", "19")

@@ -2,6 +2,7 @@ package console
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"embed"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/widerow/widerow/internal/layout"
 	"github.com/widerow/widerow/internal/typed"
@@ -37,9 +39,9 @@ type frame struct {
 	Location string
 	// Locked says that the visitor has yet to sign in, and SignedIn that they have.
 	Locked, SignedIn bool
-	Notice, Warning  string
-	Table            *table
-	Page             any
+	messages
+	Table *table
+	Page  any
 }
 
 func (c *call) show(name, title string, page any) error {
@@ -52,13 +54,15 @@ func (c *call) showWith(status int, name, title string, page any) error {
 		f.Location, f.SignedIn = c.options.Location, c.options.Password != ""
 	}
 	if c.r.Header.Get(liveHeader) == "" {
-		f.Notice, f.Warning = c.sessions.PopString(c.r.Context(), "notice"), c.sessions.PopString(c.r.Context(), "warning")
+		f.messages = c.sessions.exchange(c.session, messages{})
 	}
+	f.Warning = cmp.Or(c.warning, f.Warning)
 	var text bytes.Buffer
 	if err := templates().ExecuteTemplate(&text, name+".html", f); err != nil {
 		return err
 	}
 	c.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(stallLimit))
 	c.w.WriteHeader(status)
 	_, _ = text.WriteTo(c.w) // the visitor has left
 	return nil
@@ -67,15 +71,15 @@ func (c *call) showWith(status int, name, title string, page any) error {
 // done logs a change, and reports it on the page at the address next.
 func (c *call) done(next, notice string) error {
 	c.log.Info("changed through the console", "what", notice, "path", c.r.URL.Path, "client", c.r.RemoteAddr)
-	c.sessions.Put(c.r.Context(), "notice", notice)
+	if c.session == "" { // so there is no password
+		c.session = c.sessions.start(time.Now(), c.w)
+	}
+	c.sessions.exchange(c.session, messages{notice, c.warning})
 	return c.redirect(next)
 }
 
 // warn adds a warning to the next page.
-func (c *call) warn(warning string) {
-	earlier := c.sessions.GetString(c.r.Context(), "warning")
-	c.sessions.Put(c.r.Context(), "warning", strings.TrimSpace(earlier+" "+warning))
-}
+func (c *call) warn(warning string) { c.warning = strings.TrimSpace(c.warning + " " + warning) }
 
 func (c *call) redirect(to string) error {
 	http.Redirect(c.w, c.r, to, http.StatusSeeOther)
@@ -112,7 +116,11 @@ var (
 type problem struct {
 	Status      int
 	Title, Text string
+	Remedy      string // unless the text has it
 }
+
+// TimedOut reports whether a download would get further.
+func (p *problem) TimedOut() bool { return p != nil && p.Status == http.StatusGatewayTimeout }
 
 var problemKinds = []struct {
 	status int
@@ -132,8 +140,30 @@ var problemKinds = []struct {
 	{http.StatusGatewayTimeout, "This took too long", []error{context.DeadlineExceeded}},
 }
 
+// remedies are for the errors that do not name their own.
+var remedies = []struct {
+	cause error
+	text  string
+}{
+	{store.ErrOutcomeUnknown, "Look at what is stored before you repeat it."},
+	{store.ErrDiskFull, "Free some space, or drop tables or snapshots. Writes resume once there is room."},
+	{store.ErrCorrupt, "Restore the data from a backup."},
+	{store.ErrUnreachable, "Check that the store is running and that this machine can reach it, then reload."},
+	{store.ErrNoTable, "The overview lists the tables."},
+	{store.ErrNoSnapshot, "The page Snapshots lists them."},
+	{store.ErrNoNamespace, "Create the namespace in the shell first."},
+	{store.ErrTableExists, "Choose another name."},
+	{store.ErrSnapshotExists, "Choose another name."},
+}
+
 func problemOf(err error) *problem {
-	p := &problem{http.StatusInternalServerError, "Something went wrong", strings.Replace(err.Error(), store.ErrInvalid.Error()+": ", "", 1)}
+	p := &problem{Status: http.StatusInternalServerError, Title: "Something went wrong", Text: strings.Replace(err.Error(), store.ErrInvalid.Error()+": ", "", 1)}
+	for _, remedy := range remedies {
+		if errors.Is(err, remedy.cause) {
+			p.Remedy = remedy.text
+			break
+		}
+	}
 	for _, kind := range problemKinds {
 		for _, cause := range kind.causes {
 			if errors.Is(err, cause) {

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/widerow/widerow/internal/meter"
+	"github.com/widerow/widerow/internal/server/limit"
 	"github.com/widerow/widerow/store"
 )
 
@@ -25,6 +27,9 @@ type call struct {
 	r   *http.Request
 	// table is the one that the path names, once it has been found.
 	table *table
+	// session is the visitor's token, if they have a session.
+	session string
+	warning string // of this call's change
 }
 
 // handler answers a call, or returns the error to show instead.
@@ -38,13 +43,13 @@ func (s *Server) routes() http.Handler {
 		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))
 	})
 
-	open := func(pattern string, h handler) { mux.Handle(pattern, s.sessions.LoadAndSave(s.answer(h))) }
+	open := func(pattern string, h handler) { mux.Handle(pattern, s.answer(h)) }
 	open("GET /sign-in", (*call).showSignIn)
 	open("POST /sign-in", withForm((*call).signIn))
 	open("POST /sign-out", (*call).signOut)
 	open("/", signedIn(func(*call) error { return errNoPage }))
 
-	page := func(path string, h handler) { open("GET "+path, signedIn(inTime(h))) }
+	page := func(path string, h handler) { open("GET "+path, signedIn(inTime(withinRowLimit(h)))) }
 	page("/{$}", (*call).showOverview)
 	page("/migrations", (*call).showMigrations)
 	page("/snapshots", (*call).showSnapshots)
@@ -55,7 +60,7 @@ func (s *Server) routes() http.Handler {
 	page("/tables/{table}/cell", ofRows((*call).showCell))
 	page("/tables/{table}/new", ofRows((*call).showNewRow))
 
-	download := func(path string, h handler) { open("GET "+path, signedIn(ofRows(h))) }
+	download := func(path string, h handler) { open("GET "+path, signedIn(withinRowLimit(ofRows(h)))) }
 	download("/tables/{table}/data/download", (*call).downloadRecords)
 	download("/tables/{table}/cells/download", (*call).downloadCells)
 	download("/tables/{table}/cell/download", (*call).downloadValue)
@@ -86,7 +91,7 @@ func (s *Server) routes() http.Handler {
 
 func (s *Server) answer(h handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		c := &call{Server: s, ctx: r.Context(), w: w, r: r}
+		c := &call{Server: s, ctx: r.Context(), w: w, r: r, session: s.sessions.find(time.Now(), r)}
 		if err := h(c); err != nil {
 			c.fail(err)
 		}
@@ -101,6 +106,19 @@ func inTime(h handler) handler {
 		return h(c)
 	}
 }
+
+// withinRowLimit refuses a row that is too large before it is in memory. A typed
+// query and some filters need each row whole.
+func withinRowLimit(h handler) handler {
+	return func(c *call) error {
+		c.ctx = context.WithValue(c.ctx, meter.Key{}, rowMeter{&c.budget.Limits})
+		return h(c)
+	}
+}
+
+type rowMeter struct{ limits *limit.Limits }
+
+func (m rowMeter) Reading(rowBytes, _ int) error { return m.limits.CheckRow(rowBytes) }
 
 // toTheEnd keeps a closed tab from stopping a change halfway. Only the server's end does.
 func toTheEnd(h handler) handler {

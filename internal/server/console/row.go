@@ -35,6 +35,19 @@ func (c *call) get(get store.Get) (cell.Row, error) {
 	return c.db.Get(&claim, c.table.Name, get)
 }
 
+// eachCell is [call.get] in pieces, for cells that may be too large to hold together.
+func (c *call) eachCell(get store.Get, visit func(cell.Cell)) error {
+	for piece, err := range c.scan(&store.Scan{Start: get.Row, Stop: get.Row, IncludeStop: true, Select: get.Select, AllowPartial: true}) {
+		if err != nil {
+			return err
+		}
+		for _, stored := range piece.Cells {
+			visit(stored)
+		}
+	}
+	return nil
+}
+
 // pageNumber is bounded so that an offset fits HBase's 32 bits.
 func (c *call) pageNumber(pageSize int) int { return c.number("page", math.MaxInt32/pageSize, 1) }
 
@@ -44,15 +57,10 @@ func (c *call) showRow() error {
 		return err
 	}
 	number := c.pageNumber(rowPageCells)
-	row, err := c.get(store.Get{Row: key.raw, Select: store.Select{FamilyOffset: (number - 1) * rowPageCells, FamilyLimit: rowPageCells + 1}})
-	if err != nil {
-		return err
-	}
-	if row.Empty() && number == 1 {
-		return fmt.Errorf("%s has no row %s; %w", c.table.Name, key.Text, errMissing)
-	}
-	page, inFamily, more := rowPage{Key: key, Exists: c.table.Schema == nil || number > 1 || layout.Exists(row.Cells)}, map[string]int{}, false
-	for _, stored := range row.Cells {
+	page, inFamily, more := rowPage{Key: key, Exists: c.table.Schema == nil || number > 1}, map[string]int{}, false
+	get := store.Get{Row: key.raw, Select: store.Select{FamilyOffset: (number - 1) * rowPageCells, FamilyLimit: rowPageCells + 1}}
+	if err := c.eachCell(get, func(stored cell.Cell) {
+		page.Exists = page.Exists || layout.Substantial(stored)
 		switch inFamily[stored.Family]++; {
 		case inFamily[stored.Family] > rowPageCells:
 			more = true
@@ -61,6 +69,11 @@ func (c *call) showRow() error {
 		default:
 			page.Cells = append(page.Cells, c.table.showCell(stored, longerBytes))
 		}
+	}); err != nil {
+		return err
+	}
+	if len(inFamily) == 0 && number == 1 {
+		return fmt.Errorf("%s has no row %s; %w", c.table.Name, key.Text, errMissing)
 	}
 	page.Pager = c.numberedPager(number, more)
 	return c.show("row", c.table.Name+": "+key.Text, page)
@@ -141,11 +154,14 @@ func (c *call) addRow() error {
 }
 
 func (c *call) insert(inputs []fieldInput) (key []byte, err error) {
+	schema := c.table.Schema
+	if schema == nil {
+		return nil, fmt.Errorf("%s: %w", c.table.Name, layout.ErrNoSchema)
+	}
 	records, err := typed.Open(c.ctx, c.db, c.table.Name)
 	if err != nil {
 		return nil, err
 	}
-	schema := c.table.Schema
 	record := schema.NewRecord()
 	for _, input := range inputs {
 		if input.Value == "" {

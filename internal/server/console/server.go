@@ -14,8 +14,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/alexedwards/scs/v2"
-
 	"github.com/widerow/widerow/internal/server/gateway"
 	"github.com/widerow/widerow/internal/server/limit"
 	"github.com/widerow/widerow/internal/server/webguard"
@@ -40,6 +38,8 @@ type Options struct {
 	Hosts []string
 	// Traffic, if set, adds the calls of this process's native server.
 	Traffic *Traffic
+	// Budget holds the limits on reads. Nil gives the console the defaults, to itself.
+	Budget *limit.Budget
 	// Logger hears of each change made through the console. Nil discards that.
 	Logger *slog.Logger
 }
@@ -52,7 +52,7 @@ type Server struct {
 
 	monitor  monitor
 	lags     lagHistory
-	sessions *scs.SessionManager
+	sessions *sessions
 	guesses  guesses
 	budget   *limit.Budget
 
@@ -71,7 +71,8 @@ type Server struct {
 func New(db store.Store, options Options) *Server {
 	s := &Server{
 		db: db, options: options, log: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
-		monitor: monitor{db: db, traffic: options.Traffic}, sessions: newSessions(options), budget: limit.New(limit.Limits{}),
+		monitor: monitor{db: db, traffic: options.Traffic}, sessions: newSessions(options),
+		budget: cmp.Or(options.Budget, limit.New(limit.Limits{})),
 	}
 	s.running, s.abandon = context.WithCancel(context.Background())
 	s.watcher.Go(func() { s.monitor.run(s.running) })

@@ -12,29 +12,16 @@ import (
 	"sync"
 	"time"
 
-	"github.com/alexedwards/scs/v2"
 	"golang.org/x/time/rate"
 )
 
 const (
-	sessionLifetime = 12 * time.Hour
-
 	// An address may try freeGuesses wrong passwords, and then one in each guessPause.
 	freeGuesses = 5
 	guessPause  = 10 * time.Second
 	// Beyond maxGuessers addresses at once, the others share one allowance.
 	maxGuessers = 256
 )
-
-func newSessions(options Options) *scs.SessionManager {
-	sessions := scs.New()
-	sessions.Lifetime = sessionLifetime
-	// Cookies ignore the port, so the consoles of two stores on one host need two names.
-	digest := sha256.Sum256([]byte(options.Location))
-	sessions.Cookie.Name = fmt.Sprintf("widerow_console_%x", digest[:4])
-	sessions.Cookie.Persist, sessions.Cookie.Secure = false, options.HTTPS
-	return sessions
-}
 
 // guesses limits how fast each address can try passwords.
 type guesses struct {
@@ -88,7 +75,7 @@ func (s *Server) checkPassword(w http.ResponseWriter, r *http.Request, given str
 }
 
 func (c *call) admitted() bool {
-	return c.options.Password == "" || c.sessions.GetBool(c.r.Context(), "signed in")
+	return c.options.Password == "" || c.session != ""
 }
 
 func signedIn(h handler) handler {
@@ -133,16 +120,12 @@ func (c *call) signIn() error {
 		}
 		return c.showWith(status, "signin", "Sign in", page)
 	}
-	if err := c.sessions.RenewToken(c.r.Context()); err != nil {
-		return err
-	}
-	c.sessions.Put(c.r.Context(), "signed in", true)
+	c.sessions.end(c.session)
+	c.sessions.start(time.Now(), c.w)
 	return c.redirect(page.Next)
 }
 
 func (c *call) signOut() error {
-	if err := c.sessions.Destroy(c.r.Context()); err != nil {
-		return err
-	}
+	c.sessions.end(c.session)
 	return c.redirect("/sign-in")
 }

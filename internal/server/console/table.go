@@ -103,6 +103,14 @@ func (t *table) mirrored() bool {
 	return t.Schema != nil && (t.Schema.Mirrored() || slices.ContainsFunc(t.Schema.Families, func(f *layout.Family) bool { return f.MirrorOf != "" }))
 }
 
+// mirrorOf names the family that this one follows, if any.
+func (t *table) mirrorOf(family string) string {
+	if t.Schema == nil || t.Schema.Family(family) == nil {
+		return ""
+	}
+	return t.Schema.Family(family).MirrorOf
+}
+
 // Bookkeeping reports whether a family is the one that the schema keeps for itself.
 func (t *table) Bookkeeping(family string) bool { return t.Schema != nil && family == layout.Reserved }
 
