@@ -14,6 +14,7 @@ package cellkey
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 
 	"github.com/widerow/widerow/cell"
 )
@@ -120,6 +121,17 @@ func AppendDecoded(dst, encoded []byte) []byte {
 		}
 		dst, encoded = append(dst, encoded[:i+1]...), encoded[i+2:]
 	}
+}
+
+// Decoded is [AppendDecoded] without the copy where nothing is escaped. Otherwise
+// it reuses the buffer.
+func Decoded(buffer *[]byte, encoded []byte) []byte {
+	plain := slices.Clip(encoded[:max(0, len(encoded)-len(terminator))])
+	if !slices.Contains(plain, 0) {
+		return plain
+	}
+	*buffer = AppendDecoded((*buffer)[:0], encoded)
+	return *buffer
 }
 
 // RowOf returns a copy of the row key in a storage key.

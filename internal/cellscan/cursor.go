@@ -37,7 +37,8 @@ type cursor struct {
 
 	markers   []cell.Cell // family markers that a raw cursor has read ahead
 	onMarker  bool
-	qualifier []byte
+	qualifier []byte // in column or in unescaped
+	unescaped []byte
 	target    []byte
 	err       error
 }
@@ -186,7 +187,7 @@ func (c *cursor) load(found bool) {
 	}
 	if c.newColumn = c.inRow && !bytes.Equal(column, c.column); c.newColumn {
 		c.column = append(c.column[:0], column...)
-		c.qualifier = cellkey.AppendDecoded(c.qualifier[:0], column)
+		c.qualifier = cellkey.Decoded(&c.unescaped, c.column)
 	}
 	c.cell.Qualifier = c.qualifier
 }

@@ -77,7 +77,7 @@ func (r *familyReader) reset(f *Family, q *store.Select, filter *rowfilter.Run, 
 	*r = familyReader{
 		cursor: cursor{
 			space: f.Space, raw: raw, cell: cell.Cell{Family: f.Name},
-			prefix: r.prefix, column: r.column, qualifier: r.qualifier, target: r.target,
+			prefix: r.prefix, column: r.column, unescaped: r.unescaped, target: r.target,
 		},
 		matcher: m, offset: q.FamilyOffset, limit: q.FamilyLimit,
 	}

@@ -249,8 +249,11 @@ func (s *Scanner) keep(stored *cell.Cell) {
 	if s.discard {
 		return
 	}
-	s.cells = append(s.cells, *stored)
+	// Copying the struct whole would wait for the stores that have just filled it.
+	s.cells = slices.Grow(s.cells, 1)[:len(s.cells)+1]
 	c, memory := &s.cells[len(s.cells)-1], s.page
+	c.Family, c.Timestamp, c.Kind, c.TTL = stored.Family, stored.Timestamp, stored.Kind, stored.TTL
+	c.Qualifier, c.Value = stored.Qualifier, stored.Value
 	if s.filter != nil {
 		s.filter.Transform(c)
 	}

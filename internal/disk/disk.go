@@ -128,6 +128,8 @@ func (d *DB) newOptions() *pebble.Options {
 		o.Levels[i].FilterPolicy = bloom.FilterPolicy(10)
 	}
 	o.Experimental.SpanPolicyFunc = d.spanPolicy
+	// Sampling costs every step of a scan, and the row cache already serves busy rows.
+	o.Experimental.ReadSamplingMultiplier = -1
 	o.EnsureDefaults()
 	return o
 }
