@@ -121,8 +121,7 @@ func (d *DB) newOptions() *pebble.Options {
 	}
 	o.TargetFileSizes[0] = 8 << 20
 	for i := range o.Levels {
-		// The span policy turns this into the fast codec for most families.
-		o.Levels[i].Compression = func() *block.CompressionProfile { return block.ZstdCompression }
+		o.Levels[i].Compression = d.compression
 		o.Levels[i].BlockSize = 8 << 10
 		o.Levels[i].IndexBlockSize = 64 << 10
 		o.Levels[i].FilterPolicy = bloom.FilterPolicy(10)
@@ -134,13 +133,30 @@ func (d *DB) newOptions() *pebble.Options {
 	return o
 }
 
+// snappy keeps smaller gains than Pebble's own profile does. Where values do not
+// compress, the columns' names and timestamps still do.
+var snappy = func() *block.CompressionProfile {
+	profile := *block.SnappyCompression
+	profile.MinReductionPercent = 3
+	return &profile
+}()
+
+// compression is the codec of new files. A span of keys can opt out only into Pebble's
+// fast profile, so the strong codec is the default only once some family wants it.
+func (d *DB) compression() *block.CompressionProfile {
+	if strong, until := d.config.Codec(0); strong || until != 0 {
+		return block.ZstdCompression
+	}
+	return snappy
+}
+
 func (d *DB) spanPolicy(start []byte) (policy pebble.SpanPolicy, end []byte, err error) {
 	strong, until := d.config.Codec(cellkey.SpaceOf(start))
 	if until != 0 {
 		end = until.AppendStart(nil)
 	}
 	// Pebble would take a row's later cells for old versions, and store them apart.
-	return pebble.SpanPolicy{PreferFastCompression: !strong, DisableValueSeparationBySuffix: true}, end, nil
+	return pebble.SpanPolicy{PreferFastCompression: !strong && d.compression() != snappy, DisableValueSeparationBySuffix: true}, end, nil
 }
 
 // Settle returns once everything committed so far is as safe as level asks.

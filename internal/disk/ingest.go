@@ -7,7 +7,6 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
 	"github.com/cockroachdb/pebble/v2/sstable"
-	"github.com/cockroachdb/pebble/v2/sstable/block"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/widerow/widerow/internal/cellkey"
@@ -73,7 +72,7 @@ func (in *Ingestion) startFile(space cellkey.Space) error {
 	options := in.db.options.MakeWriterOptions(0, in.db.TableFormat())
 	options.DisableValueBlocks = true
 	if !in.strong(space) {
-		options.Compression = block.SnappyCompression
+		options.Compression = snappy
 	}
 	in.paths = append(in.paths, path)
 	in.writer = sstable.NewWriter(objstorageprovider.NewFileWritable(file), options)

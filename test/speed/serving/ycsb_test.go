@@ -18,7 +18,7 @@ import (
 var (
 	rows   = flag.Int("rows", 1_000_000, "rows to load")
 	rounds = flag.Int("rounds", 3, "runs of each measurement")
-	turn   = flag.Duration("turn", 5*time.Second, "length of one run of a workload")
+	turn   = flag.Duration("turn", 3*time.Second, "length of one run of a workload")
 )
 
 const (
@@ -92,11 +92,15 @@ func BenchmarkYCSB(b *testing.B) {
 	report(os.Stdout, all)
 }
 
-// warm fills the cache, and gives both JVMs time to compile every path.
+// warm fills the cache, and runs all workloads until the JVMs' compilers have no more
+// to add: until a pass is less than a twentieth faster than the one before.
 func warm(c *contender) {
 	c.take("scan")
-	for _, letter := range letters {
-		c.take("run %s %d 0", letter, 3*turn.Milliseconds()/2)
+	for last, done := 0.0, 1.0; done > 1.05*last; {
+		last, done = done, 0
+		for _, letter := range letters {
+			done += c.take("run %s %d 0", letter, turn.Milliseconds()).count
+		}
 	}
 }
 
