@@ -56,7 +56,9 @@ type endpoint struct {
 func (c *serveCmd) endpoints(db store.Host, budget *limit.Budget, std *stdio) []endpoint {
 	traffic, ownNames := new(console.Traffic), []string{string(c.Listen), string(c.Advertise)}
 	hbase := endpoint{"hbase", "--port", c.Port, func() protocolServer {
-		return traffic.NewServer(db, native.Options{Advertise: c.Advertise.or(c.Listen), Budget: budget, TLS: c.forClients, Logger: std.Log})
+		return traffic.NewServer(db, native.Options{
+			Advertise: c.Advertise.or(c.Listen), Budget: budget, TLS: c.forClients, NoFsync: !c.Fsync || c.Memory, Logger: std.Log,
+		})
 	}}
 	web := c.console(db, std, c.forBrowsers, console.Options{Location: cmp.Or(c.Data, "in memory"), Hosts: slices.Concat(c.AllowHost, ownNames), Traffic: traffic, Budget: budget})
 	gateways := c.gateways(db, gateway.Options{Budget: budget, TLS: c.forClients, Logger: std.Log}, ownNames...)

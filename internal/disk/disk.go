@@ -122,7 +122,7 @@ func (d *DB) newOptions() *pebble.Options {
 	o.TargetFileSizes[0] = 8 << 20
 	for i := range o.Levels {
 		o.Levels[i].Compression = d.compression
-		o.Levels[i].BlockSize = 8 << 10
+		o.Levels[i].BlockSize = 16 << 10
 		o.Levels[i].IndexBlockSize = 64 << 10
 		o.Levels[i].FilterPolicy = bloom.FilterPolicy(10)
 	}

@@ -14,11 +14,12 @@ import (
 )
 
 // A get runs on the reading goroutine, since handing it over costs a third as much
-// as answering it. One that proves slow, from a cold disk or a wide row, held up
-// the whole connection, so the next few go to workers.
+// as answering it. So does a single write, if it need not wait for an fsync. One that
+// proves slow, from a cold disk, a wide row or a lock, held up the whole connection,
+// so the next few go to workers.
 const (
-	slowGet         = 2 * time.Millisecond
-	getsAfterSlowed = 32
+	slowCall         = 2 * time.Millisecond
+	callsAfterSlowed = 32
 )
 
 const (
@@ -33,9 +34,9 @@ var errOverloaded = hbaserpc.WithClass(hbaserpc.CallQueueTooBig, limit.ErrOverlo
 // callReader reads a connection's calls and starts them.
 type callReader struct {
 	*conn
-	own        call // for the calls that run on this goroutine
-	unflushed  bool // responses are queued
-	detachGets int  // how many more gets go to workers
+	own       call // for the calls that run on this goroutine
+	unflushed bool // responses are queued
+	slowed    int  // how many more quick calls go to workers
 }
 
 func (r *callReader) run() error {
@@ -81,16 +82,18 @@ func (r *callReader) next() error {
 
 // start runs a call whose bytes are still in the read buffer.
 func (r *callReader) start(request hbaserpc.Request) {
-	if request.Header.GetMethodName() == "Get" {
-		if r.detachGets == 0 {
+	method := request.Header.GetMethodName()
+	if method == "Get" || method == "Mutate" && r.server.options.NoFsync {
+		if r.slowed == 0 {
 			r.runHere(request)
 			return
 		}
-		r.detachGets--
+		r.slowed--
 	}
 	size := len(request.Param) + len(request.Cells)
-	c := r.server.newCall(request.Header.GetMethodName(), size)
-	if alone := len(r.slots) == 0 && size <= limit.Small; !alone && !c.claim.Fits(callBytes+size) {
+	c := r.server.newCall(method, size)
+	// The call before may have been answered and not yet have left its slot.
+	if alone := len(r.slots) <= 1 && size <= limit.Small; !alone && !c.claim.Fits(callBytes+size) {
 		c.recycle()
 		r.refuse(request.Header, errOverloaded)
 		return
@@ -102,8 +105,8 @@ func (r *callReader) start(request hbaserpc.Request) {
 
 func (r *callReader) runHere(request hbaserpc.Request) {
 	c := &r.own
-	if c.run(r.conn, request) > slowGet {
-		r.detachGets = getsAfterSlowed
+	if c.run(r.conn, request) > slowCall {
+		r.slowed = callsAfterSlowed
 	}
 	r.queue(c.head, c.cells.Block)
 	c.claim.Release()

@@ -39,6 +39,8 @@ type Options struct {
 	// TLS, if set, is required for all but ZooKeeper's answers, which hold only
 	// addresses. So is a client certificate from its ClientCAs.
 	TLS *tls.Config
+	// NoFsync says that the store acknowledges a write without waiting for the disk.
+	NoFsync bool
 	// AwaitCompactions makes a call for a compaction last as long as the work. It
 	// is for a server that may stop as soon as its clients have left.
 	AwaitCompactions bool
