@@ -35,7 +35,7 @@ linters:
     #
     #   cmd, widerowtest
     #   apps
-    #   internal/server, internal/shell
+    #   internal/server, internal/shell, internal/bench
     #   migrate
     #   transfer
     #   schema, and its parts under internal
@@ -62,7 +62,7 @@ linters:
           files:
             - "!$test"
             - "${config-path}/{cell,filter,store,embedded,schema,transfer,migrate,internal/shell}/**"
-            - &storage-parts "${config-path}/internal/{cellkey,cellscan,disk,extsort,location,rowfilter}/**"
+            - &storage-parts "${config-path}/internal/{cellkey,cellscan,disk,extsort,location,meter,rowcache,rowfilter,tlsdir}/**"
             - &schema-parts "${config-path}/internal/{layout,rowkey,typed,value,where}/**"
           deny:
             - pkg: github.com/widerow/widerow/internal/hbaserpc

@@ -41,9 +41,9 @@ var moduleFlags = []string{
 	"-Dfile.encoding=UTF-8",
 }
 
-// frugalFlags suit short runs, which never repay the optimising compiler or a
-// concurrent collector.
-var frugalFlags = []string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"}
+// frugalFlags suit short runs, which never repay the optimising compiler, a
+// concurrent collector or the checking of HBase's classes.
+var frugalFlags = []string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-XX:-PrintWarnings", "-Xverify:none"}
 
 var errNoJDK = errors.New("install a JDK, version 17, and put it on the PATH")
 
