@@ -151,3 +151,14 @@ func TestAClientThatStopsSendingIsCutOff(t *testing.T) {
 		}
 	}
 }
+
+func TestABodyThatIsNeitherSentNorNeededIsNotAwaitedForEver(t *testing.T) {
+	socket := dial(t, serve(t, "--memory", "--stall-timeout", "1s").rest)
+	check(t, socket.SetDeadline(time.Now().Add(hang)))
+	_, err := io.WriteString(socket, "GET /version HTTP/1.1\r\nHost: localhost\r\nContent-Length: 10\r\n\r\n")
+	check(t, err)
+	answer, err := io.ReadAll(socket)
+	if err != nil || !strings.HasPrefix(string(answer), "HTTP/1.1 200") {
+		t.Errorf("got %q, %v; want an answer and a closed connection", answer, err)
+	}
+}

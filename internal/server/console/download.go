@@ -11,15 +11,11 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/widerow/widerow/internal/escape"
 	"github.com/widerow/widerow/internal/typed"
 	"github.com/widerow/widerow/store"
 )
-
-// stallLimit ends a page or a download that the client has stopped reading.
-const stallLimit = time.Minute
 
 // downloadLinks lead to all of a list's rows, not just one page.
 type downloadLinks struct{ CSV, JSONL string }
@@ -39,7 +35,6 @@ type attachment struct {
 }
 
 func (a *attachment) Write(b []byte) (int, error) {
-	_ = http.NewResponseController(a.w).SetWriteDeadline(time.Now().Add(stallLimit))
 	if !a.begun {
 		a.begun = true
 		a.w.Header().Set("Content-Type", a.mediaType)

@@ -117,7 +117,7 @@ func (m *metrics) addTraffic(t *Traffic) {
 	}
 	m.gauge("connections", "Connections to the HBase port.", float64(usage.Connections))
 	m.gauge("scanners", "Scanners that HBase clients have open.", float64(usage.Scanners))
-	m.gauge("bytes_in_flight", "Bytes of HBase calls being answered.", float64(usage.BytesInFlight))
+	m.gauge("bytes_in_flight", "Bytes of calls being answered, over all protocols.", float64(usage.BytesInFlight))
 	for k, calls := range t.read() {
 		within, sum := map[float64]uint64{}, uint64(0)
 		for i, n := range calls.buckets[:buckets-1] {

@@ -62,7 +62,6 @@ func (c *call) showWith(status int, name, title string, page any) error {
 		return err
 	}
 	c.w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(stallLimit))
 	c.w.WriteHeader(status)
 	_, _ = text.WriteTo(c.w) // the visitor has left
 	return nil

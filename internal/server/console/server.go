@@ -85,7 +85,7 @@ func New(db store.Store, options Options) *Server {
 
 // Serve answers the listener's clients until it is closed, as Shutdown does.
 func (s *Server) Serve(listener net.Listener) error {
-	return s.http.Serve(gateway.Limit(listener, maxConnections, s.log))
+	return s.http.Serve(gateway.Limit(listener, limit.Limits{Connections: maxConnections, Stall: s.budget.Stall}, s.log))
 }
 
 // Shutdown lets running requests finish until ctx ends, and then cancels them.

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"math"
 	"net"
+	"net/http"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -154,7 +155,7 @@ func TestLimitHangsUpOnTheExcess(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	listener, accepted := gateway.Limit(inner, 1, slog.New(slog.DiscardHandler)), make(chan net.Conn)
+	listener, accepted := gateway.Limit(inner, limit.Limits{Connections: 1}, slog.New(slog.DiscardHandler)), make(chan net.Conn)
 	defer listener.Close()
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
@@ -179,5 +180,32 @@ func TestLimitHangsUpOnTheExcess(t *testing.T) {
 	defer served.Close()
 	if served.RemoteAddr().String() != third.LocalAddr().String() {
 		t.Errorf("the freed place went to %v, not %v", served.RemoteAddr(), third.LocalAddr())
+	}
+}
+
+func TestAClientThatStopsReadingAfterOneResponseIsCutOff(t *testing.T) {
+	inner, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	cutOff := make(chan struct{})
+	server := http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/large" {
+			defer close(cutOff)
+			_, _ = w.Write(make([]byte, 64<<20)) // more than the sockets' buffers take
+		}
+	})}
+	defer server.Close()
+	go func() {
+		_ = server.Serve(gateway.Limit(inner, limit.Limits{Stall: 2 * time.Second}, slog.New(slog.DiscardHandler)))
+	}()
+
+	client, err := net.Dial("tcp", inner.Addr().String())
+	must(t, err)
+	defer client.Close()
+	_, err = io.WriteString(client, "GET / HTTP/1.1\r\nHost: localhost\r\n\r\nGET /large HTTP/1.1\r\nHost: localhost\r\n\r\n")
+	must(t, err)
+	select {
+	case <-cutOff:
+	case <-time.After(time.Minute):
+		t.Fatal("the second response is still being written")
 	}
 }

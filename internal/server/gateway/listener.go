@@ -33,8 +33,8 @@ func NewDoor(options Options) *Door {
 func (d *Door) Guard(inner net.Listener) net.Listener { return &limitedListener{inner, d} }
 
 // Limit guards a listener that shares its limit with no other.
-func Limit(inner net.Listener, connections int, log *slog.Logger) net.Listener {
-	return NewDoor(Options{Budget: limit.New(limit.Limits{Connections: connections}), Logger: log}).Guard(inner)
+func Limit(inner net.Listener, limits limit.Limits, log *slog.Logger) net.Listener {
+	return NewDoor(Options{Budget: limit.New(limits), Logger: log}).Guard(inner)
 }
 
 type limitedListener struct {
@@ -72,6 +72,12 @@ type limitedConn struct {
 }
 
 func (c *limitedConn) Write(p []byte) (int, error) { return c.out.Write(p) }
+
+// SetWriteDeadline leaves the deadline to the [limit.Writer]. net/http clears it after
+// each response and handshake, which the writer would not notice in time.
+func (c *limitedConn) SetWriteDeadline(time.Time) error { return nil }
+
+func (c *limitedConn) SetDeadline(t time.Time) error { return c.SetReadDeadline(t) }
 
 func (c *limitedConn) Close() error {
 	defer c.release()

@@ -117,7 +117,9 @@ func (c *call) readBody(largest int) ([]byte, error) {
 	default:
 		return nil, statusErrorf(http.StatusUnsupportedMediaType, "content encoding %q is not supported; use gzip or none", encoding)
 	}
-	c.claim.Await(int(c.r.ContentLength))
+	if c.r.ContentLength > limit.Small {
+		c.claim.Await(int(c.r.ContentLength))
+	}
 	body, err := io.ReadAll(c.claim.Count(reader))
 	if errors.Is(err, limit.ErrOverloaded) {
 		c.claim.Release()

@@ -48,7 +48,9 @@ func New(db store.Store, options gateway.Options, hosts ...string) *Server {
 		door: gateway.NewDoor(options), budget: options.Budget, tls: options.TLS, log: options.Logger,
 	}
 	s.http.Handler = webguard.Protect(http.HandlerFunc(s.handle), hosts...)
-	s.http.ReadHeaderTimeout = s.budget.Stall
+	// This covers the headers, and a body that no handler reads and net/http drains.
+	// readBody extends it. Between requests a client may be silent for ever.
+	s.http.ReadTimeout, s.http.IdleTimeout = s.budget.Stall, -1
 	s.http.ErrorLog = slog.NewLogLogger(s.log.Handler(), slog.LevelWarn)
 	s.http.BaseContext = func(net.Listener) context.Context { return calls }
 	return s
