@@ -20,7 +20,9 @@ var ErrOverloaded = fmt.Errorf("too many bytes are in flight (--max-in-flight): 
 // Budget counts the bytes in flight. The servers of a process share one.
 type Budget struct {
 	Limits
-	inFlight atomic.Int64
+	inFlight  atomic.Int64
+	waiting   atomic.Int64 // the part of inFlight whose claims wait for more
+	overdrawn atomic.Bool  // by one claim
 }
 
 // New returns an unused budget.
@@ -36,9 +38,10 @@ func (b *Budget) Claim(ctx context.Context) Claim { return Claim{Context: ctx, b
 // context of a read, it counts rows while the store gathers them.
 type Claim struct {
 	context.Context
-	budget *Budget
-	held   int
-	waited time.Duration // for room, in this call
+	budget    *Budget
+	held      int
+	waited    time.Duration // for room, in this call
+	overdraws bool
 }
 
 // Value makes the claim its own [meter.Meter].
@@ -82,7 +85,13 @@ func (c *Claim) Add(size int) {
 }
 
 // Set is [Claim.Add] for a new total.
-func (c *Claim) Set(size int) { c.Add(size - c.held) }
+func (c *Claim) Set(size int) {
+	c.Add(size - c.held)
+	if c.overdraws && (size == 0 || c.budget.InFlight() <= c.budget.BytesInFlight) {
+		c.overdraws = false
+		c.budget.overdrawn.Store(false)
+	}
+}
 
 // Release gives everything back, and readies the claim for another call.
 func (c *Claim) Release() {
@@ -94,20 +103,42 @@ func (c *Claim) Release() {
 // always has room, or one larger than the budget could never run.
 func (c *Claim) Fits(size int) bool {
 	total, limit := c.budget.inFlight.Load(), c.budget.BytesInFlight
-	return total+int64(size) <= limit || total-int64(c.held) <= limit/4
+	return c.overdraws || total+int64(size) <= limit || total-int64(c.held) <= limit/4
 }
 
 // Await reports whether there is room. It waits a little in each call, since a
 // burst passes sooner than a client would retry.
 func (c *Claim) Await(size int) bool {
-	const pause, waitsPerStall = 20 * time.Millisecond, 30
-	for ; !c.Fits(size); c.waited += pause {
+	if c.Fits(size) {
+		return true
+	}
+	const pause, waitsPerStall, patienceInLine = 20 * time.Millisecond, 30, 10
+	c.budget.waiting.Add(int64(c.held))
+	defer c.budget.waiting.Add(-int64(c.held))
+	underWay := c.held > Small
+	for !c.Fits(size) {
+		if underWay && c.overdraw() {
+			break
+		}
 		if c.waited >= c.budget.Stall/waitsPerStall || c.Err() != nil {
 			return false
 		}
 		time.Sleep(pause)
+		if underWay && c.budget.overdrawn.Load() {
+			c.waited += pause / patienceInLine // its turn comes when that large call ends
+		} else {
+			c.waited += pause
+		}
 	}
 	return true
+}
+
+// overdraw lets one claim at a time pass the limit, if the budget is held by calls
+// that wait for each other. None of them would ever make room.
+func (c *Claim) overdraw() bool {
+	b := c.budget
+	c.overdraws = b.inFlight.Load()-b.waiting.Load() <= b.BytesInFlight/4 && b.overdrawn.CompareAndSwap(false, true)
+	return c.overdraws
 }
 
 // Grow counts bytes that are about to be allocated, or returns [ErrOverloaded].
