@@ -3,13 +3,16 @@ package limits
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"net"
+	"net/http"
 	"os"
 	"runtime"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -51,7 +54,8 @@ func TestSurvivesUnderAMemoryCap(t *testing.T) {
 	o := testsize.Pick(
 		ordeal{"--cache 8MiB --max-in-flight 8MiB --stall-timeout 3s", 8 << 20, 300e6, 20, 150, 200},
 		ordeal{"", 256 << 20, 1e9, 200, 1000, 4000})
-	s := serve(t, append(strings.Fields(o.flags), "--data", t.TempDir())...)
+	consolePort := fmt.Sprint(peers.FreePort(t))
+	s := serve(t, append(strings.Fields(o.flags), "--data", t.TempDir(), "--web-port", consolePort)...)
 	if testsize.Full() {
 		t.Logf("capping memory with a cgroup: error %v", capMemory(t, s.Process, o.capBytes))
 	}
@@ -127,9 +131,38 @@ func TestSurvivesUnderAMemoryCap(t *testing.T) {
 			t.Fatalf("table %d has %d rows, want %d", i, count, rounds*rowsPerBatch)
 		}
 	}
-	eventually(t, "the memory of the deaf clients to come back", func() bool { return forgetful[1].get(blobs, "large") == nil })
-	t.Logf("%d MB in %d tables, %d abandoned scanners, %d connections that never read", batches*rowsPerBatch*valueBytes/1e6, o.tables, abandoned, len(deaf))
+	// The deaf have still read nothing, so only cutting them off can free their bytes.
+	eventually(t, "every byte in flight to come back", func() bool { return strings.Contains(metrics(t, consolePort), "\nwiderow_bytes_in_flight 0\n") })
+	check(t, forgetful[1].get(blobs, "large"))
+	cutOff := 0
+	eventually(t, "deaf connections to be found closed", func() bool { cutOff = countClosed(deaf); return cutOff > 0 })
+	t.Logf("%d MB in %d tables, %d abandoned scanners, %d connections that never read, %d of them cut off", batches*rowsPerBatch*valueBytes/1e6, o.tables, abandoned, len(deaf), cutOff)
 	check(t, s.Terminate(os.Interrupt))
+}
+
+func metrics(t *testing.T, consolePort string) string {
+	response, err := http.Get("http://127.0.0.1:" + consolePort + "/metrics")
+	check(t, err)
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	check(t, err)
+	return string(text)
+}
+
+// countClosed drains the sockets. Those that were sent only refusals hold nothing, and stay open.
+func countClosed(sockets []*net.TCPConn) int {
+	var closed atomic.Int64
+	var draining sync.WaitGroup
+	for _, socket := range sockets {
+		draining.Go(func() {
+			_ = socket.SetReadDeadline(time.Now().Add(time.Second))
+			if _, err := io.Copy(io.Discard, socket); !errors.Is(err, os.ErrDeadlineExceeded) {
+				closed.Add(1)
+			}
+		})
+	}
+	draining.Wait()
+	return int(closed.Load())
 }
 
 // stopReading opens connections that each ask for tens of megabytes, and read none.
