@@ -8,9 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
-	"net/netip"
 	"os"
-	"slices"
 
 	"github.com/widerow/widerow/internal/tlsdir"
 )
@@ -34,11 +32,10 @@ func (f *accessFlags) secure(ctx context.Context, webPort port, log *slog.Logger
 		}
 		f.forBrowsers = &tls.Config{Certificates: f.forClients.Certificates}
 	}
-	addresses, err := net.DefaultResolver.LookupNetIP(ctx, "ip", string(f.Listen))
+	exposed, err := f.Listen.exposed(ctx)
 	if err != nil {
 		return fmt.Errorf("--listen %s: %w", f.Listen, err)
 	}
-	exposed := slices.ContainsFunc(addresses, func(a netip.Addr) bool { return !a.IsLoopback() })
 	openConsole := webPort != portOff && os.Getenv(webPasswordVariable) == ""
 	switch {
 	case f.TLS == "" && !exposed, f.TLS != "" && !openConsole:

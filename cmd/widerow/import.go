@@ -147,7 +147,7 @@ type rejectFile struct {
 
 func (f *rejectFile) add(r transfer.Rejection) (err error) {
 	if f.file == nil {
-		if f.file, err = os.Create(f.path); err != nil {
+		if f.file, err = createPrivate(f.path); err != nil {
 			return fmt.Errorf("line %d was rejected (%s), and the list cannot be written; name another place with --rejects: %w", r.Line, r.Reason, err)
 		}
 		f.out = csv.NewWriter(f.file)
@@ -158,6 +158,17 @@ func (f *rejectFile) add(r transfer.Rejection) (err error) {
 		f.first = append(f.first, r)
 	}
 	return f.out.Write([]string{strconv.Itoa(r.Line), typed.Defuse(r.Reason), typed.Defuse(r.Source)})
+}
+
+// createPrivate is [os.Create] for a file that only its owner may read.
+func createPrivate(path string) (*os.File, error) {
+	const ownerOnly = 0o600
+	if old, err := os.Stat(path); err == nil && old.Mode().IsRegular() {
+		if err := os.Chmod(path, ownerOnly); err != nil {
+			return nil, err
+		}
+	}
+	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, ownerOnly)
 }
 
 func (f *rejectFile) close() error {

@@ -60,6 +60,12 @@ func (h *listenHost) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// exposed reports whether the host has an address beyond loopback.
+func (h listenHost) exposed(ctx context.Context) (bool, error) {
+	addresses, err := net.DefaultResolver.LookupNetIP(ctx, "ip", string(h))
+	return slices.ContainsFunc(addresses, func(a netip.Addr) bool { return !a.IsLoopback() }), err
+}
+
 // bindAll opens every endpoint's port, or none. It opens the first one last, so
 // that a script which waits for that port finds the others open too.
 func (h listenHost) bindAll(ctx context.Context, endpoints []endpoint) (listeners [][]net.Listener, err error) {

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/widerow/widerow/internal/server/webguard"
 	"github.com/widerow/widerow/migrate"
 )
 
@@ -16,15 +17,17 @@ const lagLogInterval = 10 * time.Second
 
 type migrateRunCmd struct {
 	migrationFlags
-	Follow  bool   `help:"Keep applying the binary log until stopped."`
-	Resync  bool   `help:"Give up the stored position: compare every row, mend the target, and go on from the present."`
-	Metrics string `placeholder:"[HOST]:PORT" help:"Serve Prometheus metrics at /metrics. The default host is 127.0.0.1."`
+	Follow    bool     `help:"Keep applying the binary log until stopped."`
+	Resync    bool     `help:"Give up the stored position: compare every row, mend the target, and go on from the present."`
+	Metrics   string   `placeholder:"[HOST]:PORT" help:"Serve Prometheus metrics at /metrics. The default host is 127.0.0.1; beyond loopback it needs --insecure."`
+	Insecure  bool     `help:"Allow --metrics beyond loopback, although anyone who can connect can read them."`
+	AllowHost []string `help:"Public DNS name that the metrics are fetched by, or * for any. Addresses and local names always work." placeholder:"NAME"`
 }
 
 func (c *migrateRunCmd) Run(ctx context.Context, std *stdio) error {
 	metrics, logLag := &migrate.Metrics{}, lagLogger(std.Log)
 	if c.Metrics != "" {
-		stop, err := serveMigrationMetrics(c.Metrics, metrics, std.Log)
+		stop, err := c.serveMetrics(ctx, metrics, std.Log)
 		if err != nil {
 			return fmt.Errorf("--metrics: %w", err)
 		}
@@ -63,13 +66,21 @@ func lagLogger(log *slog.Logger) func(migrate.Status) {
 	}
 }
 
-func serveMigrationMetrics(address string, metrics http.Handler, log *slog.Logger) (stop func(), err error) {
-	host, port, err := net.SplitHostPort(address)
+func (c *migrateRunCmd) serveMetrics(ctx context.Context, metrics http.Handler, log *slog.Logger) (stop func(), err error) {
+	host, port, err := net.SplitHostPort(c.Metrics)
 	if err != nil {
-		host, port = "", address
+		host, port = "", c.Metrics
 	}
 	if host == "" {
-		host = "127.0.0.1"
+		host = loopbackV4
+	}
+	switch exposed, err := listenHost(host).exposed(ctx); {
+	case err != nil:
+		return nil, err
+	case exposed && !c.Insecure:
+		return nil, fmt.Errorf("%s lets other machines read the metrics, which have no TLS or password; add --insecure if that network is trusted", host)
+	case exposed:
+		log.Warn("anyone who can connect can read the metrics", "address", host)
 	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(host, port))
 	if err != nil {
@@ -77,7 +88,7 @@ func serveMigrationMetrics(address string, metrics http.Handler, log *slog.Logge
 	}
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", metrics)
-	server := &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
+	server := &http.Server{Handler: webguard.Protect(mux, append(c.AllowHost, host)...), ReadTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }()
 	log.Info("serving metrics", "url", "http://"+listener.Addr().String()+"/metrics")
 	return func() { _ = server.Close() }, nil

@@ -73,7 +73,7 @@ func (c *serveCmd) Run(ctx context.Context, std *stdio) error {
 	if !c.Memory {
 		c.tuneMemory(c.Cache)
 	}
-	db, err := c.open(ctx, std)
+	db, err := c.open(ctx, budget, std)
 	if err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (c *serveCmd) Run(ctx context.Context, std *stdio) error {
 	return nil
 }
 
-func (c *serveCmd) open(ctx context.Context, std *stdio) (store.Host, error) {
+func (c *serveCmd) open(ctx context.Context, budget *limit.Budget, std *stdio) (store.Host, error) {
 	options := embedded.Options{NoFsync: !c.Fsync, CacheSize: int64(c.Cache), Logger: std.Log}
 	if c.Memory {
 		std.Log.Info("keeping the data in memory only")
@@ -98,7 +98,7 @@ func (c *serveCmd) open(ctx context.Context, std *stdio) (store.Host, error) {
 		return nil, errors.New("--data takes a folder on this machine, such as ./data, not an address")
 	}
 	std.Log.Info("opening the data folder", "folder", folder, "fsync", c.Fsync)
-	return ownFolder(ctx, folder, options, std)
+	return ownFolder(ctx, folder, options, budget, std)
 }
 
 // serve runs the endpoints until ctx ends or one of them fails.

@@ -13,6 +13,7 @@ import (
 	"github.com/widerow/widerow/embedded"
 	"github.com/widerow/widerow/internal/attach"
 	"github.com/widerow/widerow/internal/location"
+	"github.com/widerow/widerow/internal/server/limit"
 	"github.com/widerow/widerow/store"
 )
 
@@ -90,9 +91,9 @@ type ownedFolder struct {
 }
 
 // ownFolder opens a folder for a command that cannot work through another.
-func ownFolder(ctx context.Context, folder string, opts embedded.Options, std *stdio) (ownedFolder, error) {
+func ownFolder(ctx context.Context, folder string, opts embedded.Options, budget *limit.Budget, std *stdio) (ownedFolder, error) {
 	opts.Logger = std.Log
-	owner, err := attach.Own(ctx, folder, attach.Options{Command: std.command, Store: opts})
+	owner, err := attach.Own(ctx, folder, attach.Options{Command: std.command, Store: opts, Budget: budget})
 	return ownedFolder{owner, std}, err
 }
 

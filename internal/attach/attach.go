@@ -27,6 +27,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/widerow/widerow/embedded"
+	"github.com/widerow/widerow/internal/server/limit"
 	"github.com/widerow/widerow/store"
 )
 
@@ -50,6 +51,8 @@ type Options struct {
 	Command string
 	// Store applies if the command becomes the owner. Its Logger must be set.
 	Store embedded.Options
+	// Budget, if the command becomes the owner, limits its guests. Nil gives them the defaults.
+	Budget *limit.Budget
 	// OwnerLost, if set, is called when the command is a guest and its owner goes,
 	// so that it need not wait for its next call to find out.
 	OwnerLost func(error)

@@ -56,7 +56,7 @@ func own(ctx context.Context, dir string, lock *flock.Flock, opts Options) (*Own
 	}
 	o := &Owner{Store: db, dir: dir, lock: lock, log: opts.Store.Logger, guests: map[net.Conn]struct{}{}, left: make(chan struct{}, 1)}
 	o.close = sync.OnceValue(o.release)
-	if err := o.publish(opts.Command); err != nil {
+	if err := o.publish(opts); err != nil {
 		o.log.Warn("other commands cannot use the data folder while this one runs", "folder", dir, "cause", err)
 		_ = lock.Unlock() // so that they are told, and do not wait for a door
 	}
@@ -79,7 +79,7 @@ func openStore(ctx context.Context, dir string, opts embedded.Options) (*embedde
 		"stop that program, or run widerow serve on the folder and give both its hbase:// address", store.ErrLocked, dir)
 }
 
-func (o *Owner) publish(command string) error {
+func (o *Owner) publish(opts Options) error {
 	sockets := filepath.Join(o.dir, socketsDir)
 	removeSockets(sockets) // of an owner that died, since we hold the lock
 	if err := os.MkdirAll(sockets, ownerOnly); err != nil {
@@ -88,7 +88,7 @@ func (o *Owner) publish(command string) error {
 	if err := os.Chmod(sockets, ownerOnly); err != nil {
 		return err
 	}
-	hello := greeting{Version: protocolVersion, Command: command, PID: os.Getpid(), Socket: rand.Text()[:12]}
+	hello := greeting{Version: protocolVersion, Command: opts.Command, PID: os.Getpid(), Socket: rand.Text()[:12]}
 	calls, err := listen(filepath.Join(sockets, hello.Socket))
 	if err != nil {
 		return err
@@ -97,7 +97,7 @@ func (o *Owner) publish(command string) error {
 		return errors.Join(err, calls.Close())
 	}
 	// It has no log, since what guests do is theirs to report.
-	o.server = native.New(o.Store, native.Options{AwaitCompactions: true})
+	o.server = native.New(o.Store, native.Options{AwaitCompactions: true, Budget: opts.Budget})
 	go func() { _ = o.server.Serve(calls) }()
 	go o.answerDoor(hello)
 	return nil

@@ -46,7 +46,7 @@ func Protect(next http.Handler, hosts ...string) http.Handler {
 			return
 		}
 		if err := origins.Check(r); err != nil {
-			http.Error(w, "Forbidden: "+err.Error(), http.StatusForbidden)
+			http.Error(w, "Forbidden: "+err.Error()+"; send it from this server's own pages or from a program, and have any proxy pass the Host header on unchanged", http.StatusForbidden)
 			return
 		}
 		next.ServeHTTP(w, r)
