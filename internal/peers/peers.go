@@ -112,12 +112,20 @@ func FreePort(t testing.TB) int {
 	return port
 }
 
+// givenPorts may still look free to the system, since their takers bind them later.
+var givenPorts sync.Map
+
 func freePort() (int, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return 0, fmt.Errorf("find a free port: %w", err)
 	}
-	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
+	defer listener.Close() // held until then, so that another attempt gets another port
+	port := listener.Addr().(*net.TCPAddr).Port
+	if _, given := givenPorts.LoadOrStore(port, true); given {
+		return freePort()
+	}
+	return port, nil
 }
 
 // UniqueName returns prefix with a random suffix, to name a table, namespace
