@@ -3,6 +3,7 @@ package migration
 import (
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/widerow/widerow/test/speed/figures"
 )
@@ -83,7 +84,7 @@ func reportLag(w io.Writer, all []result) {
 		rate := runs(func(f following) float64 { return f.rate })
 		highest := runs(func(f following) float64 { return f.maxLag.Seconds() })
 		target := "under 1 s"
-		if highest.Median() >= 1 {
+		if slices.Max(highest) >= 1 {
 			target += ", **missed**"
 		} else if rate.Median() < 0.98*changesPerSecond {
 			target += ", **not shown**: the source fell short of the rate"
