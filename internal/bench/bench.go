@@ -50,7 +50,9 @@ func Run(ctx context.Context, db store.Store, opts Options, report func(Result))
 	}()
 	for _, w := range workloads {
 		result, err := w.measure(ctx, &t, opts)
-		if err != nil {
+		if err != nil && ctx.Err() != nil {
+			return fmt.Errorf("the benchmark was interrupted: %w", ctx.Err())
+		} else if err != nil {
 			return fmt.Errorf("%s: %w", w.name, err)
 		}
 		report(result)
