@@ -50,10 +50,11 @@ type regionRecord struct {
 }
 
 type snapshotRecord struct {
-	Name    string
-	Folder  string
-	Created time.Time
-	Table   tableRecord
+	Name         string
+	Folder       string
+	Created      time.Time
+	Table        tableRecord
+	ManifestSize int64 // of its checkpoint; zero if that was not recorded
 }
 
 // catalog is everything but the cells. It is never changed, only replaced, so

@@ -77,6 +77,24 @@ func TestDamageToAnyFileIsNamedOrHarmless(t *testing.T) {
 	t.Log(outcomes)
 }
 
+// Cut between two records, a manifest is well formed, and describes an earlier time.
+func TestASnapshotsManifestCutAnywhereIsNamed(t *testing.T) {
+	ctx, fs := t.Context(), vfs.NewMem()
+	s := openOn(t, fs, "data", Options{})
+	ok(t, s.CreateTable(ctx, store.NewTable("t", "a")))
+	fill(t, s, 20, asIs)
+	fill(t, s, 10, func(m store.Mutation) store.Mutation { return store.DeleteUpTo(m.Row, 2000) })
+	ok(t, s.TakeSnapshot(ctx, "s", "t"))
+	files := filesUnder(fs, "data/snapshots")
+	manifest := files[slices.IndexFunc(files, func(name string) bool { return strings.HasPrefix(path.Base(name), "MANIFEST") })]
+	for left := must(fs.Stat(manifest)).Size() - 1; left >= 0; left-- {
+		harmFile(t, fs, manifest, func(b []byte) []byte { return b[:left] })
+		if err := s.CloneSnapshot(ctx, "s", "clone"); !errors.Is(err, store.ErrCorrupt) {
+			t.Fatalf("with %d bytes left, cloning gave %v", left, err)
+		}
+	}
+}
+
 // The footer is the one part of a table file that has no checksum.
 func TestEveryBitOfAFooterIsCheckedOrUnused(t *testing.T) {
 	const footerSize, versionFromEnd = 53, 12

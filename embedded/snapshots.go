@@ -31,7 +31,7 @@ func (s *Store) TakeSnapshot(ctx context.Context, name, table string) error {
 			return err
 		}
 		snapshot := snapshotRecord{Name: name, Folder: rand.Text(), Created: time.UnixMilli(s.clock.now()), Table: t.tableRecord}
-		if err := s.checkpoint(snapshot); err != nil {
+		if snapshot.ManifestSize, err = s.checkpoint(snapshot); err != nil {
 			return errors.Join(snapshotError(name, disk.Classify(err)), s.folder.fs.RemoveAll(s.snapshotPath(snapshot)))
 		}
 		e.snapshots[name] = snapshot
@@ -40,13 +40,13 @@ func (s *Store) TakeSnapshot(ctx context.Context, name, table string) error {
 	})
 }
 
-func (s *Store) checkpoint(snapshot snapshotRecord) error {
+func (s *Store) checkpoint(snapshot snapshotRecord) (manifestSize int64, _ error) {
 	if err := s.db.Admit(0); err != nil {
-		return err
+		return 0, err
 	}
 	// Flushing first leaves little to flush while the writers wait.
 	if err := s.db.Flush(); err != nil {
-		return err
+		return 0, err
 	}
 	s.writes.Lock()
 	defer s.writes.Unlock()
@@ -144,7 +144,7 @@ func (s *Store) revive(ctx context.Context, name string, place func(*catalog, *t
 }
 
 func (s *Store) copySnapshot(ctx context.Context, snapshot snapshotRecord, to tableRecord) error {
-	source, err := s.db.OpenCheckpoint(s.snapshotPath(snapshot))
+	source, err := s.db.OpenCheckpoint(s.snapshotPath(snapshot), snapshot.ManifestSize)
 	if err != nil {
 		return err
 	}
