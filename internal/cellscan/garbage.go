@@ -20,7 +20,7 @@ type Collector struct {
 
 	cursor   cursor
 	markers  markers
-	versions int
+	versions int // kept so far in this column
 }
 
 // Rows calls visit with each row in the iterator's bounds, until it returns an
@@ -77,9 +77,10 @@ func (g *Collector) isGarbage() bool {
 	case g.markers.hideFrom(timestamp), g.markers.hideExactly(timestamp):
 		return true
 	}
-	if g.versions++; g.versions > f.Versions || expired && g.versions > f.MinVersions {
+	if g.versions >= f.Versions || expired && g.versions >= f.MinVersions {
 		return true
 	}
+	g.versions++
 	g.Waiting = g.Waiting || c.header.TTL != 0 || f.TTL != 0 && !expired
 	return false
 }

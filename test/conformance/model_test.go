@@ -3,6 +3,7 @@ package conformance
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/widerow/widerow/embedded"
@@ -13,7 +14,14 @@ import (
 )
 
 func TestEmbeddedAgreesWithModel(t *testing.T) {
+	// These compact markers that lie behind an expired version.
+	seeds := []uint64{24, 38}
 	for seed := range testsize.Pick[uint64](12, 300) {
+		if !slices.Contains(seeds, seed) {
+			seeds = append(seeds, seed)
+		}
+	}
+	for _, seed := range seeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			t.Parallel()
 			compareWithModel(t, seed)
