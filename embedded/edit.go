@@ -100,7 +100,7 @@ func (e *edit) remove(kind byte, name string) {
 	e.err = errors.Join(e.err, e.batch.Delete(systemKey(kind, name), nil))
 }
 
-// freeSpace gives back the disk of a space. Scans that are open keep their view.
+// freeSpace gives back the disk of a space. It leaves the views of open scans too.
 func (s *Store) freeSpace(space cellkey.Space) error {
 	lower, upper := space.Bounds(nil, nil)
 	return s.db.Excise(context.Background(), pebble.KeyRange{Start: lower, End: upper})

@@ -64,6 +64,7 @@ type Store struct {
 
 	rows        *rowcache.Cache
 	deadRuns    chan deadRun
+	resting     resting
 	rowLocks    rowLocks
 	nonces      nonces
 	tieWarnings atomic.Int64 // when the last one was logged
@@ -154,8 +155,7 @@ func (s *Store) Close() error {
 		<-s.idle
 	}
 	for sc := range s.scanners.Range {
-		// Its errors have already been reported to whoever was reading.
-		_ = sc.(*scanner).release()
+		sc.(*scanner).release()
 	}
 	return errors.Join(s.db.Close(), s.lock.Close())
 }

@@ -80,19 +80,12 @@ func (s *gapState) confirm() {
 	s.surveying = nil
 }
 
-// openRows begins a scan that jumps over the gaps which held while its view was taken.
-func (s *Store) openRows(t *table, region store.Region, scan store.Scan, report func([]byte)) (*cellscan.Scanner, error) {
-	state := t.gaps.state.Load()
-	rows, err := cellscan.Open(s.db, &t.Table, region, scan, s.clock.now())
-	if err != nil {
-		return nil, err
-	}
-	var known []cellscan.Gap
+// gapsUnchangedSince returns the known gaps, if state is still the table's.
+func (s *Store) gapsUnchangedSince(t *table, state *gapState) []cellscan.Gap {
 	if loads, _ := s.db.Loads(); state != nil && state == t.gaps.state.Load() && state.loads == loads {
-		known = state.known
+		return state.known
 	}
-	rows.SkipGaps(known, report)
-	return rows, nil
+	return nil
 }
 
 // reportDeadRun drops the report if too many wait. The next scan makes it again.
@@ -150,12 +143,13 @@ func (s *Store) survey(t *table, start []byte) error {
 
 func (s *Store) firstLiveRow(t *table, scan store.Scan) ([]byte, error) {
 	scan.Batch = 1
-	rows, err := s.openRows(t, store.Region{Table: t.Name}, scan, nil)
+	sc, err := s.newScanner(t, store.Region{Table: t.Name}, scan, nil)
 	if err != nil {
 		return nil, err
 	}
+	defer sc.release()
 	var page store.Page
-	if err := cmp.Or(rows.Next(s.closing, &page, store.PageLimits{Results: 1}), rows.Close()); err != nil || len(page.Rows) == 0 {
+	if err := sc.read(s.closing, &page, store.PageLimits{Results: 1}); err != nil || len(page.Rows) == 0 {
 		return nil, err
 	}
 	return page.Rows[0].Key, nil

@@ -96,5 +96,6 @@ func (s *Store) noteFlush() {
 			r.unflushed.Store(0)
 		}
 	}
+	s.resting.noteFlush()
 	signal(s.flushed)
 }

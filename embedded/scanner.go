@@ -3,7 +3,8 @@ package embedded
 import (
 	"context"
 	"fmt"
-	"slices"
+
+	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/widerow/widerow/internal/cellscan"
 	"github.com/widerow/widerow/internal/disk"
@@ -11,11 +12,13 @@ import (
 )
 
 // scanner is an open scan of one region. It goes on through splits and changes
-// of settings, but not once its table is disabled or its cells are replaced.
+// of settings, but not once its table is disabled or a family that it reads is gone.
 type scanner struct {
-	store  *Store
-	region *region
-	rows   *cellscan.Scanner
+	store       *Store
+	region      *region
+	view        *pebble.Snapshot
+	rows        *cellscan.Scanner
+	flushesSeen uint64 // when it last opened its iterators
 }
 
 // OpenScanner implements [store.Host].
@@ -40,19 +43,26 @@ func (s *Store) openScanner(region store.Region, scan store.Scan) (*scanner, err
 		if err != nil {
 			return nil, err
 		}
-		rows, err := s.openRows(t, region, scan, func(start []byte) { s.reportDeadRun(t, start) })
-		if err != nil {
-			return nil, disk.Classify(err)
+		sc, err := s.newScanner(t, region, scan, func(start []byte) { s.reportDeadRun(t, start) })
+		if err != nil || s.isCurrent(t) {
+			return sc, err
 		}
-		if s.isCurrent(t) {
-			sc := &scanner{store: s, region: t.regionOf(region.Start), rows: rows}
-			s.scanners.Store(sc, nil)
-			return sc, nil
-		}
-		if err := rows.Close(); err != nil {
-			return nil, disk.Classify(err)
-		}
+		sc.release()
 	}
+}
+
+// newScanner takes a view, in which the scan jumps over the gaps that held meanwhile.
+func (s *Store) newScanner(t *table, region store.Region, scan store.Scan, reportDeadRun func([]byte)) (*scanner, error) {
+	state, view := t.gaps.state.Load(), s.db.NewSnapshot()
+	rows, err := cellscan.Open(view, &t.Table, region, scan, s.clock.now())
+	if err != nil {
+		s.db.Retire(view)
+		return nil, err
+	}
+	rows.SkipGaps(s.gapsUnchangedSince(t, state), reportDeadRun)
+	sc := &scanner{store: s, region: t.regionOf(region.Start), view: view, rows: rows}
+	s.scanners.Store(sc, nil)
+	return sc, nil
 }
 
 func (sc *scanner) Next(ctx context.Context, page *store.Page, limits store.PageLimits) error {
@@ -60,39 +70,49 @@ func (sc *scanner) Next(ctx context.Context, page *store.Page, limits store.Page
 		return err
 	}
 	defer sc.store.leave()
-	opened := sc.region.table
-	t, err := sc.store.catalog.Load().enabledTable(opened.Name)
-	if err != nil {
-		return err
-	}
-	if t != opened && !sharesCells(t, opened) {
-		return fmt.Errorf("table %q was emptied or replaced during the scan: %w", t.Name, store.ErrNoRegion)
-	}
-	err = sc.rows.Next(ctx, page, limits)
+	err := sc.read(ctx, page, limits)
 	sc.store.requests.Add(1)
 	sc.region.reads.Add(int64(len(page.Rows)))
 	return disk.Classify(err)
 }
 
-func sharesCells(a, b *table) bool {
-	for _, space := range a.Spaces {
-		if slices.Contains(b.Spaces, space) {
-			return true
+func (sc *scanner) read(ctx context.Context, page *store.Page, limits store.PageLimits) (err error) {
+	sc.store.resting.remove(sc)
+	defer func() {
+		if err == nil && page.More {
+			sc.store.resting.add(sc)
+		} else {
+			sc.rows.Park()
 		}
+	}()
+	page.Reset()
+	if err := sc.rows.Resume(); err != nil {
+		return err
 	}
-	return false
+	// A space is cut out only after the catalog has given it up, and then stays in open iterators.
+	t, err := sc.store.catalog.Load().enabledTable(sc.region.Table)
+	if err != nil {
+		return err
+	}
+	if !sc.rows.ReadsOnly(t.Spaces) {
+		return fmt.Errorf("table %q was emptied, was replaced or lost a family during the scan: %w", t.Name, store.ErrNoRegion)
+	}
+	return sc.rows.Next(ctx, page, limits)
 }
 
 func (sc *scanner) Close() error {
 	// Once the store is closing, it releases the scanner itself.
 	if sc.store.enter(context.Background()) == nil {
 		defer sc.store.leave()
-		return disk.Classify(sc.release())
+		sc.release()
 	}
 	return nil
 }
 
-func (sc *scanner) release() error {
-	sc.store.scanners.Delete(sc)
-	return sc.rows.Close()
+func (sc *scanner) release() {
+	if _, open := sc.store.scanners.LoadAndDelete(sc); open {
+		sc.store.resting.remove(sc)
+		sc.rows.Close()
+		sc.store.db.Retire(sc.view)
+	}
 }

@@ -147,7 +147,7 @@ func TestScansJumpOverDeletedRowsAndMissNothing(t *testing.T) {
 	awaitGap(first, last+1)
 	check("with a gap")
 	for _, reversed := range []bool{false, true} {
-		scanner := must(s.openRows(table, store.Region{Table: "t"}, store.Scan{Reversed: reversed}, func([]byte) { t.Error("the scan read the gap") }))
+		scanner := must(s.newScanner(table, store.Region{Table: "t"}, store.Scan{Reversed: reversed}, func([]byte) { t.Error("the scan read the gap") }))
 		ok(t, scanner.Next(ctx, new(store.Page), store.PageLimits{}))
 		ok(t, scanner.Close())
 	}

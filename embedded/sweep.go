@@ -90,7 +90,7 @@ func (s *Store) rewriteFiles(ctx context.Context, space cellkey.Space, rows stor
 		return err
 	}
 	lower, upper := space.Bounds(rows.Start, rows.End)
-	return s.db.Compact(ctx, lower, upper, false)
+	return s.db.Compact(ctx, lower, upper)
 }
 
 // sweepLoop does in the background what Pebble's compactions cannot, since they

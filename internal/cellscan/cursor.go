@@ -18,7 +18,8 @@ const stepsBeforeSeek = 4
 // cursor walks the stored cells of one family, a row at a time. Rows come in
 // the scan's direction; the cells of a row always come forwards.
 type cursor struct {
-	it       *pebble.Iterator
+	it       *pebble.Iterator // nil while parked
+	place    place
 	space    cellkey.Space
 	reversed bool
 	// onDemand cursors are sent to each row by name, which lets Bloom filters work.

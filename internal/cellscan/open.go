@@ -2,7 +2,6 @@ package cellscan
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -30,10 +29,10 @@ func (t *Table) Family(name string) (*Family, error) {
 	return nil, fmt.Errorf("table %q, family %q: %w", t.Name, name, store.ErrNoFamily)
 }
 
-// Open begins a scan of the part of the scan's range that lies in the region,
-// as the database is now. Cells expire by the clock reading now.
-func Open(db pebble.Reader, t *Table, region store.Region, scan store.Scan, now int64) (*Scanner, error) {
-	s := &Scanner{batch: scan.Batch, reversed: scan.Reversed}
+// Open returns a parked scanner for the part of the scan's range that lies in the
+// region. The view must outlive it. Cells expire by the clock reading now.
+func Open(view *pebble.Snapshot, t *Table, region store.Region, scan store.Scan, now int64) (*Scanner, error) {
+	s := &Scanner{view: view, parked: true, batch: scan.Batch, reversed: scan.Reversed}
 	if err := s.prepare(t, &scan.Select, scan.Raw, now); err != nil {
 		return nil, err
 	}
@@ -41,32 +40,14 @@ func Open(db pebble.Reader, t *Table, region store.Region, scan store.Scan, now 
 		return nil, store.Invalidf("this filter needs whole rows, so the scan cannot have a batch size")
 	}
 	s.cuttable = scan.AllowPartial && !s.wholeRow
-	var first *pebble.Iterator
 	for i := range s.readers {
 		r := &s.readers[i]
 		for j, qualifier := range r.matcher.columns {
 			r.matcher.columns[j] = bytes.Clone(qualifier)
 		}
-		lower, upper := bounds(r.space, region, &scan)
-		if bytes.Compare(lower, upper) >= 0 {
-			s.finished = true
-			break
-		}
-		options := &pebble.IterOptions{LowerBound: lower, UpperBound: upper}
-		var err error
-		// Clones share one view, so a row is never read half written.
-		if first == nil {
-			r.it, err = db.NewIter(options)
-			first = r.it
-		} else {
-			r.it, err = first.Clone(pebble.CloneOptions{IterOptions: options})
-		}
-		if err != nil {
-			return nil, errors.Join(err, s.Close())
-		}
-		if r.reversed, r.onDemand = scan.Reversed, r.deferred; !r.onDemand {
-			r.first()
-		}
+		r.place.lower, r.place.upper = bounds(r.space, region, &scan)
+		r.reversed, r.onDemand = scan.Reversed, r.deferred
+		s.finished = s.finished || bytes.Compare(r.place.lower, r.place.upper) >= 0
 	}
 	return s, nil
 }

@@ -6,9 +6,10 @@ package cellscan
 import (
 	"bytes"
 	"context"
-	"errors"
 	"slices"
 	"time"
+
+	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/internal/cellkey"
@@ -22,6 +23,8 @@ const stepsPerCheck = 1024
 // Scanner reads a range of rows. A result is marked partial only once the row's
 // next cell has been found, so the last piece of a row never is.
 type Scanner struct {
+	view       *pebble.Snapshot
+	parked     bool
 	readers    []familyReader
 	filter     *rowfilter.Run // nil without one
 	wholeRow   bool           // the filter decides after the row's last cell
@@ -57,7 +60,7 @@ type Scanner struct {
 	err      error
 }
 
-// Next fills the page with the next results.
+// Next fills the page with the next results. The scanner must not be parked.
 func (s *Scanner) Next(ctx context.Context, page *store.Page, limits store.PageLimits) error {
 	page.Reset()
 	s.usage = usage{}
@@ -87,17 +90,11 @@ func (s *Scanner) Next(ctx context.Context, page *store.Page, limits store.PageL
 	return s.failure()
 }
 
-// Close releases the scanner's view of the database.
-func (s *Scanner) Close() error {
+// Close ends the scan. Next has reported any fault that its iterators met.
+func (s *Scanner) Close() {
 	s.dead.endRun()
-	var err error
-	for i := range s.readers {
-		if it := s.readers[i].it; it != nil {
-			err = errors.Join(err, it.Close())
-		}
-	}
+	s.Park()
 	s.readers, s.finished, s.inRow = nil, true, false
-	return err
 }
 
 func (s *Scanner) failure() error {

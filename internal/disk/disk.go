@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cockroachdb/crlib/fifo"
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/sstable/block"
@@ -22,6 +23,8 @@ import (
 
 const (
 	maxMemTableSize = 32 << 20
+	// maxBlockLoads bounds the memory of reads from disk, where a block can be as large as a cell.
+	maxBlockLoads = 16
 	// asyncSyncDelay bounds how long an ASYNC_WAL write waits for the log.
 	asyncSyncDelay = 100 * time.Millisecond
 )
@@ -51,7 +54,8 @@ type DB struct {
 	room    room
 	faults  faults
 
-	loads loads
+	loads   loads
+	retired retired
 
 	mu        sync.Mutex
 	asyncSync *time.Timer
@@ -111,6 +115,7 @@ func (d *DB) newOptions() *pebble.Options {
 		FormatMajorVersion:          pebble.FormatColumnarBlocks,
 		DisableWAL:                  d.config.NoLog,
 		CacheSize:                   cacheSize,
+		LoadBlockSema:               fifo.NewSemaphore(maxBlockLoads),
 		MemTableSize:                uint64(min(maxMemTableSize, max(cacheSize/6, 1<<20))),
 		MemTableStopWritesThreshold: 4,
 		L0StopWritesThreshold:       24,
@@ -199,5 +204,6 @@ func (d *DB) Close() error {
 	defer d.mu.Unlock()
 	d.closed = true
 	close(d.faults.closing)
+	d.retired.close()
 	return errors.Join(d.DB.Close(), d.files.witness.close())
 }

@@ -22,6 +22,7 @@ type Budget struct {
 	Limits
 	inFlight  atomic.Int64
 	waiting   atomic.Int64 // the part of inFlight whose claims wait for more
+	queued    atomic.Int64 // what calls that hold little are waiting for
 	overdrawn atomic.Bool  // by one claim
 }
 
@@ -143,11 +144,22 @@ func (c *Claim) overdraw() bool {
 
 // Grow counts bytes that are about to be allocated, or returns [ErrOverloaded].
 func (c *Claim) Grow(size int) error {
-	if c.held+size > Small && !c.Await(size) {
+	if c.held+size > Small && !c.Fits(size) && !c.queue(size) {
 		return ErrOverloaded
 	}
 	c.Add(size)
 	return nil
+}
+
+// queue is [Claim.Await] for bytes that are to be copied. Their source, such as a
+// block with a large cell, stays in memory meanwhile, so only so many may wait.
+func (c *Claim) queue(size int) bool {
+	if c.held > Small {
+		return c.Await(size)
+	}
+	ahead := c.budget.queued.Add(int64(size)) - int64(size)
+	defer c.budget.queued.Add(-int64(size))
+	return ahead < c.budget.BytesInFlight && c.Await(size)
 }
 
 // Page counts and returns the size for a scan's next page: want, or less as room

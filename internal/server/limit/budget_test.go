@@ -3,6 +3,7 @@ package limit
 import (
 	"errors"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -48,6 +49,32 @@ func TestNoCallOverdrawsBesideAHoarder(t *testing.T) {
 		hoarder.Set(100 * mebibyte)
 		if err := claim.Grow(mebibyte); !errors.Is(err, ErrOverloaded) {
 			t.Errorf("got %v, want a refusal", err)
+		}
+	})
+}
+
+func TestOnlyABudgetOfLargeRowsWaitsForRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const rowBytes = 8 * mebibyte
+		budget := New(Limits{})
+		hoarder := budget.Claim(t.Context())
+		hoarder.Set(int(budget.BytesInFlight))
+		var refused atomic.Int64
+		var running sync.WaitGroup
+		for range 100 {
+			running.Go(func() {
+				if claim := budget.Claim(t.Context()); errors.Is(claim.Reading(rowBytes, rowBytes), ErrOverloaded) {
+					refused.Add(1)
+				}
+			})
+		}
+		synctest.Wait()
+		hoarder.Release()
+		if waiting := 100 - refused.Load(); waiting*rowBytes != budget.BytesInFlight {
+			t.Errorf("%d rows wait", waiting)
+		}
+		if running.Wait(); budget.InFlight() != budget.BytesInFlight || budget.queued.Load() != 0 {
+			t.Errorf("those that waited hold %d bytes, and %d are still queued", budget.InFlight(), budget.queued.Load())
 		}
 	})
 }

@@ -51,10 +51,9 @@ func (l Limits) withDefaults() Limits {
 // LeaseCheck is how often a server should look for scanners past [Limits.Lease].
 const LeaseCheck = 250 * time.Millisecond
 
-// Lease returns how long an unused scanner may keep its view at this moment. A
-// view pins the write buffers of its time, so under heavy writing a few abandoned
-// scanners would fill any memory within ScannerLease. The lease therefore shrinks
-// once live data nears Go's memory limit.
+// Lease returns how long an unused scanner may keep its view at this moment. Each
+// may hold a row that it has read ahead, so the lease shrinks once live data nears
+// Go's memory limit.
 func (l Limits) Lease() time.Duration {
 	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/gomemlimit:bytes"}}
 	metrics.Read(heap)
