@@ -132,10 +132,18 @@ func TestSurvivesUnderAMemoryCap(t *testing.T) {
 		}
 	}
 	// The deaf have still read nothing, so only cutting them off can free their bytes.
-	eventually(t, "every byte in flight to come back", func() bool { return strings.Contains(metrics(t, consolePort), "\nwiderow_bytes_in_flight 0\n") })
+	idle := func() bool { return strings.Contains(metrics(t, consolePort), "\nwiderow_bytes_in_flight 0\n") }
+	eventually(t, "every byte in flight to come back", idle)
+	cutOff := countClosed(deaf)
 	check(t, forgetful[1].get(blobs, "large"))
-	cutOff := 0
-	eventually(t, "deaf connections to be found closed", func() bool { cutOff = countClosed(deaf); return cutOff > 0 })
+
+	// In the crowd each may have been sent only refusals. One that comes alone gets an answer.
+	eventually(t, "the bytes of that get to come back", idle)
+	alone := s.askAndStopReading(t, "/blobs/large")
+	_, err = alone.Read(make([]byte, 1))
+	check(t, err)
+	eventually(t, "the bytes of a lone deaf client to come back", idle)
+	eventually(t, "its connection to be found closed", func() bool { return countClosed([]*net.TCPConn{alone}) == 1 })
 	t.Logf("%d MB in %d tables, %d abandoned scanners, %d connections that never read, %d of them cut off", batches*rowsPerBatch*valueBytes/1e6, o.tables, abandoned, len(deaf), cutOff)
 	check(t, s.Terminate(os.Interrupt))
 }
@@ -165,9 +173,11 @@ func countClosed(sockets []*net.TCPConn) int {
 	return int(closed.Load())
 }
 
+// repeats is how many times a deaf client asks.
+const repeats = 8
+
 // stopReading opens connections that each ask for tens of megabytes, and read none.
 func (s *server) stopReading(t *testing.T, count int, tables []table, blobs table) (sockets []*net.TCPConn) {
-	const repeats = 8
 	var thriftGet bytes.Buffer
 	_ = newThriftClient(t, apache.NewStreamTransport(strings.NewReader(""), &thriftGet)).get(blobs, "large") // no answer comes
 	for i := range count {
@@ -185,11 +195,15 @@ func (s *server) stopReading(t *testing.T, count int, tables []table, blobs tabl
 			_, err := io.WriteString(sockets[i], strings.Repeat(thriftGet.String(), repeats))
 			check(t, err)
 		default:
-			path := []string{"/blobs/large", "/" + table.name + "/*"}[i%2]
-			sockets = append(sockets, dial(t, s.rest))
-			_, err := io.WriteString(sockets[i], strings.Repeat("GET "+path+" HTTP/1.1\r\nHost: localhost\r\n\r\n", repeats))
-			check(t, err)
+			sockets = append(sockets, s.askAndStopReading(t, []string{"/blobs/large", "/" + table.name + "/*"}[i%2]))
 		}
 	}
 	return sockets
+}
+
+func (s *server) askAndStopReading(t *testing.T, path string) *net.TCPConn {
+	socket := dial(t, s.rest)
+	_, err := io.WriteString(socket, strings.Repeat("GET "+path+" HTTP/1.1\r\nHost: localhost\r\n\r\n", repeats))
+	check(t, err)
+	return socket
 }
