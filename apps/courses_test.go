@@ -1,6 +1,7 @@
 package apps_test
 
 import (
+	"crypto/rand"
 	"errors"
 	"maps"
 	"slices"
@@ -18,7 +19,7 @@ func courseRules(e env) {
 	school := must(courses.Open(e.ctx, e.Space))(e)
 	students := must(schema.Open[courses.Student](e.ctx, e.DB, e.table("Student")))(e)
 	offer := func(e env, seats int) int {
-		return must(school.Offer(e.ctx, courses.Course{Name: "数据库", Credit: 3, Seats: seats, Teacher: "wang"}))(e)
+		return must(school.Offer(e.ctx, rand.Text(), courses.Course{Name: "数据库", Credit: 3, Seats: seats, Teacher: "wang"}))(e)
 	}
 	// The students' side is read first and by a scan, since a get of the course would mend it.
 	mirrored := func(e env, course int) []int {

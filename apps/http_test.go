@@ -7,11 +7,13 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/widerow/widerow/apps"
+	"github.com/widerow/widerow/apps/internal/courses"
 	"github.com/widerow/widerow/schema"
 )
 
@@ -161,4 +163,39 @@ func TestRequests(t *testing.T) {
 	e.ok(e.DB.DisableTable(e.ctx, e.table("orders")))
 	page = lina.get("/shop/orders", 500, "Something went wrong").Body.String()
 	e.equal("whether the page and the log give the cause", []bool{strings.Contains(page, "disabled"), strings.Contains(log.String(), "disabled")}, []bool{false, true})
+}
+
+func TestAFormSentTwiceActsOnce(t *testing.T) {
+	t.Parallel()
+	e := inMemory(t)
+	stranger := visit(e, must(apps.Open(e.ctx, e.DB, apps.Options{}))(t))
+	admin, wang := stranger.as("admin"), stranger.as("wang")
+	// twice fills in the form on a page, and returns where sending it leads.
+	twice := func(v visitor, page, form string) string {
+		t.Helper()
+		if token := regexp.MustCompile(`name="once" value="(\w+)"`).FindStringSubmatch(v.get(page, 200).Body.String()); token != nil {
+			form += "&once=" + token[1]
+		}
+		first := v.post(page, form, 303).Header().Get("Location")
+		e.equal("where the repeat of "+page+" leads", v.post(page, form, 303).Header().Get("Location"), first)
+		return first
+	}
+
+	const fan, course = "name=风扇&price=10&stock=5", "name=算法&credit=3&seats=9"
+	product := twice(admin, "/shop/new", fan)
+	twice(admin, product+"/edit", fan)
+	admin.get(product, 200, ">10 in stock")
+	twice(admin, product+"/edit", fan) // from a fresh page, so it is meant
+	admin.get(product, 200, ">15 in stock")
+	e.equal("whether a fresh page adds another product", twice(admin, "/shop/new", fan) != product, true)
+	e.equal("whether a fresh page adds another course", twice(wang, "/courses/teaching", course) != twice(wang, "/courses/teaching", course), true)
+	wang.get("/courses/teaching", 200, "算法")
+
+	twice(wang, "/courses/teaching/1001/20250001", "score=37")
+	history := must(must(courses.Open(e.ctx, e.Space))(t).History(e.ctx, 1001, 20250001))(t)
+	e.equal("whether one score fills two versions", history[0].Value == history[1].Value, false)
+
+	twice(stranger, "/register", "login=newcomer&name=新人&password=long-enough")
+	stranger.post("/register", "login=newcomer&name=新人&password=another-one", 422, "is taken")
+	stranger.post("/register", "login=newcomer&name=别人&password=long-enough", 422, "is taken")
 }

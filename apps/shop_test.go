@@ -1,6 +1,8 @@
 package apps_test
 
 import (
+	"crypto/rand"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -19,7 +21,7 @@ func shopRules(e env) {
 		return pluck(must(watched.Find(e.ctx, search))(e).Rows, func(p shop.Product) string { return p.Name + " " + p.Price })
 	}
 	add := func(e env, name string, stock int) int {
-		return must(market.Add(e.ctx, shop.Product{Name: name, Price: price, Stock: stock}))(e)
+		return must(market.Add(e.ctx, rand.Text(), shop.Product{Name: name, Price: price, Stock: stock}))(e)
 	}
 	orders := func(e env, user string) []string {
 		return pluck(must(market.Orders(e.ctx, user, ""))(e).Rows, shop.Order.Total)
@@ -39,7 +41,7 @@ func shopRules(e env) {
 		watch.forget()
 		e.equal("equal names", find(e, shop.Search{Name: "usb 风"}), []string{"USB 风扇 1000.10", "USB 风扇 1000.10"})
 		e.equal("the index rows, products and scans of products", []int{len(watch.rows["product_names"]), len(watch.rows["products"]), watch.scans["products"]}, []int{1, 2, 0})
-		e.ok(market.Edit(e.ctx, shop.Product{ID: first, Name: `台灯 100%\`, Price: "200"}))
+		e.ok(market.Edit(e.ctx, rand.Text(), shop.Product{ID: first, Name: `台灯 100%\`, Price: "200"}))
 		e.equal("by the old name", find(e, shop.Search{Name: "风扇"}), []string{"USB 风扇 1000.10"})
 		e.equal("by the new name", find(e, shop.Search{Name: `%\`}), []string{`台灯 100%\ 200.00`})
 		e.equal("by no name", find(e, shop.Search{Name: "_"}), []string(nil))
@@ -62,15 +64,31 @@ func shopRules(e env) {
 		buyers.Wait()
 		left := must(market.Get(e.ctx, product))(e)
 		e.equal("stock, sales, orders and requests served", []int{left.Stock, left.Sales, len(orders(e, "racer")), int(served.Load())}, []int{2, 18, 6, 12})
-		e.refused(market.Edit(e.ctx, shop.Product{ID: product, Name: "限量版", Price: "1", Stock: -3}), "The stock")
+		e.refused(market.Edit(e.ctx, rand.Text(), shop.Product{ID: product, Name: "限量版", Price: "1", Stock: -3}), "The stock")
 		_, err := market.Buy(e.ctx, "racer", "refund", product, -1, price)
 		e.refused(err, "1 to 99")
+	})
+
+	e.run("a product and its stock are added once, however many ask at once", func(e env) {
+		var clicks sync.WaitGroup
+		for range 3 {
+			process := must(shop.Open(e.ctx, e.Space))(e)
+			clicks.Go(func() {
+				id, err := process.Add(e.ctx, "new", shop.Product{Name: "双击", Price: price, Stock: 1})
+				if err = errors.Join(err, process.Edit(e.ctx, "more", shop.Product{ID: id, Name: "双击", Price: price, Stock: 10})); err != nil {
+					e.Error(err)
+				}
+			})
+		}
+		clicks.Wait()
+		found := must(market.Find(e.ctx, shop.Search{Name: "双击"}))(e).Rows
+		e.equal("the stock of each", pluck(found, func(p shop.Product) int { return p.Stock }), []int{11})
 	})
 
 	e.run("nobody pays a price that they did not see", func(e env) {
 		product := add(e, "涨价", 5)
 		first := must(market.Buy(e.ctx, "careful", "a", product, 1, price))(e)
-		e.ok(market.Edit(e.ctx, shop.Product{ID: product, Name: "涨价", Price: "2000"}))
+		e.ok(market.Edit(e.ctx, rand.Text(), shop.Product{ID: product, Name: "涨价", Price: "2000"}))
 		_, err := market.Buy(e.ctx, "careful", "b", product, 1, price)
 		e.refused(err, "now ¥2000.00")
 		e.equal("a retry from before the change", must(market.Buy(e.ctx, "careful", "a", product, 1, price))(e), first)

@@ -105,6 +105,16 @@ func (s *Service) Register(ctx context.Context, login, name, password string) er
 	return err
 }
 
+// registered reports whether an account is just what these would register. The
+// name comes first, so that others who want the username use up none of its guesses.
+func (s *Service) registered(ctx context.Context, login, name, password string) bool {
+	if account, err := s.Get(ctx, login); err != nil || account.Name != name {
+		return false
+	}
+	_, err := s.verify(ctx, login, password)
+	return err == nil
+}
+
 // Get returns an account, or [schema.ErrNotFound].
 func (s *Service) Get(ctx context.Context, login string) (Account, error) {
 	if !loginSyntax.MatchString(login) {

@@ -73,10 +73,12 @@ func (s *Service) signOut(r *web.Request) error {
 func registerPage(r *web.Request) error { return pages.Render(r, "register", "Create an account", nil) }
 
 func (s *Service) register(r *web.Request) error {
-	if err := s.Register(r.Context(), typedLogin(r), r.Text("name"), r.PostFormValue("password")); err != nil {
+	login, name, password := typedLogin(r), r.Text("name"), r.PostFormValue("password")
+	// After a double click, the browser shows the answer that found the username taken.
+	if err := s.Register(r.Context(), login, name, password); err != nil && !s.registered(r.Context(), login, name, password) {
 		return err
 	}
-	return s.startSession(r, typedLogin(r), r.PostFormValue("password"), r.Text("next"), "Welcome, "+r.Text("name")+".")
+	return s.startSession(r, login, password, r.Text("next"), "Welcome, "+name+".")
 }
 
 func (s *Service) profilePage(r *web.Request) error {

@@ -93,8 +93,8 @@ func (s *Service) Students(ctx context.Context, after string) (schema.Page[Stude
 	return s.students.Find(ctx, schema.Query{Fields: []string{"Info"}, Limit: 25, After: after})
 }
 
-// Offer adds a course and returns its id.
-func (s *Service) Offer(ctx context.Context, c Course) (id int, err error) {
+// Offer adds a course, unless one came with that token, and returns its id.
+func (s *Service) Offer(ctx context.Context, token string, c Course) (id int, err error) {
 	err = cmp.Or(
 		rule.Text("The name", c.Name, 1, 50),
 		rule.Text("The time and place", c.Schedule, 0, 50),
@@ -103,10 +103,13 @@ func (s *Service) Offer(ctx context.Context, c Course) (id int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if c.ID, err = s.ids.Next(ctx); err != nil {
+	if c.ID, err = s.ids.For(ctx, token); err != nil {
 		return 0, err
 	}
-	return c.ID, s.courses.Insert(ctx, c)
+	if err := s.courses.Insert(ctx, c); !errors.Is(err, schema.ErrExists) {
+		return c.ID, err
+	}
+	return c.ID, nil
 }
 
 // change edits a course atomically: a rule that edit checks still holds when it lands.

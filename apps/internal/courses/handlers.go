@@ -72,10 +72,11 @@ func (s *Service) teachingPage(r *web.Request) error {
 
 func (s *Service) offer(r *web.Request) error {
 	credit, _ := strconv.ParseFloat(r.Text("credit"), 64) // zero is refused
-	id, err := s.Offer(r.Context(), Course{
+	course := Course{
 		Name: r.Text("name"), Schedule: r.Text("schedule"), Credit: credit, Seats: r.Int("seats"),
 		Teacher: r.User.Login, TeacherName: r.User.Name,
-	})
+	}
+	id, err := s.Offer(r.Context(), r.Once(course), course)
 	if err != nil {
 		return err
 	}

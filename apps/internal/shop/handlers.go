@@ -87,7 +87,8 @@ func newPage(r *web.Request) error {
 }
 
 func (s *Service) add(r *web.Request) error {
-	id, err := s.Add(r.Context(), typedProduct(r))
+	product := typedProduct(r)
+	id, err := s.Add(r.Context(), r.Once(product), product)
 	if err != nil {
 		return err
 	}
@@ -103,8 +104,9 @@ func (s *Service) editPage(r *web.Request) error {
 }
 
 func (s *Service) edit(r *web.Request) error {
-	if err := s.Edit(r.Context(), typedProduct(r)); err != nil {
+	product := typedProduct(r)
+	if err := s.Edit(r.Context(), r.Once(product), product); err != nil {
 		return err
 	}
-	return r.Redirect(productPath(r.ID("product")), "The product is saved.")
+	return r.Redirect(productPath(product.ID), "The product is saved.")
 }

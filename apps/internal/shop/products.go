@@ -48,7 +48,7 @@ func (p Product) Rating() float64 { return float64(p.Stars) / float64(p.Ratings)
 type productRow struct {
 	Product
 	Reviews, Pending map[string][]byte
-	Endings          map[string]bool
+	Endings, Edits   map[string]bool
 }
 
 // nameEnding is a row of the index of names.
@@ -165,26 +165,33 @@ func (p Product) check() error {
 		rule.Between("The stock", p.Stock, 0, maxStock))
 }
 
-// Add stores a new product and returns its id.
-func (s *Service) Add(ctx context.Context, p Product) (id int, err error) {
+// Add stores a new product, unless one came with that token, and returns its id.
+func (s *Service) Add(ctx context.Context, token string, p Product) (id int, err error) {
 	if err := p.check(); err != nil {
 		return 0, err
 	}
-	if p.ID, err = s.productIDs.Next(ctx); err != nil {
+	if p.ID, err = s.productIDs.For(ctx, token); err != nil {
 		return 0, err
 	}
-	return p.ID, tables.Stored(s.rows.Insert(ctx, productRow{Product: p, Endings: endings(p.Name)}))
+	if err := s.rows.Insert(ctx, productRow{Product: p, Endings: endings(p.Name)}); !errors.Is(err, schema.ErrExists) {
+		return p.ID, tables.Stored(err)
+	}
+	return p.ID, nil
 }
 
 // Edit takes a product's name, description and price from p. It adds p's stock to
-// what is there, since setting it would undo the sales of the meantime.
-func (s *Service) Edit(ctx context.Context, p Product) error {
+// what is there, since setting it would undo the sales of the meantime. The same
+// write notes the token, so that a retry adds nothing.
+func (s *Service) Edit(ctx context.Context, token string, p Product) error {
 	_, err := s.rows.Update(ctx, func(row *productRow) error {
+		if row.Edits[token] {
+			return nil
+		}
 		row.Name, row.Description, row.Price, row.Stock = p.Name, p.Description, p.Price, row.Stock+p.Stock
 		if err := row.check(); err != nil {
 			return err
 		}
-		row.Endings = endings(p.Name)
+		row.Endings, row.Edits[token] = endings(p.Name), true
 		return nil
 	}, p.ID)
 	return tables.Stored(err)

@@ -18,6 +18,10 @@ tables:
       pending:
         qualifier: "{token}"
         value: json
+      # The edits made lately. They expire, since each order reads the row.
+      edits:
+        ttl: 7d
+        qualifier: "{token}"
       # Every ending of the name. The mirror keeps them as an index, in which any
       # part of a name is a prefix: Chinese has no spaces to split words at.
       endings:

@@ -82,6 +82,19 @@ func (s Sequence) Next(ctx context.Context) (int, error) {
 	return int(id), err
 }
 
+// For returns the id that goes with a token: a new one at first, and the same in a retry.
+func (s Sequence) For(ctx context.Context, token string) (int, error) {
+	id, err := s.Next(ctx)
+	if err != nil {
+		return 0, err
+	}
+	claim := counter{s.name + ":" + token, id}
+	if err = s.table.Insert(ctx, claim); errors.Is(err, schema.ErrExists) {
+		claim, err = s.table.Get(ctx, claim.Name)
+	}
+	return claim.Last, err
+}
+
 // Once runs a step, unless one of that name has run to its end in this namespace.
 func (s Space) Once(ctx context.Context, name string, step func(context.Context) error) error {
 	var done *schema.Table[counter]
