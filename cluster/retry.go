@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/internal/hbaserpc"
+	"github.com/widerow/widerow/internal/plural"
 	"github.com/widerow/widerow/store"
 )
 
@@ -135,7 +136,7 @@ func (b *backoff) giveUp(cause error) error {
 		// What a server said of a region that it lacks is no fact about the table.
 		cause = fmt.Errorf("%w: %s", store.ErrUnreachable, cause.Error())
 	}
-	return fmt.Errorf("%w (gave up after %d attempts)", cause, b.attempts)
+	return fmt.Errorf("%w (gave up after %s)", cause, plural.Of(b.attempts, "attempt"))
 }
 
 // pauseAfter is nothing after one failure, since a stale cache is its usual

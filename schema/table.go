@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/internal/plural"
 	"github.com/widerow/widerow/internal/typed"
 	"github.com/widerow/widerow/internal/where"
 	"github.com/widerow/widerow/store"
@@ -198,7 +199,7 @@ func (t *Table[T]) Rebuild(ctx context.Context) error {
 
 func (t *Table[T]) key(values []any) (key []any, err error) {
 	if len(values) != len(t.layout.KeyFields) {
-		return nil, store.Invalidf("table %q has the key %s, which takes %d values, not %d", t.layout.Name, t.layout.Key, len(t.layout.KeyFields), len(values))
+		return nil, store.Invalidf("table %q has the key %s, which takes %s, not %d", t.layout.Name, t.layout.Key, plural.Of(len(t.layout.KeyFields), "value"), len(values))
 	}
 	key = make([]any, len(values))
 	for i := 0; i < len(key) && err == nil; i++ {

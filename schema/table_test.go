@@ -118,7 +118,7 @@ func editsKeepTheirOwnStamps(e *env, table *schema.Table[thing]) {
 
 func mistakesAreNamed(e *env, table *schema.Table[thing]) {
 	_, err := table.Get(e.ctx, 1, 2)
-	e.fails(err, store.ErrInvalid, "takes 1 values")
+	e.fails(err, store.ErrInvalid, "takes 1 value,")
 	_, err = table.Update(e.ctx, func(t *thing) error { t.ID++; return nil }, 1)
 	e.fails(err, store.ErrInvalid, "cannot change the key")
 	_, err = table.Find(e.ctx, schema.Query{After: "nonsense"})

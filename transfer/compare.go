@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/internal/plural"
 	"github.com/widerow/widerow/store"
 )
 
@@ -84,8 +85,8 @@ func (d *differences) report(table string) error {
 	if d.count == 0 {
 		return nil
 	}
-	return fmt.Errorf("table %q: %w in %d cells; if either side was being written, stop the writers and copy again with --overwrite or --into\n  %s",
-		table, ErrDifferent, d.count, strings.Join(d.first, "\n  "))
+	return fmt.Errorf("table %q: %w in %s; if either side was being written, stop the writers and copy again with --overwrite or --into\n  %s",
+		table, ErrDifferent, plural.Of(d.count, "cell"), strings.Join(d.first, "\n  "))
 }
 
 // cellStream hands out a scan's cells one by one.

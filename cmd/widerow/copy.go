@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/widerow/widerow/internal/plural"
 	"github.com/widerow/widerow/internal/progress"
 	"github.com/widerow/widerow/internal/value"
 	"github.com/widerow/widerow/store"
@@ -112,7 +113,7 @@ func printSummaries(w io.Writer, done string, summaries []transfer.Summary) (err
 		_, err = fmt.Fprintln(w, "no tables")
 	}
 	for _, s := range summaries {
-		_, err = fmt.Fprintf(w, "%s: %d rows, %d cells %s\n", s.Table, s.Rows, s.Cells, done)
+		_, err = fmt.Fprintf(w, "%s: %s, %s %s\n", s.Table, plural.Of(s.Rows, "row"), plural.Of(s.Cells, "cell"), done)
 	}
 	return err
 }

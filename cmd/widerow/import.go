@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
+	"github.com/widerow/widerow/internal/plural"
 	"github.com/widerow/widerow/internal/typed"
 	"github.com/widerow/widerow/transfer"
 )
@@ -127,12 +128,12 @@ func (c *importCmd) report(summary transfer.ImportSummary, rejects *rejectFile, 
 	if summary.Skipped > 0 {
 		fmt.Fprintf(std.Err, "lines passed over above the header: %d\n", summary.Skipped)
 	}
-	fmt.Fprintf(std.Out, "%s: %d rows imported\n", c.Table, summary.Imported)
+	fmt.Fprintf(std.Out, "%s: %s imported\n", c.Table, plural.Of(summary.Imported, "row"))
 	for _, r := range rejects.first {
 		fmt.Fprintf(std.Err, "line %d: %s\n", r.Line, r.Reason)
 	}
 	if summary.Rejected > 0 {
-		return fmt.Errorf("%d rows were rejected; %s lists them", summary.Rejected, rejects.path)
+		return fmt.Errorf("%s rejected; see %s", plural.Of(summary.Rejected, "row"), rejects.path)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/widerow/widerow/internal/plural"
 	"github.com/widerow/widerow/migrate"
 )
 
@@ -39,9 +40,9 @@ func describeMigration(s migrate.Status) string {
 	for _, t := range s.Tables {
 		rows += t.Rows
 	}
-	text := fmt.Sprintf("%s: %s; %d rows copied from %d tables", s.Name, s.Phase, rows, len(s.Tables))
+	text := fmt.Sprintf("%s: %s; %s copied from %s", s.Name, s.Phase, plural.Of(rows, "row"), plural.Of(len(s.Tables), "table"))
 	if s.Position != "" {
-		text += fmt.Sprintf(", %d changes applied up to %s", s.Changes, s.Position)
+		text += fmt.Sprintf(", %s applied up to %s", plural.Of(s.Changes, "change"), s.Position)
 	}
 	if s.Running {
 		text += fmt.Sprintf("; running, lag %v", s.Lag)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/widerow/widerow/internal/plural"
 	"github.com/widerow/widerow/migrate"
 )
 
@@ -57,8 +58,8 @@ func (c *migrateVerifyCmd) conclude(std *stdio, r migrate.Report) error {
 	if c.Format == "jsonl" {
 		out = std.Err
 	}
-	compared := fmt.Sprintf("%d rows and %d cells compared", r.Rows, r.Cells)
-	differences := fmt.Sprintf("%d differences", r.Differences)
+	compared := fmt.Sprintf("%s and %s compared", plural.Of(r.Rows, "row"), plural.Of(r.Cells, "cell"))
+	differences := plural.Of(r.Differences, "difference")
 	if r.Links > 0 {
 		differences += fmt.Sprintf(" (%d in the migration's own links)", r.Links)
 	}

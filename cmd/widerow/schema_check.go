@@ -12,6 +12,7 @@ import (
 	"github.com/widerow/widerow/internal/escape"
 	"github.com/widerow/widerow/internal/intake"
 	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/internal/plural"
 	"github.com/widerow/widerow/internal/tabular"
 	"github.com/widerow/widerow/store"
 )
@@ -60,7 +61,7 @@ func (c *schemaCheckCmd) Run(ctx context.Context, std *stdio) error {
 		}
 	}
 	if faults > 0 {
-		return fmt.Errorf("%d of the sample's rows collide or do not fit the key", faults)
+		return fmt.Errorf("the sample has %s whose key collides or does not fit", plural.Of(faults, "row"))
 	}
 	return nil
 }
@@ -104,7 +105,7 @@ func (c *schemaCheckCmd) readSample(ctx context.Context, t *layout.Table, sample
 
 func printSpread(out io.Writer, t *layout.Table, sample *layout.Sample) {
 	const barWidth = 40
-	fmt.Fprintf(out, "  rows: %d, longest key: %d bytes\n", sample.Rows, sample.Longest)
+	fmt.Fprintf(out, "  rows: %d, longest key: %s\n", sample.Rows, plural.Of(sample.Longest, "byte"))
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for i, rows := range sample.Regions {
 		start := "the start"

@@ -6,6 +6,7 @@ import (
 
 	"github.com/widerow/widerow/filter"
 	"github.com/widerow/widerow/internal/hbaserpc/pb"
+	"github.com/widerow/widerow/internal/plural"
 	"github.com/widerow/widerow/store"
 )
 
@@ -18,7 +19,7 @@ const (
 var errFilterDepth = store.Invalidf("filters nest more than %d deep; put the members of one operator in one list", maxFilterDepth)
 
 func errFuzzyLength(key, mask int) error {
-	return store.Invalidf("a fuzzy key of %d bytes has a mask of %d", key, mask)
+	return store.Invalidf("a fuzzy key of %s has a mask of %d", plural.Of(key, "byte"), mask)
 }
 
 // DecodeFilter reads a filter. Nil stays nil.

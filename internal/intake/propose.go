@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/internal/plural"
 	"github.com/widerow/widerow/internal/tabular"
 	"github.com/widerow/widerow/internal/value"
 )
@@ -69,7 +70,7 @@ func Propose(ctx context.Context, source io.ReadSeeker, table string, opts Optio
 	}
 	key, unique := keys.choose(usable)
 	t := &layout.Table{Name: table, Families: []*layout.Family{{Name: "d"}}}
-	t.Comment = fmt.Sprintf("Proposed from %d rows. Check the types, and put first in the key what you will search by.", rows)
+	t.Comment = fmt.Sprintf("Proposed from %s. Check the types, and put first in the key what you will search by.", plural.Of(rows, "row"))
 	if !unique {
 		t.Comment += "\nNo leading columns tell all rows apart: choose the key yourself, or repeats will be rejected."
 	}

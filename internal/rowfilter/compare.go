@@ -13,6 +13,7 @@ import (
 	"github.com/cockroachdb/apd/v3"
 
 	"github.com/widerow/widerow/filter"
+	"github.com/widerow/widerow/internal/plural"
 )
 
 // test is a comparison of stored bytes with a fixed operand.
@@ -77,7 +78,7 @@ func (b builder) order(c filter.Comparator) func([]byte) int {
 func (b builder) longOrder(c filter.Long) func([]byte) int {
 	return func(stored []byte) int {
 		if len(stored) != 8 {
-			b.run.fail(fmt.Errorf("LongComparator met a value of %d bytes, not 8; select only columns that hold 8-byte integers", len(stored)))
+			b.run.fail(fmt.Errorf("LongComparator met a value of %s, not 8; select only columns that hold 8-byte integers", plural.Of(len(stored), "byte")))
 			return 0
 		}
 		return cmp.Compare(int64(binary.BigEndian.Uint64(stored)), c.Value)
@@ -87,11 +88,11 @@ func (b builder) longOrder(c filter.Long) func([]byte) int {
 func (b builder) decimalOrder(c filter.BigDecimal) func([]byte) int {
 	var operand, number apd.Decimal
 	if !decodeDecimal(&operand, c.Value) {
-		b.run.fail(fmt.Errorf("BigDecimalComparator's operand has %d bytes; it takes a 4-byte scale and at least one more", len(c.Value)))
+		b.run.fail(fmt.Errorf("BigDecimalComparator's operand has %s; it takes a 4-byte scale and at least one more", plural.Of(len(c.Value), "byte")))
 	}
 	return func(stored []byte) int {
 		if !decodeDecimal(&number, stored) {
-			b.run.fail(fmt.Errorf("BigDecimalComparator met a value of %d bytes; select only columns that hold decimals", len(stored)))
+			b.run.fail(fmt.Errorf("BigDecimalComparator met a value of %s; select only columns that hold decimals", plural.Of(len(stored), "byte")))
 			return 0
 		}
 		return number.Cmp(&operand)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/filter"
+	"github.com/widerow/widerow/internal/plural"
 )
 
 type fuzzyRow struct {
@@ -30,7 +31,7 @@ func (b builder) fuzzyRow(f filter.FuzzyRow) Machine {
 	m := &fuzzyRow{patterns: f.Patterns, reversed: b.reversed}
 	for _, p := range f.Patterns {
 		if len(p.Key) != len(p.Free) {
-			b.run.fail(fmt.Errorf("FuzzyRowFilter's key %q has %d bytes but its mask %d; make them equal", p.Key, len(p.Key), len(p.Free)))
+			b.run.fail(fmt.Errorf("FuzzyRowFilter's key %q has %s but its mask %d; make them equal", p.Key, plural.Of(len(p.Key), "byte"), len(p.Free)))
 		}
 		m.ahead = append(m.ahead, fuzzyTarget{pattern: p})
 	}

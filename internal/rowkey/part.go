@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/widerow/widerow/internal/plural"
 	"github.com/widerow/widerow/internal/value"
 )
 
@@ -136,7 +137,7 @@ func (p *part) appendForm(dst []byte, v any) ([]byte, error) {
 	case p.form == fixed:
 		text := value.AppendText(dst, v)
 		if len(text)-len(dst) != p.width {
-			return nil, fmt.Errorf("%.60q is not %d bytes wide", v, p.width)
+			return nil, fmt.Errorf("%.60q is not %s wide", v, plural.Of(p.width, "byte"))
 		}
 		return text, nil
 	case p.form == plain && !p.descending:
@@ -193,7 +194,7 @@ func (p *part) appendDigits(dst []byte, n uint64) ([]byte, error) {
 	var buffer [20]byte
 	digits := strconv.AppendUint(buffer[:0], n, 10)
 	if len(digits) > p.width {
-		return nil, fmt.Errorf("%d does not fit %d digits, and would sort wrongly; the key needs wider padding", n, p.width)
+		return nil, fmt.Errorf("%d does not fit %s, and would sort wrongly; the key needs wider padding", n, plural.Of(p.width, "digit"))
 	}
 	for range p.width - len(digits) {
 		dst = append(dst, '0')

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/widerow/widerow/internal/plural"
 )
 
 // defaultRegions is how many regions a hashed or reversed key starts with.
@@ -59,7 +61,7 @@ func (r *Recipe) Splits(regions int) ([][]byte, error) {
 		regions = usual
 	}
 	if regions > choices {
-		return nil, fmt.Errorf("{%s} can fill at most %d regions", p.source, choices)
+		return nil, fmt.Errorf("{%s} can fill at most %s", p.source, plural.Of(choices, "region"))
 	}
 	var splits [][]byte
 	for i := 1; i < regions; i++ {

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/widerow/widerow/internal/plural"
 	"github.com/widerow/widerow/internal/shell/ruby"
 	"github.com/widerow/widerow/store"
 )
@@ -224,23 +225,17 @@ func (s *Session) quote(text string) string {
 func braces(parts []string) string { return "{" + strings.Join(parts, ", ") + "}" }
 
 func describeTTL(seconds int64) string {
-	plural := func(n int64, unit string) string {
-		if n != 1 {
-			unit += "S"
-		}
-		return fmt.Sprint(n, " ", unit)
-	}
 	switch {
 	case seconds == 0:
 		return "FOREVER"
 	case seconds < 60:
-		return plural(seconds, "SECOND")
+		return strings.ToUpper(plural.Of(seconds, "second"))
 	}
 	var parts []string
-	units := []string{"DAY", "HOUR", "MINUTE", "SECOND"}
+	units := []string{"day", "hour", "minute", "second"}
 	for i, n := range []int64{seconds / 86400, seconds / 3600 % 24, seconds / 60 % 60, seconds % 60} {
 		if n > 0 {
-			parts = append(parts, plural(n, units[i]))
+			parts = append(parts, strings.ToUpper(plural.Of(n, units[i])))
 		}
 	}
 	return fmt.Sprintf("%d SECONDS (%s)", seconds, strings.Join(parts, " "))

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/widerow/widerow/internal/plural"
 )
 
 var separators = []rune{',', '\t', ';', '|', '，'}
@@ -82,7 +84,7 @@ func (r *Reader) chooseSeparator(sample string) (header int, err error) {
 		return 0, err
 	}
 	if r.opts.Columns != nil {
-		return 0, fmt.Errorf("no line has the %d columns of --columns; the first is %.80q", len(r.opts.Columns), first)
+		return 0, fmt.Errorf("no line has the %s of --columns; the first is %.80q", plural.Of(len(r.opts.Columns), "column"), first)
 	}
 	return 0, fmt.Errorf("%w; the first line is %.80q", errNoHeader, first)
 }

@@ -17,6 +17,8 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/widerow/widerow/internal/plural"
 )
 
 // Limits of a file.
@@ -210,7 +212,7 @@ func (g *grid) row(line int, values []Value, source string) (Row, bool) {
 	}
 	row := Row{Line: line, Values: values[:min(len(values), len(g.header))], Source: source}
 	if len(values) < g.named || slices.ContainsFunc(values[len(row.Values):], func(v Value) bool { return strings.TrimSpace(v.Text) != "" }) {
-		row.Fault = fmt.Errorf("it has %d values, but there are %d columns; look for a missing or unquoted separator", len(values), g.named)
+		row.Fault = fmt.Errorf("it has %s, but the file has %s; look for a missing or unquoted separator", plural.Of(len(values), "value"), plural.Of(g.named, "column"))
 	}
 	return row, !blank && !repeat
 }

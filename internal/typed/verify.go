@@ -12,6 +12,7 @@ import (
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/internal/plural"
 	"github.com/widerow/widerow/store"
 )
 
@@ -45,7 +46,7 @@ type Tally struct {
 
 // String lists the counts, faults included.
 func (t Tally) String() string {
-	text := fmt.Sprintf("%d rows, %d index entries", t.Rows, t.Entries)
+	text := fmt.Sprintf("%s, %s", plural.Of(t.Rows, "row"), plural.Of(t.Entries, "index entry"))
 	for _, problem := range slices.Sorted(maps.Keys(t.Faults)) {
 		text += fmt.Sprintf(", %d %s", t.Faults[problem], problem)
 	}

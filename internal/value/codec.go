@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+
+	"github.com/widerow/widerow/internal/plural"
 )
 
 // Encoding says how a value is laid out in a cell.
@@ -75,7 +77,7 @@ func (c Codec) Decode(b []byte) (any, error) {
 	case c.Binary() && len(b) == c.Type.Width():
 		return c.Type.fromBits(readBits(b)), nil
 	case c.Encoding == Millis || c.Binary():
-		return nil, c.Type.refuse(string(b), fmt.Sprintf("%d bytes is the wrong width for the encoding %s", len(b), c.Encoding))
+		return nil, c.Type.refuse(string(b), fmt.Sprintf("%s is the wrong width for the encoding %s", plural.Of(len(b), "byte"), c.Encoding))
 	case c.Encoding == Java && c.Type.Kind == Decimal:
 		return c.Type.decodeBigDecimal(b)
 	}

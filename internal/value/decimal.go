@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/cockroachdb/apd/v3"
+
+	"github.com/widerow/widerow/internal/plural"
 )
 
 // maxDecimalDigits bounds both the digits and the exponent of a decimal, so that
@@ -40,7 +42,7 @@ func (t Type) parseDecimal(text string) (any, error) {
 	}
 	floored, exact := floor(d, t.Scale)
 	if !exact || floored.NumDigits() > int64(t.Precision) {
-		return nil, t.refuse(text, fmt.Sprintf("it holds %d digits before the point and %d after", t.Precision-t.Scale, t.Scale))
+		return nil, t.refuse(text, fmt.Sprintf("it holds %s before the point and %d after", plural.Of(t.Precision-t.Scale, "digit"), t.Scale))
 	}
 	return floored.Text('f'), nil
 }

@@ -304,7 +304,7 @@ func TestBinaryLogOff(t *testing.T) {
 	w.sql("ALTER TABLE t ADD later INT")
 	cli := w.cli()
 	w.mentions(cli.fails("run", "--follow"), "binary log is off")
-	w.mentions(cli.succeeds("run"), "later changes do not reach it", "copied; 1 rows", "table=t column=later")
+	w.mentions(cli.succeeds("run"), "later changes do not reach it", "copied; 1 row copied", "table=t column=later")
 	w.sql("UPDATE t SET id = 2")
 	w.mentions(cli.fails("verify"), fmt.Sprintf("%-9s  t  1", "extra"), fmt.Sprintf("%-9s  t  2", "missing"))
 	cli.succeeds("run", "--resync")

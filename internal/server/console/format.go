@@ -1,10 +1,11 @@
 package console
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/widerow/widerow/internal/plural"
 )
 
 // threeDigits rounds for reading: 1.23, 12.3, 123, 1,234.
@@ -72,9 +73,6 @@ func formatStamp(stamp int64) string {
 	return strconv.FormatInt(stamp, 10)
 }
 
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%s %ss", formatCount(int64(n)), noun)
+func formatCounted(n int, noun string) string {
+	return formatCount(int64(n)) + " " + plural.Noun(n, noun)
 }

@@ -123,7 +123,7 @@ func (report *regionReport) find(all []regionRow, worstFirst func(a, b regionRow
 		}
 	}
 	if found > maxFindings {
-		report.Findings = append(report.Findings, fmt.Sprintf("Also %s: %s.", kind, plural(found-maxFindings, "more region")))
+		report.Findings = append(report.Findings, fmt.Sprintf("Also %s: %s.", kind, formatCounted(found-maxFindings, "more region")))
 	}
 }
 

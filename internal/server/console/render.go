@@ -25,7 +25,7 @@ var files embed.FS
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"bytes": formatBytes, "count": formatCount, "rate": formatRate, "moment": formatMoment, "age": formatAge,
-		"span": formatSpan, "plural": plural, "tableURL": tableURL, "snapshotURL": snapshotURL,
+		"span": formatSpan, "plural": formatCounted, "tableURL": tableURL, "snapshotURL": snapshotURL,
 	}).ParseFS(files, "templates/*.html"))
 })
 

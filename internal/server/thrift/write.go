@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/internal/plural"
 	"github.com/widerow/widerow/internal/server/gateway"
 	"github.com/widerow/widerow/internal/server/thrift/idl"
 	"github.com/widerow/widerow/store"
@@ -137,7 +138,7 @@ func (h *handler) mutate(ctx context.Context, table string, m store.Mutation, at
 func (h *handler) Append(ctx context.Context, request *idl.Append) ([]*idl.Cell, error) {
 	request = cmp.Or(request, &idl.Append{})
 	if len(request.Columns) != len(request.Values) {
-		return nil, exception(store.Invalidf("the append has %d columns, but %d values", len(request.Columns), len(request.Values)))
+		return nil, exception(store.Invalidf("the append has %s, but %s", plural.Of(len(request.Columns), "column"), plural.Of(len(request.Values), "value")))
 	}
 	m := store.Append(request.Row)
 	for i, name := range request.Columns {

@@ -12,6 +12,7 @@ import (
 	"github.com/cockroachdb/apd/v3"
 
 	"github.com/widerow/widerow/internal/escape"
+	"github.com/widerow/widerow/internal/plural"
 	"github.com/widerow/widerow/internal/shell/ruby"
 )
 
@@ -32,7 +33,7 @@ var Decoders = map[string]Decoder{
 func fixed(width int, read func([]byte) ruby.Value) Decoder {
 	return func(b []byte) (ruby.Value, error) {
 		if len(b) != width {
-			return nil, fmt.Errorf("needs %d bytes, not %d", width, len(b))
+			return nil, fmt.Errorf("needs %s, not %d", plural.Of(width, "byte"), len(b))
 		}
 		return read(b), nil
 	}
