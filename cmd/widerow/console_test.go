@@ -3,7 +3,9 @@
 package main
 
 import (
+	"errors"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -66,4 +68,23 @@ func TestServeHasAConsoleThatTakesItsPasswordFromTheEnvironment(t *testing.T) {
 	if strings.Contains(server.Log(), password) {
 		t.Errorf("the log has the password:\n%s", server.Log())
 	}
+}
+
+func TestMetricsCountTheGatewaysWithoutAnHBasePort(t *testing.T) {
+	t.Parallel()
+	server, url := startConsole(t, "", "serve", "--memory", "--port=off", "--thrift-port=0", "--rest-port=0")
+	// Each call is counted before the server hangs up.
+	for protocol, call := range map[string]string{
+		"thrift": "\x80\x01\x00\x01\x00\x00\x00\x0ascannerGet\x00\x00\x00\x01\x00",
+		"rest":   "GET /absent/r HTTP/1.0\r\nHost: localhost\r\n\r\n",
+	} {
+		conn, err := net.Dial("tcp", regexp.MustCompile(`(?m)^` + protocol + ` +(\S+)`).FindStringSubmatch(server.Log())[1])
+		failOn(t, err)
+		_, err = io.WriteString(conn, call)
+		failOn(t, errors.Join(err, conn.(*net.TCPConn).CloseWrite()))
+		_, err = io.Copy(io.Discard, conn)
+		failOn(t, errors.Join(err, conn.Close()))
+	}
+	wantConsolePage(t, url+"/metrics", `widerow_call_duration_seconds_count{call="scan"} 1`, `widerow_call_failures_total{call="get"} 1`)
+	failOn(t, server.Terminate(syscall.SIGTERM))
 }

@@ -126,9 +126,8 @@ func (c *demoCmd) serve(ctx context.Context, db store.Store, std *stdio) error {
 
 // endpoints has an HBase port only for a store that this process holds.
 func (c *demoCmd) endpoints(db store.Store, site *apps.Site, std *stdio) (endpoints []endpoint) {
-	web := console.Options{Location: cmp.Or(c.Store, "in memory"), Hosts: c.AllowHost}
+	web := console.Options{Location: cmp.Or(c.Store, "in memory"), Hosts: c.AllowHost, Traffic: new(console.Traffic)}
 	if host, ok := db.(store.Host); ok {
-		web.Traffic = new(console.Traffic)
 		endpoints = append(endpoints, endpoint{name: "hbase", flag: "--port", port: c.Port, server: func() protocolServer {
 			return web.Traffic.NewServer(host, native.Options{Advertise: loopbackV4, Logger: std.Log})
 		}})
@@ -138,7 +137,7 @@ func (c *demoCmd) endpoints(db store.Store, site *apps.Site, std *stdio) (endpoi
 		server.RegisterOnShutdown(site.Close)
 		return server
 	}}
-	return slices.Concat(endpoints, c.gateways(db, gateway.Options{Logger: std.Log}), []endpoint{c.console(db, std, nil, web), applications})
+	return slices.Concat(endpoints, c.gateways(db, gateway.Options{Logger: std.Log}, web.Traffic), []endpoint{c.console(db, std, nil, web), applications})
 }
 
 // freePort returns the wanted port if that is free. In place of a default that

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/widerow/widerow/internal/server/console"
 	"github.com/widerow/widerow/internal/server/gateway"
 	"github.com/widerow/widerow/internal/server/rest"
 	"github.com/widerow/widerow/internal/server/thrift"
@@ -20,11 +21,19 @@ type gatewayFlags struct {
 }
 
 // gateways lists the two endpoints. REST also answers to the server's own names.
-func (f gatewayFlags) gateways(db store.Store, options gateway.Options, ownNames ...string) []endpoint {
+func (f gatewayFlags) gateways(db store.Store, options gateway.Options, traffic *console.Traffic, ownNames ...string) []endpoint {
 	hosts := slices.Concat(f.AllowHost, ownNames)
 	return []endpoint{
-		{"thrift", "--thrift-port", f.ThriftPort, func() protocolServer { return thrift.New(db, options) }},
-		{"rest", "--rest-port", f.RestPort, func() protocolServer { return rest.New(db, options, hosts...) }},
+		{name: "thrift", flag: "--thrift-port", port: f.ThriftPort, server: func() protocolServer {
+			server := thrift.New(db, options)
+			server.Observe = traffic.Observe
+			return server
+		}},
+		{name: "rest", flag: "--rest-port", port: f.RestPort, server: func() protocolServer {
+			server := rest.New(db, options, hosts...)
+			server.Observe = traffic.Observe
+			return server
+		}},
 	}
 }
 
@@ -49,5 +58,5 @@ func (c *gatewayCmd) Run(ctx context.Context, std *stdio) error {
 		return err
 	}
 	options := gateway.Options{Budget: budget, TLS: c.forClients, Logger: std.Log}
-	return errors.Join(c.Listen.serve(ctx, c.gateways(db, options, string(c.Listen)), std), db.Close())
+	return errors.Join(c.Listen.serve(ctx, c.gateways(db, options, new(console.Traffic), string(c.Listen)), std), db.Close())
 }

@@ -61,7 +61,7 @@ func (c *serveCmd) endpoints(db store.Host, budget *limit.Budget, std *stdio) []
 		})
 	}}
 	web := c.console(db, std, c.forBrowsers, console.Options{Location: cmp.Or(c.Data, "in memory"), Hosts: slices.Concat(c.AllowHost, ownNames), Traffic: traffic, Budget: budget})
-	gateways := c.gateways(db, gateway.Options{Budget: budget, TLS: c.forClients, Logger: std.Log}, ownNames...)
+	gateways := c.gateways(db, gateway.Options{Budget: budget, TLS: c.forClients, Logger: std.Log}, traffic, ownNames...)
 	return slices.Concat([]endpoint{hbase}, gateways, []endpoint{web})
 }
 

@@ -43,7 +43,7 @@ func TestMetricsCountCallsAndRows(t *testing.T) {
 
 func TestObservingACallAllocatesNothing(t *testing.T) {
 	var traffic Traffic
-	if n := testing.AllocsPerRun(100, func() { traffic.observe("Get", time.Hour, store.ErrBusy) }); n != 0 {
+	if n := testing.AllocsPerRun(100, func() { traffic.Observe("Get", time.Hour, store.ErrBusy) }); n != 0 {
 		t.Errorf("%v allocations", n)
 	}
 }
@@ -51,17 +51,17 @@ func TestObservingACallAllocatesNothing(t *testing.T) {
 func BenchmarkObserve(b *testing.B) {
 	var traffic Traffic
 	for b.Loop() {
-		traffic.observe("Mutate", 70*time.Microsecond, nil)
+		traffic.Observe("Mutate", 70*time.Microsecond, nil)
 	}
 }
 
 func TestQuantilesLieInTheRightBucket(t *testing.T) {
 	var traffic Traffic
 	for range 98 {
-		traffic.observe("Get", 100*time.Microsecond, nil)
+		traffic.Observe("Get", 100*time.Microsecond, nil)
 	}
-	traffic.observe("Scan", 50*time.Millisecond, nil)
-	traffic.observe("GetClusterStatus", 50*time.Millisecond, nil)
+	traffic.Observe("Scan", 50*time.Millisecond, nil)
+	traffic.Observe("GetClusterStatus", 50*time.Millisecond, nil)
 	calls := traffic.total()
 	for q, want := range map[float64]time.Duration{0.5: 100 * time.Microsecond, 0.99: 50 * time.Millisecond} {
 		if got := calls.quantile(q); got < want/2 || got > want*2 {

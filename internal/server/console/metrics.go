@@ -111,13 +111,14 @@ func (m *metrics) addMigrations(statuses []migrate.Status) {
 }
 
 func (m *metrics) addTraffic(t *Traffic) {
-	usage, serving := t.usage()
-	if !serving {
+	if t == nil {
 		return
 	}
-	m.gauge("connections", "Connections to the HBase port.", float64(usage.Connections))
-	m.gauge("scanners", "Scanners that HBase clients have open.", float64(usage.Scanners))
-	m.gauge("bytes_in_flight", "Bytes of calls being answered, over all protocols.", float64(usage.BytesInFlight))
+	if usage, serving := t.usage(); serving {
+		m.gauge("connections", "Connections to the HBase port.", float64(usage.Connections))
+		m.gauge("scanners", "Scanners that HBase clients have open.", float64(usage.Scanners))
+		m.gauge("bytes_in_flight", "Bytes of calls being answered, over all protocols.", float64(usage.BytesInFlight))
+	}
 	for k, calls := range t.read() {
 		within, sum := map[float64]uint64{}, uint64(0)
 		for i, n := range calls.buckets[:buckets-1] {
@@ -125,8 +126,8 @@ func (m *metrics) addTraffic(t *Traffic) {
 			within[(fastestCall << i).Seconds()] = sum
 		}
 		label := []string{"call", callKinds[k]}
-		m.counter("call_failures_total", "HBase calls answered with an error.", float64(calls.failures), label...)
-		*m = append(*m, prometheus.MustNewConstHistogram(describe("call_duration_seconds", "Time to answer an HBase call.", label),
+		m.counter("call_failures_total", "Calls answered with an error.", float64(calls.failures), label...)
+		*m = append(*m, prometheus.MustNewConstHistogram(describe("call_duration_seconds", "Time to answer a call, over all protocols.", label),
 			calls.count(), calls.took.Seconds(), within, callKinds[k]))
 	}
 }

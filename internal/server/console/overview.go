@@ -89,8 +89,8 @@ func (s *Server) charts(now *reading) []chart {
 		})
 	}
 	requests := []series{rate("all", func(s sample) int64 { return s.requests })}
-	if _, serving := s.options.Traffic.usage(); serving {
-		requests = append(requests, rate("failed HBase calls", func(s sample) int64 { return int64(s.calls.failures) }))
+	if s.options.Traffic != nil {
+		requests = append(requests, rate("failed calls", func(s sample) int64 { return int64(s.calls.failures) }))
 	}
 	heap := series{name: "heap in use"}
 	for _, s := range now.history {
@@ -107,12 +107,12 @@ func (s *Server) charts(now *reading) []chart {
 
 func (s *Server) latencyChart(now *reading) chart {
 	const title = "Latency"
-	if _, serving := s.options.Traffic.usage(); !serving {
+	if s.options.Traffic == nil {
 		if now.status.Master != "" {
 			return chart{Title: title, Blank: "Not available: a cluster's status has no latencies. HBase publishes them at /jmx " +
 				"on each region server, and widerow serve in its own console."}
 		}
-		return chart{Title: title, Blank: "Not available here. widerow serve times the calls to its HBase port, and shows them in its own console."}
+		return chart{Title: title, Blank: "Not available here. widerow serve times the calls of its clients, and shows them in its own console."}
 	}
 	quantile := func(name string, q float64) series {
 		return between(name, now.history, 0, func(from, to sample) float64 {
@@ -124,6 +124,6 @@ func (s *Server) latencyChart(now *reading) chart {
 		})
 	}
 	c := newChart(title, inSeconds, now.at, quantile("median", 0.5), quantile("99th percentile", 0.99))
-	c.Blank = "No calls from HBase clients lately."
+	c.Blank = "No calls from HBase, Thrift or REST clients lately."
 	return c
 }

@@ -18,7 +18,7 @@ const (
 	buckets     = 24
 )
 
-// Traffic counts the calls of a native server in the same process. The zero value is ready.
+// Traffic counts the calls of the protocol servers in the same process. The zero value is ready.
 type Traffic struct {
 	kinds [len(callKinds)]struct {
 		buckets         [buckets]atomic.Uint64
@@ -29,14 +29,14 @@ type Traffic struct {
 
 // NewServer is [native.New] for a server whose calls and connections t reports.
 func (t *Traffic) NewServer(host store.Host, options native.Options) *native.Server {
-	options.Observe = t.observe
+	options.Observe = t.Observe
 	server := native.New(host, options)
 	t.server.Store(server)
 	return server
 }
 
-// observe runs on every call, so it takes no lock and allocates nothing.
-func (t *Traffic) observe(method string, took time.Duration, err error) {
+// Observe counts a call, named as HBase's RPC is. It takes no lock and allocates nothing.
+func (t *Traffic) Observe(method string, took time.Duration, err error) {
 	kind := &t.kinds[kindOf(method)]
 	kind.buckets[min(bits.Len64(uint64(max(took-1, 0)/fastestCall)), buckets-1)].Add(1)
 	kind.nanos.Add(uint64(took))

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
 	"log/slog"
 	"maps"
 	"net"
@@ -14,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/widerow/widerow/internal/server/gateway"
 	"github.com/widerow/widerow/internal/server/limit"
@@ -23,6 +25,10 @@ import (
 
 // Server is a REST gateway to one store.
 type Server struct {
+	// Observe, if set before Serve, hears of each call once it is answered, from many
+	// goroutines. It is given the HBase RPC that does the same work on rows, or "".
+	Observe func(rpc string, took time.Duration, err error)
+
 	db       store.Store
 	scanners *gateway.Scanners[scannerSettings]
 	door     *gateway.Door
@@ -44,7 +50,8 @@ func New(db store.Store, options gateway.Options, hosts ...string) *Server {
 	options = options.WithDefaults()
 	calls, abandonCalls := context.WithCancel(context.Background())
 	s := &Server{
-		db: db, scanners: gateway.NewScanners[scannerSettings](db, options.Budget.Limits), abandonCalls: abandonCalls,
+		Observe: func(string, time.Duration, error) {},
+		db:      db, scanners: gateway.NewScanners[scannerSettings](db, options.Budget.Limits), abandonCalls: abandonCalls,
 		door: gateway.NewDoor(options), budget: options.Budget, tls: options.TLS, log: options.Logger,
 	}
 	s.http.Handler = webguard.Protect(http.HandlerFunc(s.handle), hosts...)
@@ -89,6 +96,8 @@ type call struct {
 	subject string
 	// path holds the segments that routing has not used, still escaped.
 	path []string
+	// rpc is for [Server.Observe].
+	rpc string
 }
 
 // resource maps the methods that a path allows to what they do.
@@ -102,11 +111,17 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-cache")
 	c := &call{Server: s, ctx: r.Context(), claim: new(s.budget.Claim(r.Context())), w: w, r: r}
 	defer c.claim.Release()
-	if s.closed {
-		c.fail(store.ErrClosed)
-	} else if err := c.serve(); err != nil {
+	start, err := time.Now(), store.ErrClosed
+	if !s.closed {
+		err = c.serve()
+	}
+	if err != nil {
 		c.fail(err)
 	}
+	if errors.Is(err, errNoCells) {
+		err = nil // the other protocols answer that with an empty row
+	}
+	s.Observe(c.rpc, time.Since(start), err)
 }
 
 func (c *call) serve() (err error) {
@@ -196,18 +211,24 @@ func (c *call) routeTable(name string, path []string) (resource, error) {
 	case first == "exists" && alone:
 		return readOnly((*call).tableExists), nil
 	case first == "multiget" && len(path) <= 2:
+		c.rpc = "Multi"
 		return readOnly((*call).multiget), nil
 	case first == "scanner" && alone:
+		c.rpc = "Scan"
 		return resource{http.MethodPut: (*call).openScanner, http.MethodPost: (*call).openScanner}, nil
 	case first == "scanner" && len(path) == 2:
+		c.rpc = "Scan"
 		return resource{http.MethodGet: (*call).fetch, http.MethodDelete: (*call).closeScanner}, nil
 	case slices.Contains([]string{"schema", "regions", "exists", "multiget", "scanner"}, first):
 		return nil, errNoRoute
 	case strings.HasSuffix(first, "*") && alone:
-		c.path = path
+		c.path, c.rpc = path, "Scan"
 		return readOnly((*call).scan), nil
 	}
-	c.path = path
+	c.path, c.rpc = path, "Mutate"
+	if c.r.Method == http.MethodGet || c.r.Method == http.MethodHead {
+		c.rpc = "Get"
+	}
 	return resource{
 		http.MethodGet: (*call).getRows, http.MethodPut: (*call).writeRows,
 		http.MethodPost: (*call).writeRows, http.MethodDelete: (*call).deleteRow,

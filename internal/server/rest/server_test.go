@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
 	"net/http"
@@ -14,6 +15,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/embedded"
@@ -214,4 +216,19 @@ func FuzzRequest(f *testing.F) {
 			t.Errorf("got %d with %q", response.Code, answer)
 		}
 	})
+}
+
+func TestEachRequestIsObservedAsItsRPC(t *testing.T) {
+	s := newServer(t, newStore(t))
+	var heard string
+	s.Observe = func(rpc string, _ time.Duration, err error) { heard += fmt.Sprint(rpc, ":", err != nil) }
+	for line, want := range map[string]string{
+		"PUT /t/r": "Mutate:false", "GET /t/absent": "Get:false", "GET /absent/r": "Get:true", "GET /t/multiget?row=r": "Multi:false",
+		"GET /t/*": "Scan:false", "GET /t/scanner/1": "Scan:true", "GET /t/schema": ":false",
+	} {
+		heard = ""
+		if do(s, line, oneCell); heard != want {
+			t.Errorf("%s: heard of %q, want %q", line, heard, want)
+		}
+	}
 }

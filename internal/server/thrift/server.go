@@ -13,6 +13,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"strings"
 	"sync"
 	"time"
 
@@ -36,6 +37,10 @@ func init() {
 
 // Server is a Thrift gateway to one store.
 type Server struct {
+	// Observe, if set before Serve, hears of each call once it is answered, from many
+	// goroutines. It is given the HBase RPC that does the same work on rows, or "".
+	Observe func(rpc string, took time.Duration, err error)
+
 	processor *idl.HbaseProcessor
 	scanners  *gateway.Scanners[rowLayout]
 	door      *gateway.Door
@@ -63,6 +68,7 @@ func claimOf(ctx context.Context) *limit.Claim { return ctx.Value(callClaim{}).(
 func New(db store.Store, options gateway.Options) *Server {
 	options = options.WithDefaults()
 	s := &Server{
+		Observe:  func(string, time.Duration, error) {},
 		scanners: gateway.NewScanners[rowLayout](db, options.Budget.Limits),
 		door:     gateway.NewDoor(options), budget: options.Budget, tls: options.TLS, log: options.Logger,
 	}
@@ -209,11 +215,14 @@ func (s *Server) answer(ctx context.Context, w *wire) error {
 	if err != nil {
 		return err
 	}
+	start := time.Now()
 	call, known := s.processor.GetProcessorFunction(method)
 	if !known {
+		s.Observe("", 0, store.ErrUnsupported)
 		return s.refuseMethod(ctx, w, method, sequence)
 	}
 	ok, failure := call.Process(ctx, sequence, w, w)
+	s.Observe(rpcOf(method), time.Since(start), failure)
 	switch {
 	case ok:
 		return nil
@@ -221,6 +230,23 @@ func (s *Server) answer(ctx context.Context, w *wire) error {
 		return w.transport.skipFrame() // the client has been told to retry, and can do so here
 	}
 	return failure
+}
+
+// rpcs give the HBase RPC for a method. The first prefix that fits decides.
+var rpcs = []struct{ prefix, rpc string }{
+	{"getRows", "Multi"}, {"mutateRows", "Multi"}, {"incrementRows", "Multi"},
+	{"getTable", ""}, {"getColumnDescriptors", ""}, {"get", "Get"}, {"scanner", "Scan"},
+	{"mutateRow", "Mutate"}, {"checkAndPut", "Mutate"}, {"deleteAll", "Mutate"},
+	{"increment", "Mutate"}, {"atomicIncrement", "Mutate"}, {"append", "Mutate"},
+}
+
+func rpcOf(method string) string {
+	for _, known := range rpcs {
+		if strings.HasPrefix(method, known.prefix) {
+			return known.rpc
+		}
+	}
+	return ""
 }
 
 func (s *Server) refuseMethod(ctx context.Context, w *wire, method string, sequence int32) error {

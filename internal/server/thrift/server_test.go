@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	apache "github.com/apache/thrift/lib/go/thrift"
 
@@ -205,4 +206,15 @@ func FuzzConverse(f *testing.F) {
 			t.Fatalf("the next client got %q, %v", reply, err)
 		}
 	})
+}
+
+func TestEachCallIsObservedAsItsRPC(t *testing.T) {
+	s := newServer(t)
+	var heard []string
+	s.Observe = func(rpc string, _ time.Duration, err error) { heard = append(heard, fmt.Sprint(rpc, ":", err != nil)) }
+	_, err := exchange(s, strings.NewReader(getRow+listTables+mutateRows+i32(0)+stop+callOf("deleteAllRow")+stop+callOf("scannerGet")+stop+callOf("getSlowLog")+stop))
+	must(t, err)
+	if want := []string{"Get:false", ":false", "Multi:false", "Mutate:true", "Scan:true", ":true"}; !slices.Equal(heard, want) {
+		t.Errorf("heard of %v, want %v", heard, want)
+	}
 }
