@@ -49,5 +49,5 @@ func (c *consoleCmd) Run(ctx context.Context, std *stdio) error {
 		return err
 	}
 	web := c.console(db, std, c.forBrowsers, console.Options{Location: c.Store, Hosts: append(c.AllowHost, string(c.Listen))})
-	return errors.Join(c.Listen.serve(ctx, []endpoint{web}, std), db.Close())
+	return errors.Join(c.Listen.serve(ctx, []endpoint{web}, std.Log, std.listPorts), db.Close())
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -92,36 +91,23 @@ func (c *demoCmd) serve(ctx context.Context, db store.Store, std *stdio) error {
 	}
 
 	endpoints := c.endpoints(db, site, std)
-	ports, taken := map[string]port{}, []string{}
-	for i, e := range endpoints {
-		if e.port == portOff {
-			continue
-		}
-		free, err := freePort(ctx, e.flag, e.port, usualPorts[e.name])
-		if err != nil {
-			return err
-		}
-		if e.port != 0 && free != e.port {
-			taken = append(taken, fmt.Sprint(e.port))
-		}
-		endpoints[i].port, ports[e.name] = free, free
-	}
-	if len(ports) == 0 {
+	if !slices.ContainsFunc(endpoints, func(e endpoint) bool { return e.port != portOff }) {
 		return errors.New("every port is off, so there is nothing to serve")
 	}
-	if p, on := ports["console"]; on {
-		site.LinkConsole(fmt.Sprintf("http://localhost:%d/", p))
-	}
-
-	// Servers are made once all ports are open. The welcome then takes the place of serve's list.
-	first := &endpoints[slices.IndexFunc(endpoints, func(e endpoint) bool { return e.port != portOff })]
-	server := first.server
-	first.server = func() protocolServer {
+	allowFallbacks(endpoints, usualPorts)
+	// The welcome takes the place of serve's list and its log.
+	return demoHost.serve(ctx, endpoints, slog.New(slog.DiscardHandler), func(opened []openPort) {
+		ports, taken := map[string]port{}, []string{}
+		for _, e := range opened {
+			if ports[e.name] = port(e.address().Port); e.port != 0 && e.port != ports[e.name] {
+				taken = append(taken, fmt.Sprint(e.port))
+			}
+		}
+		if p, on := ports["console"]; on {
+			site.LinkConsole(fmt.Sprintf("http://localhost:%d/", p))
+		}
 		c.welcome(std.Out, ports, taken)
-		return server()
-	}
-	quiet := stdio{Out: io.Discard, Log: slog.New(slog.DiscardHandler)}
-	return demoHost.serve(ctx, endpoints, &quiet)
+	})
 }
 
 // endpoints has an HBase port only for a store that this process holds.
@@ -140,23 +126,14 @@ func (c *demoCmd) endpoints(db store.Store, site *apps.Site, std *stdio) (endpoi
 	return slices.Concat(endpoints, c.gateways(db, gateway.Options{Logger: std.Log}, web.Traffic), []endpoint{c.console(db, std, nil, web), applications})
 }
 
-// freePort returns the wanted port if that is free. In place of a default that
-// is taken it returns one of the next, so that addresses are the same from run to run.
-func freePort(ctx context.Context, flag string, wanted, usual port) (_ port, err error) {
-	candidates := []port{wanted}
-	if wanted == usual {
-		candidates = append(candidates, usual+1, usual+2, usual+3, usual+4, 0)
-	}
-	for _, p := range candidates {
-		var listeners []net.Listener
-		if listeners, err = demoHost.bind(ctx, flag, p); err == nil {
-			for _, listener := range listeners {
-				_ = listener.Close()
-			}
-			return port(listeners[0].Addr().(*net.TCPAddr).Port), nil
+// allowFallbacks lets a usual port that is taken give way: first to one of the
+// next, so that addresses are the same from run to run.
+func allowFallbacks(endpoints []endpoint, usual map[string]port) {
+	for i, e := range endpoints {
+		if p := e.port; p == usual[e.name] {
+			endpoints[i].fallbacks = []port{p + 1, p + 2, p + 3, p + 4, 0}
 		}
 	}
-	return 0, err
 }
 
 func (c *demoCmd) welcome(out io.Writer, ports map[string]port, taken []string) {

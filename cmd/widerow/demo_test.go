@@ -3,7 +3,9 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"os"
@@ -98,10 +100,25 @@ func TestDemoGivesUpOnlyADefaultPort(t *testing.T) {
 	failOn(t, err)
 	defer listener.Close()
 	taken := port(listener.Addr().(*net.TCPAddr).Port)
-	if free, err := freePort(ctx, "--apps-port", taken, taken); err != nil || free == taken || free == 0 {
-		t.Errorf("in place of the default %d: got %d, %v", taken, free, err)
+	// run serves one endpoint for no longer than it takes to hear of its port.
+	run := func(usual port) (got port, _ error) {
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		endpoints := []endpoint{{name: "apps", flag: "--apps-port", port: taken, server: func() protocolServer { return new(http.Server) }}}
+		allowFallbacks(endpoints, map[string]port{"apps": usual})
+		err := demoHost.serve(ctx, endpoints, slog.New(slog.DiscardHandler), func(opened []openPort) {
+			got = port(opened[0].address().Port)
+			if _, err := listenTCP(ctx, loopbackV4, int(got)); !isInUse(err) {
+				t.Errorf("opening the announced port gave %v; want it held", err)
+			}
+			stop()
+		})
+		return got, err
 	}
-	if _, err := freePort(ctx, "--apps-port", taken, usualPorts["apps"]); err == nil || !strings.Contains(err.Error(), "pass --apps-port") {
-		t.Errorf("with a chosen port that is taken: %v", err)
+	if got, err := run(taken); err != nil || got == taken || got == 0 {
+		t.Errorf("in place of the default %d: got %d, %v", taken, got, err)
+	}
+	if got, err := run(usualPorts["apps"]); got != 0 || err == nil || !strings.Contains(err.Error(), "pass --apps-port") {
+		t.Errorf("with a chosen port that is taken: got %d, %v", got, err)
 	}
 }

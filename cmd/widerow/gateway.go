@@ -58,5 +58,5 @@ func (c *gatewayCmd) Run(ctx context.Context, std *stdio) error {
 		return err
 	}
 	options := gateway.Options{Budget: budget, TLS: c.forClients, Logger: std.Log}
-	return errors.Join(c.Listen.serve(ctx, c.gateways(db, options, new(console.Traffic), string(c.Listen)), std), db.Close())
+	return errors.Join(c.Listen.serve(ctx, c.gateways(db, options, new(console.Traffic), string(c.Listen)), std.Log, std.listPorts), db.Close())
 }

@@ -66,27 +66,44 @@ func (h listenHost) exposed(ctx context.Context) (bool, error) {
 	return slices.ContainsFunc(addresses, func(a netip.Addr) bool { return !a.IsLoopback() }), err
 }
 
+// openPort is an endpoint that is not off, and its listeners.
+type openPort struct {
+	endpoint
+	listeners []net.Listener
+}
+
+func (o openPort) address() *net.TCPAddr { return o.listeners[0].Addr().(*net.TCPAddr) }
+
 // bindAll opens every endpoint's port, or none. It opens the first one last, so
 // that a script which waits for that port finds the others open too.
-func (h listenHost) bindAll(ctx context.Context, endpoints []endpoint) (listeners [][]net.Listener, err error) {
-	listeners = make([][]net.Listener, len(endpoints))
-	for i, e := range slices.Backward(endpoints) {
-		if listeners[i], err = h.bind(ctx, e.flag, e.port); err != nil {
-			for _, listener := range slices.Concat(listeners...) {
-				_ = listener.Close()
+func (h listenHost) bindAll(ctx context.Context, endpoints []endpoint) (opened []openPort, _ error) {
+	for _, e := range slices.Backward(endpoints) {
+		if e.port == portOff {
+			continue
+		}
+		listeners, err := h.bind(ctx, e.flag, e.port)
+		for _, p := range e.fallbacks {
+			wanted := p != 0 && slices.ContainsFunc(endpoints, func(other endpoint) bool { return other.port == p })
+			if err != nil && !wanted {
+				listeners, err = h.bind(ctx, e.flag, p)
+			}
+		}
+		if err != nil {
+			for _, o := range opened {
+				for _, listener := range o.listeners {
+					_ = listener.Close()
+				}
 			}
 			return nil, err
 		}
+		opened = slices.Insert(opened, 0, openPort{e, listeners})
 	}
-	return listeners, nil
+	return opened, nil
 }
 
 // bind opens a port. On 127.0.0.1 it also opens it on ::1 where that exists,
 // because a client given "localhost" may dial either.
 func (h listenHost) bind(ctx context.Context, flag string, p port) ([]net.Listener, error) {
-	if p == portOff {
-		return nil, nil
-	}
 	first, err := listenTCP(ctx, string(h), int(p))
 	if err != nil {
 		return nil, explainListen(err, flag, p)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"slices"
 	"time"
@@ -50,12 +51,14 @@ type endpoint struct {
 	flag   string // the one that sets the port
 	port   port
 	server func() protocolServer // not called if the port is off
+	// fallbacks are tried in turn if the port cannot be opened.
+	fallbacks []port
 }
 
 // endpoints lists the protocols, in the order that their addresses are printed.
 func (c *serveCmd) endpoints(db store.Host, budget *limit.Budget, std *stdio) []endpoint {
 	traffic, ownNames := new(console.Traffic), []string{string(c.Listen), string(c.Advertise)}
-	hbase := endpoint{"hbase", "--port", c.Port, func() protocolServer {
+	hbase := endpoint{name: "hbase", flag: "--port", port: c.Port, server: func() protocolServer {
 		return traffic.NewServer(db, native.Options{
 			Advertise: c.Advertise.or(c.Listen), Budget: budget, TLS: c.forClients, NoFsync: !c.Fsync || c.Memory, Logger: std.Log,
 		})
@@ -77,7 +80,7 @@ func (c *serveCmd) Run(ctx context.Context, std *stdio) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(c.Listen.serve(ctx, c.endpoints(db, budget, std), std), db.Close()); err != nil {
+	if err := errors.Join(c.Listen.serve(ctx, c.endpoints(db, budget, std), std.Log, std.listPorts), db.Close()); err != nil {
 		return err
 	}
 	std.Log.Info("stopped")
@@ -101,19 +104,24 @@ func (c *serveCmd) open(ctx context.Context, budget *limit.Budget, std *stdio) (
 	return ownFolder(ctx, folder, options, budget, std)
 }
 
-// serve runs the endpoints until ctx ends or one of them fails.
-func (h listenHost) serve(ctx context.Context, endpoints []endpoint, std *stdio) error {
-	listeners, err := h.bindAll(ctx, endpoints)
+func (std *stdio) listPorts(opened []openPort) {
+	for _, e := range opened {
+		fmt.Fprintf(std.Out, "%-8s %s\n", e.name, e.address())
+	}
+}
+
+// serve runs the endpoints until ctx ends or one of them fails. It calls ready
+// once all ports are open, and before any is answered.
+func (h listenHost) serve(ctx context.Context, endpoints []endpoint, log *slog.Logger, ready func([]openPort)) error {
+	opened, err := h.bindAll(ctx, endpoints)
 	if err != nil {
 		return err
 	}
+	ready(opened)
 	group, ctx := errgroup.WithContext(ctx)
-	for i, e := range endpoints {
-		if e.port == portOff {
-			continue
-		}
+	for _, e := range opened {
 		server := e.server()
-		for _, listener := range listeners[i] {
+		for _, listener := range e.listeners {
 			group.Go(func() error {
 				if err := server.Serve(listener); ctx.Err() == nil {
 					return errors.Join(fmt.Errorf("the %s port stopped answering", e.name), err)
@@ -126,14 +134,13 @@ func (h listenHost) serve(ctx context.Context, endpoints []endpoint, std *stdio)
 			drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTime)
 			defer cancel()
 			if err := server.Shutdown(drain); err != nil {
-				std.Log.Warn("calls in flight were cut off", "protocol", e.name, "error", err)
+				log.Warn("calls in flight were cut off", "protocol", e.name, "error", err)
 			}
 			return nil
 		})
-		fmt.Fprintf(std.Out, "%-8s %s\n", e.name, listeners[i][0].Addr())
 	}
-	std.Log.Info("ready")
+	log.Info("ready")
 	<-ctx.Done()
-	std.Log.Info("stopping")
+	log.Info("stopping")
 	return group.Wait()
 }
