@@ -87,7 +87,7 @@ type stepDisplay struct {
 }
 
 func showSteps(std *stdio, totals []transfer.Summary) *stepDisplay {
-	return &stepDisplay{Display: progress.New(std.Err, "rows"), totals: totals}
+	return &stepDisplay{Display: progress.New(std.Err, "row"), totals: totals}
 }
 
 func (d *stepDisplay) update(step, table string, rows int64) {

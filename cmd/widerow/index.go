@@ -40,7 +40,7 @@ type indexPass func(*typed.Table, context.Context, typed.Observer) (typed.Tally,
 
 // inspect runs a pass over the table, and prints the faults that show wants and the tally.
 func (a typedTableArg) inspect(ctx context.Context, std *stdio, table *typed.Table, pass indexPass, show func(typed.Fault) bool) (typed.Tally, error) {
-	display := progress.New(std.Err, "rows")
+	display := progress.New(std.Err, "row")
 	tally, err := pass(table, ctx, typed.Observer{
 		Progress: func(t typed.Tally) { display.Update(a.Table, t.Rows+t.Entries, 0) },
 		Fault: func(f typed.Fault) {

@@ -87,7 +87,7 @@ func (f migrationFlags) withMigration(ctx context.Context, std *stdio, use func(
 		return err
 	}
 	return f.withLogin(ctx, std, func(from migrate.Source) error {
-		display := progress.New(std.Err, "rows")
+		display := progress.New(std.Err, "row")
 		defer display.Close()
 		return use(migrate.Migration{
 			Source: from, Schema: schema, Name: f.Name, Workers: f.Workers, ChunkRows: f.ChunkRows, RowsPerSecond: f.Rate, Logger: std.Log,

@@ -67,11 +67,11 @@ func (c *migrateVerifyCmd) conclude(std *stdio, r migrate.Report) error {
 	case r.Differences == 0:
 		fmt.Fprintf(out, "%s: no differences\n", compared)
 	case c.Repair:
-		fmt.Fprintf(out, "%s: %s, all repaired\n", compared, differences)
+		fmt.Fprintf(out, "%s: %s repaired\n", compared, differences)
 	case r.Behind:
 		return fmt.Errorf("%s: %s; the source's log has grown since the last run, so run again first, or verify beside run --follow", compared, differences)
 	default:
-		return fmt.Errorf("%s: %s; --repair mends them", compared, differences)
+		return fmt.Errorf("%s: %s; --repair mends what differs", compared, differences)
 	}
 	return nil
 }

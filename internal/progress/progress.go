@@ -12,6 +12,8 @@ import (
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
+
+	"github.com/widerow/widerow/internal/plural"
 )
 
 const lineInterval = 10 * time.Second
@@ -32,7 +34,7 @@ type job struct {
 	first            int64 // what was done before this run, which says nothing of its speed
 }
 
-// New returns a display on out that counts in unit, such as "rows".
+// New returns a display on out that counts in unit, such as "row".
 func New(out io.Writer, unit string) *Display {
 	d := &Display{out: out, unit: unit, jobs: map[string]*job{}}
 	if f, ok := out.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
@@ -98,8 +100,8 @@ func (d *Display) job(name string, done int64) *job {
 
 func (d *Display) describe(j *job, done, total int64) string {
 	if total <= done || done <= j.first {
-		return fmt.Sprintf("%d %s", done, d.unit)
+		return plural.Of(done, d.unit)
 	}
 	left := time.Duration(float64(time.Since(j.started)) * float64(total-done) / float64(done-j.first))
-	return fmt.Sprintf("%d of about %d %s, %s left", done, total, d.unit, left.Round(time.Second))
+	return fmt.Sprintf("%d of about %s, %s left", done, plural.Of(total, d.unit), left.Round(time.Second))
 }

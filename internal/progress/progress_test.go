@@ -10,7 +10,7 @@ import (
 func TestLinesOffATerminalAreRareAndGiveTheTimeLeft(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var out strings.Builder
-		d := New(&out, "rows")
+		d := New(&out, "row")
 		d.Update("orders", 100, 500)
 		d.Update("orders", 150, 500)
 		time.Sleep(lineInterval)
