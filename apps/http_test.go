@@ -188,7 +188,8 @@ func TestAFormSentTwiceActsOnce(t *testing.T) {
 	twice(admin, product+"/edit", fan) // from a fresh page, so it is meant
 	admin.get(product, 200, ">15 in stock")
 	e.equal("whether a fresh page adds another product", twice(admin, "/shop/new", fan) != product, true)
-	e.equal("whether a fresh page adds another course", twice(wang, "/courses/teaching", course) != twice(wang, "/courses/teaching", course), true)
+	firstCourse := twice(wang, "/courses/teaching", course)
+	e.equal("whether a fresh page adds another course", twice(wang, "/courses/teaching", course) != firstCourse, true)
 	wang.get("/courses/teaching", 200, "算法")
 
 	twice(wang, "/courses/teaching/1001/20250001", "score=37")
