@@ -43,7 +43,9 @@ type familyReader struct {
 	cursor
 	matcher matcher
 	// deferred families are read only after the filter has accepted the row.
-	deferred      bool
+	deferred bool
+	// plain reads want the newest version of every column.
+	plain         bool
 	offset, limit int
 	included      int // cells of the current row
 }
@@ -80,6 +82,7 @@ func (r *familyReader) reset(f *Family, q *store.Select, filter *rowfilter.Run, 
 			prefix: r.prefix, column: r.column, unescaped: r.unescaped, target: r.target,
 		},
 		matcher: m, offset: q.FamilyOffset, limit: q.FamilyLimit,
+		plain: filter == nil && !raw && len(columns) == 0 && m.maxCounted == 1 && q.FamilyOffset == 0 && q.FamilyLimit == 0,
 	}
 }
 
@@ -115,13 +118,18 @@ func (r *familyReader) readCell(s *Scanner) bool {
 	default:
 		r.nextColumn()
 	}
-	if !r.inRow {
-		if r.err == nil {
-			r.nextRow()
-		}
-		return false
+	return r.staysInRow()
+}
+
+// staysInRow goes on to the next row if the last move passed the end of this one.
+func (r *familyReader) staysInRow() bool {
+	if r.inRow {
+		return true
 	}
-	return true
+	if r.err == nil {
+		r.nextRow()
+	}
+	return false
 }
 
 // followHint seeks where the filter points, or steps if that is not ahead. As in

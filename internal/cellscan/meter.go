@@ -15,10 +15,14 @@ type usage struct {
 	metered int // bytes of memory
 }
 
+func (u *usage) unmetered(pageBytes, rowCells int) int {
+	return pageBytes + (u.emitted+rowCells)*cellOverhead - u.metered
+}
+
 // add tells the meter, once a step, that the page is about to have pageBytes,
 // of which the row being read has rowBytes in rowCells.
 func (u *usage) add(ctx context.Context, pageBytes, rowBytes, rowCells int) error {
-	more := pageBytes + (u.emitted+rowCells)*cellOverhead - u.metered
+	more := u.unmetered(pageBytes, rowCells)
 	if more < meter.Step {
 		return nil
 	}

@@ -7,10 +7,14 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 
+	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/internal/cellkey"
 	"github.com/widerow/widerow/internal/rowfilter"
 	"github.com/widerow/widerow/store"
 )
+
+// usualColumns is how many cells a new scanner has room for.
+const usualColumns = 16
 
 // Table is what a read needs to know of a table.
 type Table struct {
@@ -32,7 +36,7 @@ func (t *Table) Family(name string) (*Family, error) {
 // Open returns a parked scanner for the part of the scan's range that lies in the
 // region. The view must outlive it. Cells expire by the clock reading now.
 func Open(view *pebble.Snapshot, t *Table, region store.Region, scan store.Scan, now int64) (*Scanner, error) {
-	s := &Scanner{view: view, parked: true, batch: scan.Batch, reversed: scan.Reversed}
+	s := &Scanner{view: view, parked: true, batch: scan.Batch, reversed: scan.Reversed, cells: make([]cell.Cell, 0, usualColumns)}
 	if err := s.prepare(t, &scan.Select, scan.Raw, now); err != nil {
 		return nil, err
 	}

@@ -216,7 +216,11 @@ func (s *Scanner) readFamilies(deferred bool) bool {
 			r.startRow()
 		}
 		for s.reading {
-			s.reading = !s.filterEnds(r) && r.readCell(s)
+			if s.keepPlainCells(r) {
+				s.reading = r.staysInRow()
+			} else {
+				s.reading = !s.filterEnds(r) && r.readCell(s)
+			}
 			if !s.reading {
 				// HBase also asks before the next row's first cell.
 				s.filterEnds(r)
@@ -267,11 +271,11 @@ func (s *Scanner) keep(stored *cell.Cell) {
 	c.Qualifier, c.Value = memory.Keep(c.Qualifier), memory.Keep(c.Value)
 }
 
-// pause runs after each stored cell. It returns a piece of the row if one is
-// due, and reports whether the page ends here.
+// pause runs after each stored cell, or run of plain ones. It returns a piece of the
+// row if one is due, and reports whether the page ends here.
 func (s *Scanner) pause() bool {
-	if s.steps++; s.steps%stepsPerCheck == 0 && s.failure() == nil {
-		s.err = s.ctx.Err()
+	if s.steps++; s.steps >= stepsPerCheck && s.failure() == nil {
+		s.steps, s.err = 0, s.ctx.Err()
 		s.late = !s.limits.Deadline.IsZero() && time.Now().After(s.limits.Deadline)
 	}
 	// The last cell stays behind, as proof that the row goes on.
