@@ -16,23 +16,47 @@ type Writer struct {
 	Conn    net.Conn
 	Stall   time.Duration
 	renewed time.Time
+	err     error
 }
 
-func (w *Writer) Write(p []byte) (written int, err error) {
-	for written < len(p) && err == nil {
-		// Moving the deadline on every write would cost a point read several per cent.
-		if time.Since(w.renewed) > w.Stall/8 {
-			w.renewed = time.Now()
-			_ = w.Conn.SetWriteDeadline(w.renewed.Add(w.Stall + w.Stall/8))
-		}
-		var n int
-		n, err = w.Conn.Write(p[written:min(len(p), written+stride)])
+func (w *Writer) Write(p []byte) (written int, _ error) {
+	for written < len(p) && w.err == nil {
+		w.renew()
+		n, err := w.Conn.Write(p[written:min(len(p), written+stride)])
+		w.note(err)
 		written += n
 	}
-	if err != nil {
+	return written, w.err
+}
+
+// WriteBoth writes a head and its body, with one system call if they are short enough.
+func (w *Writer) WriteBoth(head, body []byte) {
+	if len(head) < stride && w.err == nil {
+		first := min(len(body), stride-len(head))
+		w.renew()
+		_, err := (&net.Buffers{head, body[:first]}).WriteTo(w.Conn)
+		w.note(err)
+		head, body = nil, body[first:]
+	}
+	_, _ = w.Write(head)
+	_, _ = w.Write(body)
+}
+
+// Err returns the failure that ended the writing, if one did.
+func (w *Writer) Err() error { return w.err }
+
+// renew seldom moves the deadline, since that would cost a point read several per cent.
+func (w *Writer) renew() {
+	if time.Since(w.renewed) > w.Stall/8 {
+		w.renewed = time.Now()
+		_ = w.Conn.SetWriteDeadline(w.renewed.Add(w.Stall + w.Stall/8))
+	}
+}
+
+func (w *Writer) note(err error) {
+	if w.err = err; err != nil {
 		_ = w.Conn.Close()
 	}
-	return written, err
 }
 
 // Reader fails when its client stops sending in the middle of a request.

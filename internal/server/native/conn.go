@@ -35,6 +35,7 @@ type conn struct {
 	writing sync.Mutex
 	waiting atomic.Int32 // goroutines that have a response to write
 	out     *bufio.Writer
+	direct  limit.Writer // what out writes to
 
 	// The greeting sets these.
 	service string
@@ -57,14 +58,15 @@ func newConn(s *Server, socket net.Conn) *conn {
 // use sets what the conversation goes through: the socket, or TLS over it.
 func (c *conn) use(stream net.Conn) {
 	c.in = bufio.NewReaderSize(stream, bufferSize)
-	c.out = bufio.NewWriterSize(&limit.Writer{Conn: stream, Stall: c.server.limits.Stall}, bufferSize)
+	c.direct = limit.Writer{Conn: stream, Stall: c.server.limits.Stall}
+	c.out = bufio.NewWriterSize(&c.direct, bufferSize)
 }
 
 func (c *conn) serve() {
 	c.use(c.socket)
 	err := c.converse(false)
 	c.calls.Wait()
-	if unsent := c.out.Flush(); errors.Is(unsent, os.ErrDeadlineExceeded) {
+	if _ = c.out.Flush(); errors.Is(c.direct.Err(), os.ErrDeadlineExceeded) {
 		err = errors.New("its client stopped reading")
 	}
 	_ = c.socket.Close()
@@ -212,6 +214,11 @@ func (c *conn) queue(head, cells []byte) {
 }
 
 func (c *conn) write(head, cells []byte) {
+	if len(cells) > bufferSize {
+		_ = c.out.Flush()
+		c.direct.WriteBoth(head, cells)
+		return
+	}
 	_, _ = c.out.Write(head)
 	_, _ = c.out.Write(cells)
 }
