@@ -103,7 +103,7 @@ func (s *session) copyFrom(ctx context.Context, snap *source.Snapshot) (err erro
 	return committing.Wait()
 }
 
-// nextRound gives a round about half of the time that seems to be left. Once the
+// nextRound gives a round about a third of the time that seems to be left. Once the
 // source's estimate is passed, that distance grows, and so do the rounds.
 func nextRound(last time.Duration, before, after map[string]state.Copy) time.Duration {
 	var read, left int64
@@ -113,7 +113,7 @@ func nextRound(last time.Duration, before, after map[string]state.Copy) time.Dur
 			left += max(c.Estimate-c.Durable, c.Durable-c.Estimate)
 		}
 	}
-	factor := min(2, float64(left)/float64(2*read+1))
+	factor := min(2, float64(left)/float64(3*read+1))
 	return min(max(time.Duration(factor*float64(last)), firstRound), longestRound)
 }
 
