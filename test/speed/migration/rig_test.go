@@ -28,7 +28,7 @@ const (
 var (
 	// The buffer pool holds the whole table, so that no reader waits for the disk.
 	mysqlFlags = []string{"--innodb-buffer-pool-size=2G", "--innodb-redo-log-capacity=1G"}
-	hbaseFlags = []string{"-Xms6g", "-Xmx6g", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=50"}
+	hbaseFlags = []string{"-Xms6g", "-Xmx6g", "-XX:+AlwaysPreTouch", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=50"}
 	// These come after the flags for short runs, and bring the optimising compiler back.
 	clientFlags = []string{"-XX:TieredStopAtLevel=4", "-Xms1g", "-Xmx1g"}
 	firstDay    = time.Date(2015, time.January, 1, 0, 0, 0, 0, time.UTC)
