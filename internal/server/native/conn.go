@@ -15,6 +15,7 @@ import (
 	"github.com/widerow/widerow/internal/hbaserpc"
 	"github.com/widerow/widerow/internal/hbaserpc/pb"
 	"github.com/widerow/widerow/internal/server/limit"
+	"github.com/widerow/widerow/internal/server/quiet"
 	"github.com/widerow/widerow/internal/tlsdir"
 )
 
@@ -63,7 +64,7 @@ func (c *conn) use(stream net.Conn) {
 }
 
 func (c *conn) serve() {
-	c.use(c.socket)
+	c.use(quiet.Conn(c.socket))
 	err := c.converse(false)
 	c.calls.Wait()
 	if _ = c.out.Flush(); errors.Is(c.direct.Err(), os.ErrDeadlineExceeded) {
