@@ -17,8 +17,8 @@ import (
 
 var (
 	rows   = flag.Int("rows", 1_000_000, "rows to load")
-	rounds = flag.Int("rounds", 3, "runs of each measurement")
-	turn   = flag.Duration("turn", 3*time.Second, "length of one run of a workload")
+	rounds = flag.Int("rounds", 9, "runs of each measurement")
+	turn   = flag.Duration("turn", time.Second, "length of one run of a workload")
 )
 
 const (
@@ -93,13 +93,13 @@ func BenchmarkYCSB(b *testing.B) {
 }
 
 // warm fills the cache, and runs all workloads until the JVMs' compilers have no more
-// to add: until a pass is less than a twentieth faster than the one before.
+// to add. That takes three or four passes; on a noisy machine a slower pass is no sign of it.
 func warm(c *contender) {
+	const passes, length = 5, 3 * time.Second
 	c.take("scan")
-	for last, done := 0.0, 1.0; done > 1.05*last; {
-		last, done = done, 0
+	for range passes {
 		for _, letter := range letters {
-			done += c.take("run %s %d 0", letter, turn.Milliseconds()).count
+			c.take("run %s %d 0", letter, length.Milliseconds())
 		}
 	}
 }
