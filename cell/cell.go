@@ -65,13 +65,18 @@ type Cell struct {
 
 // Compare orders two cells of one row.
 func Compare(a, b Cell) int {
-	if c := strings.Compare(a.Family, b.Family); c != 0 {
-		return c
-	}
-	if c := bytes.Compare(a.Qualifier, b.Qualifier); c != 0 {
+	if c := CompareColumns(a, b); c != 0 {
 		return c
 	}
 	return cmp.Or(cmp.Compare(b.Timestamp, a.Timestamp), cmp.Compare(b.Kind, a.Kind))
+}
+
+// CompareColumns orders two cells by family and qualifier alone.
+func CompareColumns(a, b Cell) int {
+	if a.Family != b.Family {
+		return strings.Compare(a.Family, b.Family)
+	}
+	return bytes.Compare(a.Qualifier, b.Qualifier)
 }
 
 // Size is the length of the cell in HBase's KeyValue encoding, under a row key

@@ -204,7 +204,7 @@ func (w *writer) resolveUpdate(m *store.Mutation, results []cell.Cell) ([]cell.C
 	}
 	for _, c := range m.Cells {
 		c.Timestamp, c.TTL = w.now, m.TTL
-		if i, exists := slices.BinarySearchFunc(found.Cells, c, compareColumns); exists {
+		if i, exists := slices.BinarySearchFunc(found.Cells, c, cell.CompareColumns); exists {
 			old := found.Cells[i]
 			if c.Value, err = combine(m, &old, c.Value); err != nil {
 				return nil, err
@@ -223,10 +223,6 @@ func (w *writer) resolveUpdate(m *store.Mutation, results []cell.Cell) ([]cell.C
 		results = append(results, c)
 	}
 	return results, nil
-}
-
-func compareColumns(a, b cell.Cell) int {
-	return cmp.Or(cmp.Compare(a.Family, b.Family), bytes.Compare(a.Qualifier, b.Qualifier))
 }
 
 func combine(m *store.Mutation, old *cell.Cell, operand []byte) ([]byte, error) {

@@ -78,7 +78,7 @@ func withCells(row cell.Row, stored []cell.Cell) (_ cell.Row, ok bool) {
 		if size += c.Size(len(row.Key)); c.Kind != cell.Put || c.TTL != 0 || size > MaxRowSize {
 			return cell.Row{}, false
 		}
-		switch i, exists := slices.BinarySearchFunc(row.Cells, c, compareColumns); {
+		switch i, exists := slices.BinarySearchFunc(row.Cells, c, cell.CompareColumns); {
 		case !exists:
 			row.Cells = slices.Insert(row.Cells, i, c)
 		case c.Timestamp >= row.Cells[i].Timestamp:
@@ -86,9 +86,4 @@ func withCells(row cell.Row, stored []cell.Cell) (_ cell.Row, ok bool) {
 		}
 	}
 	return row, true
-}
-
-func compareColumns(a, b cell.Cell) int {
-	a.Timestamp = b.Timestamp
-	return cell.Compare(a, b)
 }

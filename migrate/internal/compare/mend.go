@@ -75,7 +75,7 @@ func (m *Mender) Flush(ctx context.Context) error {
 // confirm checks that the written columns, which are in order, hold just the puts.
 func (m *Mender) confirm(written cell.Row, stored []cell.Cell) error {
 	for _, c := range written.Cells {
-		there := len(stored) > 0 && compareColumns(&c, &stored[0]) == 0
+		there := len(stored) > 0 && cell.CompareColumns(c, stored[0]) == 0
 		if there != (c.Kind == cell.Put) || there && !bytes.Equal(c.Value, stored[0].Value) {
 			return fmt.Errorf("table %s, row %q, column %q cannot be mended: another client's write or delete has a later timestamp; stop that client, or wait until that time has passed",
 				m.table, written.Key, c.Family+":"+string(c.Qualifier))

@@ -5,7 +5,6 @@ import (
 	"context"
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/internal/layout"
@@ -129,7 +128,7 @@ func diff(t *mapping.Target, want cell.Row, stored []cell.Cell) (differences []C
 	rest := want.Cells
 	for i := range stored {
 		got := &stored[i]
-		if len(rest) > 0 && compareColumns(&rest[0], got) == 0 && bytes.Equal(rest[0].Value, got.Value) {
+		if len(rest) > 0 && cell.CompareColumns(rest[0], *got) == 0 && bytes.Equal(rest[0].Value, got.Value) {
 			rest = rest[1:]
 			continue
 		}
@@ -137,10 +136,10 @@ func diff(t *mapping.Target, want cell.Row, stored []cell.Cell) (differences []C
 			foreign = append(foreign, *got)
 			continue
 		}
-		for ; len(rest) > 0 && compareColumns(&rest[0], got) < 0; rest = rest[1:] {
+		for ; len(rest) > 0 && cell.CompareColumns(rest[0], *got) < 0; rest = rest[1:] {
 			differences = append(differences, CellDifference{Want: clone(&rest[0])})
 		}
-		if len(rest) == 0 || compareColumns(&rest[0], got) > 0 {
+		if len(rest) == 0 || cell.CompareColumns(rest[0], *got) > 0 {
 			differences = append(differences, CellDifference{Got: got})
 			continue
 		}
@@ -157,13 +156,6 @@ func diff(t *mapping.Target, want cell.Row, stored []cell.Cell) (differences []C
 
 func clone(c *cell.Cell) *cell.Cell {
 	return &cell.Cell{Family: c.Family, Qualifier: bytes.Clone(c.Qualifier), Kind: c.Kind, Value: bytes.Clone(c.Value)}
-}
-
-func compareColumns(a, b *cell.Cell) int {
-	if a.Family != b.Family {
-		return strings.Compare(a.Family, b.Family)
-	}
-	return bytes.Compare(a.Qualifier, b.Qualifier)
 }
 
 // sameValue leaves out the token of a claim on a unique value, which is any writer's own.

@@ -84,7 +84,7 @@ func join(t *mapping.Target, key, pieces []byte, cells []cell.Cell) (row wantedR
 
 func ascending(cells []cell.Cell) bool {
 	for i := 1; i < len(cells); i++ {
-		if compareColumns(&cells[i-1], &cells[i]) >= 0 {
+		if cell.CompareColumns(cells[i-1], cells[i]) >= 0 {
 			return false
 		}
 	}
