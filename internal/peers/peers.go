@@ -14,7 +14,6 @@ package peers
 import (
 	"crypto/rand"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -100,32 +99,6 @@ func installedDir(name string) (string, error) {
 		return "", fmt.Errorf("run .ci/install-peers %s", name)
 	}
 	return dir, nil
-}
-
-// FreePort returns a loopback TCP port that was free a moment ago.
-func FreePort(t testing.TB) int {
-	t.Helper()
-	port, err := freePort()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return port
-}
-
-// givenPorts may still look free to the system, since their takers bind them later.
-var givenPorts sync.Map
-
-func freePort() (int, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return 0, fmt.Errorf("find a free port: %w", err)
-	}
-	defer listener.Close() // held until then, so that another attempt gets another port
-	port := listener.Addr().(*net.TCPAddr).Port
-	if _, given := givenPorts.LoadOrStore(port, true); given {
-		return freePort()
-	}
-	return port, nil
 }
 
 // UniqueName returns prefix with a random suffix, to name a table, namespace
