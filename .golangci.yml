@@ -35,96 +35,102 @@ linters:
     #
     #   cmd, widerowtest
     #   apps
-    #   internal/server, internal/shell, internal/bench
+    #   internal/server, internal/cli
     #   migrate
-    #   transfer
-    #   schema, and its parts under internal
+    #   transfer, internal/files
+    #   schema
     #   the root package
-    #   embedded, cluster, internal/hbaserpc, and the parts of storage under internal
+    #   internal/typed
+    #   embedded, cluster, internal/hbase
+    #   internal/base
     #   store
     #   filter
     #   cell
     #
-    # Each rule names a layer, and lists the files that may not import it.
+    # Each rule names a layer, and lists the folders that may not import it.
     depguard:
       rules:
         filter:
-          files: ["!$test", "${config-path}/cell/**"]
+          files:
+            - "!$test"
+            - "${config-path}/cell/**"
           deny:
             - pkg: github.com/widerow/widerow/filter
               desc: filter is above cell
         store:
-          files: ["!$test", "${config-path}/{cell,filter}/**"]
+          files:
+            - "!$test"
+            - "${config-path}/{cell,filter}/**"
           deny:
             - pkg: github.com/widerow/widerow/store
               desc: store is above filter and cell
         wire:
           files:
             - "!$test"
-            - "${config-path}/{cell,filter,store,embedded,schema,transfer,migrate,internal/shell}/**"
-            - &storage-parts "${config-path}/internal/{cellkey,cellscan,disk,extsort,location,meter,rowcache,rowfilter,tlsdir}/**"
-            - &schema-parts "${config-path}/internal/{layout,rowkey,typed,value,where}/**"
+            - "${config-path}/{cell,filter,store,internal/base,embedded,internal/typed,schema,internal/files,transfer,migrate,internal/cli}/**"
           deny:
-            - pkg: github.com/widerow/widerow/internal/hbaserpc
+            - pkg: github.com/widerow/widerow/internal/hbase/hbaserpc
               desc: the wire format is for cluster and the protocol servers
-        embedded:
+        back-ends:
           files:
             - "!$test"
-            - "${config-path}/{cell,filter,store,internal/hbaserpc,cluster}/**"
-            - "${config-path}/{schema,transfer,migrate,internal/server,internal/shell}/**"
-            - *storage-parts
-            - *schema-parts
+            - "${config-path}/{cell,filter,store,internal/base,internal/hbase,internal/typed,schema,internal/files,transfer,migrate,internal/server,internal/cli}/**"
           deny:
             - pkg: github.com/widerow/widerow/embedded
               desc: other layers see a back end only as a store.Store
+            - pkg: github.com/widerow/widerow/cluster
+              desc: other layers see a back end only as a store.Store
+        embedded:
+          files:
+            - "!$test"
+            - "${config-path}/cluster/**"
+          deny:
+            - pkg: github.com/widerow/widerow/embedded
+              desc: the back ends do not know each other
         cluster:
           files:
             - "!$test"
-            - "${config-path}/{cell,filter,store,internal/hbaserpc,embedded}/**"
-            - "${config-path}/{schema,transfer,migrate,internal/server,internal/shell}/**"
-            - *storage-parts
-            - *schema-parts
+            - "${config-path}/embedded/**"
           deny:
             - pkg: github.com/widerow/widerow/cluster
-              desc: other layers see a back end only as a store.Store
+              desc: the back ends do not know each other
+        typed:
+          files:
+            - "!$test"
+            - "${config-path}/{cell,filter,store,internal/base,internal/hbase,embedded,cluster}/**"
+          deny:
+            - pkg: github.com/widerow/widerow/internal/typed
+              desc: the typed layer is above the back ends
         root:
           files:
             - "!$test"
-            - "${config-path}/{cell,filter,store,internal/hbaserpc,embedded,cluster}/**"
-            - *storage-parts
+            - "${config-path}/{cell,filter,store,internal/base,internal/hbase,embedded,cluster,internal/typed}/**"
           deny:
             - pkg: github.com/widerow/widerow$
-              desc: the root package is above the back ends
+              desc: the root package is above the back ends and the typed layer
         schema:
           files:
             - "!$test"
             - "${config-path}/*.go"
-            - "${config-path}/{cell,filter,store,internal/hbaserpc,embedded,cluster}/**"
-            - *storage-parts
+            - "${config-path}/{cell,filter,store,internal/base,internal/hbase,embedded,cluster,internal/typed}/**"
           deny:
             - pkg: github.com/widerow/widerow/schema
               desc: schema is above the root package
-            - pkg: github.com/widerow/widerow/internal/layout
-              desc: this is a part of schema, which is above the root package
-            - pkg: github.com/widerow/widerow/internal/typed
-              desc: this is a part of schema, which is above the root package
         transfer:
           files:
             - "!$test"
             - "${config-path}/*.go"
-            - "${config-path}/{cell,filter,store,internal/hbaserpc,embedded,cluster,schema}/**"
-            - *storage-parts
-            - *schema-parts
+            - "${config-path}/{cell,filter,store,internal/base,internal/hbase,embedded,cluster,internal/typed,schema}/**"
           deny:
             - pkg: github.com/widerow/widerow/transfer
               desc: transfer is above schema
+            - pkg: github.com/widerow/widerow/internal/files
+              desc: files are read above schema
         migrate:
           files:
             - "!$test"
             - "${config-path}/*.go"
-            - "${config-path}/{cell,filter,store,internal/hbaserpc,embedded,cluster,schema,transfer}/**"
-            - *storage-parts
-            - *schema-parts
+            - "${config-path}/{cell,filter,store,internal/base,internal/hbase,embedded,cluster,internal/typed,schema,internal/files,transfer}/**"
           deny:
             - pkg: github.com/widerow/widerow/migrate
               desc: migrate is above transfer
@@ -132,14 +138,12 @@ linters:
           files:
             - "!$test"
             - "${config-path}/*.go"
-            - "${config-path}/{cell,filter,store,internal/hbaserpc,embedded,cluster,schema,transfer,migrate}/**"
-            - *storage-parts
-            - *schema-parts
+            - "${config-path}/{cell,filter,store,internal/base,internal/hbase,embedded,cluster,internal/typed,schema,internal/files,transfer,migrate}/**"
           deny:
             - pkg: github.com/widerow/widerow/internal/server
               desc: the servers are above the library
-            - pkg: github.com/widerow/widerow/internal/shell
-              desc: the shell is above the library
+            - pkg: github.com/widerow/widerow/internal/cli
+              desc: the shell and its like are above the library
         apps:
           files: ["!$test", "$all", "!${config-path}/{apps,cmd,test}/**"]
           deny:
@@ -154,12 +158,9 @@ linters:
           files:
             - "!$test"
             - "${config-path}/*.go"
-            - "${config-path}/{cell,filter,store,internal/hbaserpc,embedded,cluster,schema,transfer,migrate}/**"
-            - "${config-path}/{internal/server,internal/shell,cmd}/**"
-            - *storage-parts
-            - *schema-parts
+            - "${config-path}/{cell,filter,store,internal/base,internal/hbase,embedded,cluster,internal/typed,schema,internal/files,transfer,migrate,internal/server,internal/cli,cmd}/**"
           deny:
             - pkg: github.com/widerow/widerow/widerowtest
               desc: the product does not depend on test support
-            - pkg: github.com/widerow/widerow/internal/peers
+            - pkg: github.com/widerow/widerow/internal/testing
               desc: the product does not depend on test support

@@ -5,7 +5,7 @@ RUN go mod download
 COPY . .
 ARG VERSION=devel
 RUN CGO_ENABLED=0 go build -trimpath -o /out/widerow \
-      -ldflags "-s -w -X github.com/widerow/widerow/internal/version.release=$VERSION" ./cmd/widerow \
+      -ldflags "-s -w -X github.com/widerow/widerow/internal/base/version.release=$VERSION" ./cmd/widerow \
     && mkdir -m 700 /out/data
 
 FROM gcr.io/distroless/static-debian12:nonroot

@@ -10,7 +10,7 @@ import (
 
 	"github.com/widerow/widerow/cluster"
 	"github.com/widerow/widerow/embedded"
-	where "github.com/widerow/widerow/internal/location"
+	where "github.com/widerow/widerow/internal/base/location"
 	"github.com/widerow/widerow/store"
 )
 

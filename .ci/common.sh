@@ -1,6 +1,6 @@
 # Shared by the scripts in this folder.
 
-# The same default as in internal/peers, which takes it from os.UserCacheDir.
+# The same default as in internal/testing/peers, which takes it from os.UserCacheDir.
 case $(uname) in
   Darwin) cache=$HOME/Library/Caches ;;
   *) cache=${XDG_CACHE_HOME:-$HOME/.cache} ;;
@@ -50,5 +50,5 @@ finish() {
 # command. A missing peer is a failure.
 test_with_peers() {
   go build -ldflags=-w -o "$scratch/widerow" ./cmd/widerow &&
-    WIDEROW_TEST_BINARY=$scratch/widerow WIDEROW_REQUIRE_PEERS=1 go run ./internal/peers/withhbase go test "$@" ./...
+    WIDEROW_TEST_BINARY=$scratch/widerow WIDEROW_REQUIRE_PEERS=1 go run ./internal/testing/peers/withhbase go test "$@" ./...
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/widerow/widerow/apps"
-	"github.com/widerow/widerow/internal/peers/browser"
+	"github.com/widerow/widerow/internal/testing/peers/browser"
 )
 
 // markup is stored wherever users can type. If a page ran it, the tab would fail the test.

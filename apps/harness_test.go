@@ -19,7 +19,7 @@ import (
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/cluster"
 	"github.com/widerow/widerow/embedded"
-	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/internal/testing/peers"
 	"github.com/widerow/widerow/store"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/widerow/widerow/apps"
 	"github.com/widerow/widerow/apps/internal/windfarm"
-	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/internal/testing/peers"
 	"github.com/widerow/widerow/migrate"
 	"github.com/widerow/widerow/schema"
 	"github.com/widerow/widerow/store"

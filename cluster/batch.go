@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/widerow/widerow/internal/hbaserpc"
-	"github.com/widerow/widerow/internal/hbaserpc/pb"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc/pb"
 	"github.com/widerow/widerow/store"
 )
 

@@ -34,9 +34,9 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/widerow/widerow/internal/hbaserpc"
-	where "github.com/widerow/widerow/internal/location"
-	"github.com/widerow/widerow/internal/tlsdir"
+	where "github.com/widerow/widerow/internal/base/location"
+	"github.com/widerow/widerow/internal/base/tlsdir"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc"
 	"github.com/widerow/widerow/store"
 )
 

@@ -13,8 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/widerow/widerow/internal/hbaserpc"
-	"github.com/widerow/widerow/internal/hbaserpc/pb"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc/pb"
 	"github.com/widerow/widerow/store"
 )
 

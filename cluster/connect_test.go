@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/hbaserpc"
-	"github.com/widerow/widerow/internal/hbaserpc/pb"
-	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc/pb"
+	"github.com/widerow/widerow/internal/testing/peers"
 	"github.com/widerow/widerow/store"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/widerow/widerow/internal/hbaserpc"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc"
 	"github.com/widerow/widerow/store"
 )
 

@@ -13,7 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/hbaserpc/pb"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc/pb"
 	"github.com/widerow/widerow/store"
 )
 

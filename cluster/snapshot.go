@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/widerow/widerow/internal/hbaserpc"
-	"github.com/widerow/widerow/internal/hbaserpc/pb"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc/pb"
 	"github.com/widerow/widerow/store"
 )
 

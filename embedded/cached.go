@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/rowcache"
+	"github.com/widerow/widerow/embedded/internal/rowcache"
 	"github.com/widerow/widerow/store"
 )
 

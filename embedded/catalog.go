@@ -11,8 +11,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 
-	"github.com/widerow/widerow/internal/cellkey"
-	"github.com/widerow/widerow/internal/disk"
+	"github.com/widerow/widerow/embedded/internal/cellkey"
+	"github.com/widerow/widerow/embedded/internal/disk"
 	"github.com/widerow/widerow/store"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/testsize"
+	"github.com/widerow/widerow/internal/testing/testsize"
 	"github.com/widerow/widerow/store"
 )
 

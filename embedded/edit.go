@@ -10,7 +10,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 
-	"github.com/widerow/widerow/internal/cellkey"
+	"github.com/widerow/widerow/embedded/internal/cellkey"
 	"github.com/widerow/widerow/store"
 )
 

@@ -22,9 +22,9 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/widerow/widerow/internal/cellkey"
-	"github.com/widerow/widerow/internal/disk"
-	"github.com/widerow/widerow/internal/rowcache"
+	"github.com/widerow/widerow/embedded/internal/cellkey"
+	"github.com/widerow/widerow/embedded/internal/disk"
+	"github.com/widerow/widerow/embedded/internal/rowcache"
 	"github.com/widerow/widerow/store"
 )
 

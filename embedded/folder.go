@@ -11,7 +11,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/widerow/widerow/internal/disk"
+	"github.com/widerow/widerow/embedded/internal/disk"
 	"github.com/widerow/widerow/store"
 )
 

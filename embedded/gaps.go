@@ -7,7 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/widerow/widerow/internal/cellscan"
+	"github.com/widerow/widerow/embedded/internal/cellscan"
 	"github.com/widerow/widerow/store"
 )
 

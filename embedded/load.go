@@ -11,9 +11,9 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/cellkey"
-	"github.com/widerow/widerow/internal/disk"
-	"github.com/widerow/widerow/internal/extsort"
+	"github.com/widerow/widerow/embedded/internal/cellkey"
+	"github.com/widerow/widerow/embedded/internal/disk"
+	"github.com/widerow/widerow/internal/base/extsort"
 	"github.com/widerow/widerow/store"
 )
 

@@ -6,8 +6,8 @@ import (
 	"errors"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/cellkey"
-	"github.com/widerow/widerow/internal/extsort"
+	"github.com/widerow/widerow/embedded/internal/cellkey"
+	"github.com/widerow/widerow/internal/base/extsort"
 )
 
 const (

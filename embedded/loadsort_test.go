@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/cellkey"
-	"github.com/widerow/widerow/internal/extsort"
+	"github.com/widerow/widerow/embedded/internal/cellkey"
+	"github.com/widerow/widerow/internal/base/extsort"
 )
 
 func TestCellSorterGivesTheLastOfEachKeyInOrder(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"sync"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/cellscan"
-	"github.com/widerow/widerow/internal/disk"
+	"github.com/widerow/widerow/embedded/internal/cellscan"
+	"github.com/widerow/widerow/embedded/internal/disk"
 	"github.com/widerow/widerow/store"
 )
 

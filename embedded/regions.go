@@ -7,8 +7,8 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 
-	"github.com/widerow/widerow/internal/cellkey"
-	"github.com/widerow/widerow/internal/version"
+	"github.com/widerow/widerow/embedded/internal/cellkey"
+	"github.com/widerow/widerow/internal/base/version"
 	"github.com/widerow/widerow/store"
 )
 

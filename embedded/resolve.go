@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/embedded/internal/cellscan"
 	"github.com/widerow/widerow/filter"
-	"github.com/widerow/widerow/internal/cellscan"
 	"github.com/widerow/widerow/store"
 )
 

@@ -6,8 +6,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 
-	"github.com/widerow/widerow/internal/cellscan"
-	"github.com/widerow/widerow/internal/disk"
+	"github.com/widerow/widerow/embedded/internal/cellscan"
+	"github.com/widerow/widerow/embedded/internal/disk"
 	"github.com/widerow/widerow/store"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/widerow/widerow/internal/cellkey"
-	"github.com/widerow/widerow/internal/cellscan"
+	"github.com/widerow/widerow/embedded/internal/cellkey"
+	"github.com/widerow/widerow/embedded/internal/cellscan"
 	"github.com/widerow/widerow/store"
 )
 

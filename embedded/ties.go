@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/cellscan"
+	"github.com/widerow/widerow/embedded/internal/cellscan"
 	"github.com/widerow/widerow/store"
 )
 

@@ -8,10 +8,10 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/cellkey"
-	"github.com/widerow/widerow/internal/cellscan"
-	"github.com/widerow/widerow/internal/disk"
-	"github.com/widerow/widerow/internal/rowcache"
+	"github.com/widerow/widerow/embedded/internal/cellkey"
+	"github.com/widerow/widerow/embedded/internal/cellscan"
+	"github.com/widerow/widerow/embedded/internal/disk"
+	"github.com/widerow/widerow/embedded/internal/rowcache"
 	"github.com/widerow/widerow/store"
 )
 

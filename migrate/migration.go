@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/migrate/internal/binlog"
 	"github.com/widerow/widerow/migrate/internal/mapping"
 	"github.com/widerow/widerow/migrate/internal/plan"

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/widerow/widerow/internal/value"
+	"github.com/widerow/widerow/internal/typed/value"
 	"github.com/widerow/widerow/migrate/internal/mapping"
 	"github.com/widerow/widerow/migrate/internal/plan"
 )

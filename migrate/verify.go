@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/escape"
-	"github.com/widerow/widerow/internal/value"
+	"github.com/widerow/widerow/internal/base/escape"
+	"github.com/widerow/widerow/internal/typed/value"
 	"github.com/widerow/widerow/migrate/internal/apply"
 	"github.com/widerow/widerow/migrate/internal/compare"
 	"github.com/widerow/widerow/migrate/internal/mapping"

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/testsize"
+	"github.com/widerow/widerow/internal/testing/testsize"
 	"github.com/widerow/widerow/internal/typed"
 	"github.com/widerow/widerow/schema"
 	"github.com/widerow/widerow/store"

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/widerow/widerow/internal/testsize"
+	"github.com/widerow/widerow/internal/testing/testsize"
 	"github.com/widerow/widerow/schema"
 )
 

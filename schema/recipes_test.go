@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/testsize"
+	"github.com/widerow/widerow/internal/testing/testsize"
 	"github.com/widerow/widerow/schema"
 )
 

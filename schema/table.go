@@ -6,10 +6,10 @@ import (
 	"math/big"
 	"time"
 
-	"github.com/widerow/widerow/internal/layout"
-	"github.com/widerow/widerow/internal/plural"
+	"github.com/widerow/widerow/internal/base/plural"
 	"github.com/widerow/widerow/internal/typed"
-	"github.com/widerow/widerow/internal/where"
+	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/where"
 	"github.com/widerow/widerow/store"
 )
 

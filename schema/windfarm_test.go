@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/testsize"
+	"github.com/widerow/widerow/internal/testing/testsize"
 	"github.com/widerow/widerow/schema"
 	"github.com/widerow/widerow/store"
 )

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/plural"
+	"github.com/widerow/widerow/internal/base/plural"
 	"github.com/widerow/widerow/store"
 )
 

@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/layout"
 	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/store"
 	"github.com/widerow/widerow/transfer/internal/backupfile"
 )

@@ -8,11 +8,11 @@ import (
 	"io"
 	"slices"
 
-	"github.com/widerow/widerow/internal/extsort"
-	"github.com/widerow/widerow/internal/intake"
-	"github.com/widerow/widerow/internal/layout"
-	"github.com/widerow/widerow/internal/tabular"
+	"github.com/widerow/widerow/internal/base/extsort"
+	"github.com/widerow/widerow/internal/files/intake"
+	"github.com/widerow/widerow/internal/files/tabular"
 	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/store"
 )
 

@@ -3,8 +3,8 @@ package transfer
 import (
 	"encoding/binary"
 
-	"github.com/widerow/widerow/internal/intake"
-	"github.com/widerow/widerow/internal/tabular"
+	"github.com/widerow/widerow/internal/files/intake"
+	"github.com/widerow/widerow/internal/files/tabular"
 )
 
 // appendIdentity appends what two rows of a file must not share. Those that add

@@ -7,10 +7,10 @@ import (
 	"maps"
 	"time"
 
-	"github.com/widerow/widerow/internal/intake"
-	"github.com/widerow/widerow/internal/layout"
-	"github.com/widerow/widerow/internal/tabular"
+	"github.com/widerow/widerow/internal/files/intake"
+	"github.com/widerow/widerow/internal/files/tabular"
 	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/store"
 )
 

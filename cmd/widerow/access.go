@@ -10,7 +10,7 @@ import (
 	"net"
 	"os"
 
-	"github.com/widerow/widerow/internal/tlsdir"
+	"github.com/widerow/widerow/internal/base/tlsdir"
 )
 
 // accessFlags say who may reach the command that embeds them.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/widerow/widerow/internal/bench"
+	"github.com/widerow/widerow/internal/cli/bench"
 )
 
 const (

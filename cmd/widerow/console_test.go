@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/internal/testing/peers"
 )
 
 // startConsole runs a command that serves the console, and returns the console's URL.

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/widerow/widerow/internal/plural"
-	"github.com/widerow/widerow/internal/progress"
-	"github.com/widerow/widerow/internal/value"
+	"github.com/widerow/widerow/internal/base/plural"
+	"github.com/widerow/widerow/internal/cli/progress"
+	"github.com/widerow/widerow/internal/typed/value"
 	"github.com/widerow/widerow/store"
 	"github.com/widerow/widerow/transfer"
 )

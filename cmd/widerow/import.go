@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
-	"github.com/widerow/widerow/internal/plural"
+	"github.com/widerow/widerow/internal/base/plural"
 	"github.com/widerow/widerow/internal/typed"
 	"github.com/widerow/widerow/transfer"
 )

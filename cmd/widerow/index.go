@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/widerow/widerow/internal/escape"
-	"github.com/widerow/widerow/internal/progress"
+	"github.com/widerow/widerow/internal/base/escape"
+	"github.com/widerow/widerow/internal/cli/progress"
 	"github.com/widerow/widerow/internal/typed"
 )
 

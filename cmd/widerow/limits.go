@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/filter"
-	"github.com/widerow/widerow/internal/rowfilter"
+	"github.com/widerow/widerow/internal/hbase/rowfilter"
 	"github.com/widerow/widerow/internal/server/limit"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/widerow/widerow/internal/attach"
+	"github.com/widerow/widerow/internal/server/attach"
 )
 
 // commands lists the subcommands. Each has a file of its own, with a method

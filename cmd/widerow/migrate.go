@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/widerow/widerow/internal/progress"
+	"github.com/widerow/widerow/internal/cli/progress"
 	"github.com/widerow/widerow/migrate"
 )
 

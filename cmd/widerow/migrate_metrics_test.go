@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/internal/testing/peers"
 	"github.com/widerow/widerow/migrate"
 )
 

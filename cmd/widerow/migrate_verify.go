@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/widerow/widerow/internal/plural"
+	"github.com/widerow/widerow/internal/base/plural"
 	"github.com/widerow/widerow/migrate"
 )
 

@@ -7,8 +7,8 @@ import (
 	"os"
 	"slices"
 
-	"github.com/widerow/widerow/internal/layout"
 	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/store"
 )
 

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/widerow/widerow/internal/escape"
-	"github.com/widerow/widerow/internal/intake"
-	"github.com/widerow/widerow/internal/layout"
-	"github.com/widerow/widerow/internal/plural"
-	"github.com/widerow/widerow/internal/tabular"
+	"github.com/widerow/widerow/internal/base/escape"
+	"github.com/widerow/widerow/internal/base/plural"
+	"github.com/widerow/widerow/internal/files/intake"
+	"github.com/widerow/widerow/internal/files/tabular"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/store"
 )
 

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/widerow/widerow/embedded"
-	"github.com/widerow/widerow/internal/location"
+	"github.com/widerow/widerow/internal/base/location"
 	"github.com/widerow/widerow/internal/server/console"
 	"github.com/widerow/widerow/internal/server/gateway"
 	"github.com/widerow/widerow/internal/server/limit"

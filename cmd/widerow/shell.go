@@ -11,7 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/widerow/widerow/embedded"
-	"github.com/widerow/widerow/internal/shell"
+	"github.com/widerow/widerow/internal/cli/shell"
 	"github.com/widerow/widerow/store"
 )
 

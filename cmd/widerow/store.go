@@ -11,8 +11,8 @@ import (
 
 	"github.com/widerow/widerow/cluster"
 	"github.com/widerow/widerow/embedded"
-	"github.com/widerow/widerow/internal/attach"
-	"github.com/widerow/widerow/internal/location"
+	"github.com/widerow/widerow/internal/base/location"
+	"github.com/widerow/widerow/internal/server/attach"
 	"github.com/widerow/widerow/internal/server/limit"
 	"github.com/widerow/widerow/store"
 )

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/internal/testing/peers"
 )
 
 // liveShell is a shell process that holds its store until its input is closed.

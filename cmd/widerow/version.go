@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"runtime"
 
-	"github.com/widerow/widerow/internal/version"
+	"github.com/widerow/widerow/internal/base/version"
 )
 
 type versionCmd struct{}

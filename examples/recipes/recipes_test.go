@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/widerow/widerow"
-	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/internal/testing/peers"
 	"github.com/widerow/widerow/store"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/widerow/widerow/filter"
-	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/store"
 )
 

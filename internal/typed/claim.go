@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/store"
 )
 

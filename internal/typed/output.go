@@ -16,8 +16,8 @@ import (
 
 	"github.com/olekukonko/tablewriter/pkg/twwidth"
 
-	"github.com/widerow/widerow/internal/layout"
-	"github.com/widerow/widerow/internal/value"
+	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/value"
 )
 
 // Writer prints records. Close flushes, and leaves the underlying writer open.

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/widerow/widerow/filter"
-	"github.com/widerow/widerow/internal/layout"
-	"github.com/widerow/widerow/internal/rowkey"
-	"github.com/widerow/widerow/internal/value"
+	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/rowkey"
+	"github.com/widerow/widerow/internal/typed/value"
 	"github.com/widerow/widerow/store"
 )
 

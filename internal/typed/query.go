@@ -9,8 +9,8 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/widerow/widerow/internal/layout"
-	"github.com/widerow/widerow/internal/where"
+	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/where"
 	"github.com/widerow/widerow/store"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/filter"
-	"github.com/widerow/widerow/internal/layout"
-	"github.com/widerow/widerow/internal/rowkey"
+	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/rowkey"
 	"github.com/widerow/widerow/store"
 )
 

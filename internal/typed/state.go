@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/store"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/store"
 )
 

@@ -23,8 +23,8 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/layout"
-	"github.com/widerow/widerow/internal/where"
+	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/where"
 	"github.com/widerow/widerow/store"
 )
 

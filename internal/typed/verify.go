@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/layout"
-	"github.com/widerow/widerow/internal/plural"
+	"github.com/widerow/widerow/internal/base/plural"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/store"
 )
 

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/widerow/widerow/internal/peers"
-	"github.com/widerow/widerow/internal/testsize"
+	"github.com/widerow/widerow/internal/testing/peers"
+	"github.com/widerow/widerow/internal/testing/testsize"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/internal/testing/peers"
 )
 
 // forwardVariable makes the test binary a port map, from one address to another.

@@ -4,7 +4,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/internal/testing/peers"
 )
 
 func TestWindFarmYearSurvivesRestart(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/widerow/widerow/cluster"
 	"github.com/widerow/widerow/embedded"
-	"github.com/widerow/widerow/internal/peers"
-	"github.com/widerow/widerow/internal/storetest"
+	"github.com/widerow/widerow/internal/testing/peers"
+	"github.com/widerow/widerow/internal/testing/storetest"
 	"github.com/widerow/widerow/store"
 	"github.com/widerow/widerow/widerowtest"
 )

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/widerow/widerow/embedded"
-	"github.com/widerow/widerow/internal/storetest/history"
-	"github.com/widerow/widerow/internal/storetest/model"
-	"github.com/widerow/widerow/internal/testsize"
+	"github.com/widerow/widerow/internal/testing/storetest/history"
+	"github.com/widerow/widerow/internal/testing/storetest/model"
+	"github.com/widerow/widerow/internal/testing/testsize"
 	"github.com/widerow/widerow/store"
 )
 

@@ -17,10 +17,10 @@ import (
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/cluster"
 	"github.com/widerow/widerow/embedded"
-	"github.com/widerow/widerow/internal/peers"
 	"github.com/widerow/widerow/internal/server/native"
-	"github.com/widerow/widerow/internal/storetest/history"
-	"github.com/widerow/widerow/internal/testsize"
+	"github.com/widerow/widerow/internal/testing/peers"
+	"github.com/widerow/widerow/internal/testing/storetest/history"
+	"github.com/widerow/widerow/internal/testing/testsize"
 	"github.com/widerow/widerow/store"
 )
 

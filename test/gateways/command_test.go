@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/internal/testing/peers"
 )
 
 // TestCommands writes through the gateways of widerow serve, and reads through

@@ -7,10 +7,10 @@ import (
 
 	"github.com/widerow/widerow/cluster"
 	"github.com/widerow/widerow/embedded"
-	"github.com/widerow/widerow/internal/peers"
 	"github.com/widerow/widerow/internal/server/gateway"
 	"github.com/widerow/widerow/internal/server/rest"
 	"github.com/widerow/widerow/internal/server/thrift"
+	"github.com/widerow/widerow/internal/testing/peers"
 	"github.com/widerow/widerow/store"
 )
 

@@ -15,8 +15,8 @@ import (
 
 	apache "github.com/apache/thrift/lib/go/thrift"
 
-	"github.com/widerow/widerow/internal/peers"
 	"github.com/widerow/widerow/internal/server/thrift/idl"
+	"github.com/widerow/widerow/internal/testing/peers"
 	"github.com/widerow/widerow/store"
 )
 

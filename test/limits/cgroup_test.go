@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/internal/testing/peers"
 )
 
 // capMemory puts the process in a new cgroup, below the test's own, where the

@@ -15,8 +15,8 @@ import (
 	apache "github.com/apache/thrift/lib/go/thrift"
 
 	"github.com/widerow/widerow/filter"
-	"github.com/widerow/widerow/internal/hbaserpc"
-	"github.com/widerow/widerow/internal/hbaserpc/pb"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc/pb"
 	"github.com/widerow/widerow/internal/server/thrift/idl"
 	"github.com/widerow/widerow/store"
 )

@@ -20,9 +20,9 @@ import (
 	apache "github.com/apache/thrift/lib/go/thrift"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/widerow/widerow/internal/hbaserpc/pb"
-	"github.com/widerow/widerow/internal/peers"
-	"github.com/widerow/widerow/internal/testsize"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc/pb"
+	"github.com/widerow/widerow/internal/testing/peers"
+	"github.com/widerow/widerow/internal/testing/testsize"
 	"github.com/widerow/widerow/store"
 )
 

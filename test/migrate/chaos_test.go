@@ -16,9 +16,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/layout"
-	"github.com/widerow/widerow/internal/peers"
-	"github.com/widerow/widerow/internal/testsize"
+	"github.com/widerow/widerow/internal/testing/peers"
+	"github.com/widerow/widerow/internal/testing/testsize"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/migrate"
 	"github.com/widerow/widerow/store"
 )

@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/widerow/widerow/embedded"
-	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/internal/testing/peers"
 	"github.com/widerow/widerow/migrate"
 )
 

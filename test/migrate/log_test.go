@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/internal/testing/peers"
 	"github.com/widerow/widerow/migrate"
 	"github.com/widerow/widerow/store"
 )

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/peers"
-	"github.com/widerow/widerow/internal/testsize"
+	"github.com/widerow/widerow/internal/testing/peers"
+	"github.com/widerow/widerow/internal/testing/testsize"
 	"github.com/widerow/widerow/migrate"
 )
 

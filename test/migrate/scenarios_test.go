@@ -9,11 +9,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/widerow/widerow/internal/escape"
-	"github.com/widerow/widerow/internal/layout"
-	"github.com/widerow/widerow/internal/peers"
-	"github.com/widerow/widerow/internal/testsize"
+	"github.com/widerow/widerow/internal/base/escape"
+	"github.com/widerow/widerow/internal/testing/peers"
+	"github.com/widerow/widerow/internal/testing/testsize"
 	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/migrate"
 	"github.com/widerow/widerow/store"
 )

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/widerow/widerow/internal/escape"
+	"github.com/widerow/widerow/internal/base/escape"
 	"github.com/widerow/widerow/migrate"
 )
 

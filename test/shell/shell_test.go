@@ -17,8 +17,8 @@ import (
 
 	"github.com/widerow/widerow/cluster"
 	"github.com/widerow/widerow/embedded"
-	"github.com/widerow/widerow/internal/peers"
-	"github.com/widerow/widerow/internal/shell"
+	"github.com/widerow/widerow/internal/cli/shell"
+	"github.com/widerow/widerow/internal/testing/peers"
 	"github.com/widerow/widerow/store"
 )
 

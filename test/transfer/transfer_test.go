@@ -16,8 +16,8 @@ import (
 
 	"github.com/widerow/widerow"
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/peers"
-	"github.com/widerow/widerow/internal/testsize"
+	"github.com/widerow/widerow/internal/testing/peers"
+	"github.com/widerow/widerow/internal/testing/testsize"
 	"github.com/widerow/widerow/store"
 	"github.com/widerow/widerow/transfer"
 )

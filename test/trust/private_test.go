@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/widerow/widerow/internal/extsort"
-	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/internal/base/extsort"
+	"github.com/widerow/widerow/internal/testing/peers"
 )
 
 func TestBackupsAndSortSpillsArePrivateWhateverTheUmask(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/internal/testing/peers"
 	"github.com/widerow/widerow/migrate"
 	"github.com/widerow/widerow/schema"
 	"github.com/widerow/widerow/store"

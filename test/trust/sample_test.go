@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/internal/testing/peers"
 	"github.com/widerow/widerow/migrate"
 	"github.com/widerow/widerow/store"
 	"github.com/widerow/widerow/transfer"

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/widerow/widerow/internal/layout"
 	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/migrate"
 	"github.com/widerow/widerow/schema"
 	"github.com/widerow/widerow/store"

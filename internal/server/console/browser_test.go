@@ -13,8 +13,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/widerow/widerow/internal/peers"
-	"github.com/widerow/widerow/internal/peers/browser"
+	"github.com/widerow/widerow/internal/testing/peers"
+	"github.com/widerow/widerow/internal/testing/peers/browser"
 	"github.com/widerow/widerow/migrate"
 	"github.com/widerow/widerow/store"
 )

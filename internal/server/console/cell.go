@@ -10,8 +10,8 @@ import (
 	"strconv"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/escape"
-	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/internal/base/escape"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/store"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/filter"
-	"github.com/widerow/widerow/internal/escape"
+	"github.com/widerow/widerow/internal/base/escape"
 	"github.com/widerow/widerow/store"
 )
 

@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/escape"
-	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/internal/base/escape"
+	"github.com/widerow/widerow/internal/typed/layout"
 )
 
 // How many bytes of a value are shown in a list, on a row's page, and in full.

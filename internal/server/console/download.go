@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/widerow/widerow/internal/escape"
+	"github.com/widerow/widerow/internal/base/escape"
 	"github.com/widerow/widerow/internal/typed"
 	"github.com/widerow/widerow/store"
 )

@@ -10,9 +10,9 @@ import (
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/filter"
-	"github.com/widerow/widerow/internal/layout"
 	"github.com/widerow/widerow/internal/typed"
-	"github.com/widerow/widerow/internal/value"
+	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/value"
 	"github.com/widerow/widerow/store"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/widerow/widerow/internal/plural"
+	"github.com/widerow/widerow/internal/base/plural"
 )
 
 // threeDigits rounds for reading: 1.23, 12.3, 123, 1,234.

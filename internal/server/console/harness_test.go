@@ -17,9 +17,9 @@ import (
 
 	"github.com/widerow/widerow/cluster"
 	"github.com/widerow/widerow/embedded"
-	"github.com/widerow/widerow/internal/layout"
-	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/internal/testing/peers"
 	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/schema"
 	"github.com/widerow/widerow/store"
 )

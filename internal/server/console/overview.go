@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/widerow/widerow/internal/layout"
 	"github.com/widerow/widerow/internal/server/native"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/store"
 )
 

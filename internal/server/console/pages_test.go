@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/layout"
-	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/internal/testing/peers"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/schema"
 	"github.com/widerow/widerow/store"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/widerow/widerow/internal/escape"
+	"github.com/widerow/widerow/internal/base/escape"
 	"github.com/widerow/widerow/store"
 )
 

@@ -13,8 +13,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/widerow/widerow/internal/layout"
 	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/store"
 )
 

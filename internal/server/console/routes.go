@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/widerow/widerow/internal/meter"
+	"github.com/widerow/widerow/internal/base/meter"
 	"github.com/widerow/widerow/internal/server/limit"
 	"github.com/widerow/widerow/store"
 )

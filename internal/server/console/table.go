@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/widerow/widerow/internal/layout"
 	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/store"
 )
 

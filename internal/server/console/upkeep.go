@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/widerow/widerow/internal/escape"
+	"github.com/widerow/widerow/internal/base/escape"
 	"github.com/widerow/widerow/internal/typed"
 	"github.com/widerow/widerow/store"
 )

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/meter"
+	"github.com/widerow/widerow/internal/base/meter"
 	"github.com/widerow/widerow/internal/server/limit"
 	"github.com/widerow/widerow/store"
 )

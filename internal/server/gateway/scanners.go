@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/widerow/widerow/internal/rowfilter"
+	"github.com/widerow/widerow/internal/hbase/rowfilter"
 	"github.com/widerow/widerow/internal/server/limit"
 	"github.com/widerow/widerow/store"
 )

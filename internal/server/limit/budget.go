@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/widerow/widerow/internal/meter"
+	"github.com/widerow/widerow/internal/base/meter"
 	"github.com/widerow/widerow/store"
 )
 

@@ -7,7 +7,7 @@ import (
 	"runtime/metrics"
 	"time"
 
-	"github.com/widerow/widerow/internal/hbaserpc"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc"
 )
 
 // Limits are the figures. A zero field takes its default.

@@ -1,8 +1,8 @@
 package native
 
 import (
-	"github.com/widerow/widerow/internal/hbaserpc"
-	"github.com/widerow/widerow/internal/hbaserpc/pb"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc/pb"
 	"github.com/widerow/widerow/store"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/embedded"
-	"github.com/widerow/widerow/internal/hbaserpc"
-	"github.com/widerow/widerow/internal/hbaserpc/pb"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc/pb"
 	"github.com/widerow/widerow/store"
 )
 

@@ -3,9 +3,9 @@ package native
 import (
 	"errors"
 
-	"github.com/widerow/widerow/internal/hbaserpc"
-	"github.com/widerow/widerow/internal/hbaserpc/pb"
-	"github.com/widerow/widerow/internal/rowfilter/javaregex"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc/pb"
+	"github.com/widerow/widerow/internal/hbase/rowfilter/javaregex"
 	"github.com/widerow/widerow/store"
 )
 

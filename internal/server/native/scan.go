@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/widerow/widerow/internal/hbaserpc"
-	"github.com/widerow/widerow/internal/hbaserpc/pb"
-	"github.com/widerow/widerow/internal/rowfilter"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc/pb"
+	"github.com/widerow/widerow/internal/hbase/rowfilter"
 	"github.com/widerow/widerow/store"
 )
 

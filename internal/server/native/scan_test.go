@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/filter"
-	"github.com/widerow/widerow/internal/hbaserpc"
-	"github.com/widerow/widerow/internal/hbaserpc/pb"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc/pb"
 	"github.com/widerow/widerow/internal/server/limit"
 	"github.com/widerow/widerow/store"
 )

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/widerow/widerow/internal/hbaserpc"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc"
 	"github.com/widerow/widerow/internal/server/limit"
 	"github.com/widerow/widerow/store"
 )

@@ -7,7 +7,7 @@ import (
 	"sort"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/rowfilter"
+	"github.com/widerow/widerow/internal/hbase/rowfilter"
 	"github.com/widerow/widerow/store"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/filter"
-	"github.com/widerow/widerow/internal/rowfilter"
+	"github.com/widerow/widerow/internal/hbase/rowfilter"
 	"github.com/widerow/widerow/internal/server/gateway"
 	"github.com/widerow/widerow/store"
 )

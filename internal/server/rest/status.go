@@ -8,7 +8,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/widerow/widerow/internal/version"
+	"github.com/widerow/widerow/internal/base/version"
 	"github.com/widerow/widerow/store"
 )
 

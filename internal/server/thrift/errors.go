@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/widerow/widerow/internal/hbaserpc"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc"
 	"github.com/widerow/widerow/internal/server/gateway"
 	"github.com/widerow/widerow/internal/server/thrift/idl"
 	"github.com/widerow/widerow/store"

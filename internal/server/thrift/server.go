@@ -19,10 +19,10 @@ import (
 
 	apache "github.com/apache/thrift/lib/go/thrift"
 
+	"github.com/widerow/widerow/internal/base/tlsdir"
 	"github.com/widerow/widerow/internal/server/gateway"
 	"github.com/widerow/widerow/internal/server/limit"
 	"github.com/widerow/widerow/internal/server/thrift/idl"
-	"github.com/widerow/widerow/internal/tlsdir"
 	"github.com/widerow/widerow/store"
 )
 

@@ -16,7 +16,7 @@ import (
 	apache "github.com/apache/thrift/lib/go/thrift"
 
 	"github.com/widerow/widerow/embedded"
-	"github.com/widerow/widerow/internal/hbaserpc"
+	"github.com/widerow/widerow/internal/hbase/hbaserpc"
 	"github.com/widerow/widerow/internal/server/gateway"
 	"github.com/widerow/widerow/internal/server/thrift/idl"
 	"github.com/widerow/widerow/store"

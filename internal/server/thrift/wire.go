@@ -12,8 +12,8 @@ import (
 
 	apache "github.com/apache/thrift/lib/go/thrift"
 
+	"github.com/widerow/widerow/internal/base/tlsdir"
 	"github.com/widerow/widerow/internal/server/limit"
-	"github.com/widerow/widerow/internal/tlsdir"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"fmt"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/plural"
+	"github.com/widerow/widerow/internal/base/plural"
 	"github.com/widerow/widerow/internal/server/gateway"
 	"github.com/widerow/widerow/internal/server/thrift/idl"
 	"github.com/widerow/widerow/store"

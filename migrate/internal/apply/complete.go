@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/migrate/internal/mapping"
 	"github.com/widerow/widerow/store"
 )

@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/extsort"
+	"github.com/widerow/widerow/internal/base/extsort"
 	"github.com/widerow/widerow/migrate/internal/mapping"
 	"github.com/widerow/widerow/migrate/internal/pack"
 )

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/widerow/widerow/internal/layout"
-	"github.com/widerow/widerow/internal/value"
+	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/value"
 	"github.com/widerow/widerow/migrate/internal/source"
 )
 

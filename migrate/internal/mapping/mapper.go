@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/layout"
-	"github.com/widerow/widerow/internal/value"
+	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/value"
 	"github.com/widerow/widerow/migrate/internal/source"
 	"github.com/widerow/widerow/store"
 )

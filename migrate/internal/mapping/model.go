@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/migrate/internal/source"
 	"github.com/widerow/widerow/migrate/internal/state"
 )

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/migrate/internal/source"
 )
 

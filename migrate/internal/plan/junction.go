@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/widerow/widerow/internal/layout"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/migrate/internal/mapping"
 	"github.com/widerow/widerow/migrate/internal/source"
 	"github.com/widerow/widerow/migrate/internal/sqltext"

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/widerow/widerow/internal/escape"
-	"github.com/widerow/widerow/internal/layout"
-	"github.com/widerow/widerow/internal/rowkey"
+	"github.com/widerow/widerow/internal/base/escape"
+	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/rowkey"
 	"github.com/widerow/widerow/migrate/internal/mapping"
 	"github.com/widerow/widerow/migrate/internal/source"
 	"github.com/widerow/widerow/migrate/internal/sqltext"

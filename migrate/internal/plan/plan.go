@@ -10,9 +10,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/widerow/widerow/internal/escape"
-	"github.com/widerow/widerow/internal/layout"
-	"github.com/widerow/widerow/internal/value"
+	"github.com/widerow/widerow/internal/base/escape"
+	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/value"
 	"github.com/widerow/widerow/migrate/internal/mapping"
 	"github.com/widerow/widerow/migrate/internal/source"
 	"github.com/widerow/widerow/migrate/internal/state"

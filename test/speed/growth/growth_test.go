@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/widerow/widerow"
-	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/internal/testing/peers"
 	"github.com/widerow/widerow/schema"
 	"github.com/widerow/widerow/store"
 	"github.com/widerow/widerow/test/speed/figures"

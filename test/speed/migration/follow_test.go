@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/widerow/widerow/embedded"
-	"github.com/widerow/widerow/internal/attach"
-	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/internal/server/attach"
+	"github.com/widerow/widerow/internal/testing/peers"
 	"github.com/widerow/widerow/store"
 )
 

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/cluster"
-	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/internal/testing/peers"
 	"github.com/widerow/widerow/store"
 )
 

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/peers"
+	"github.com/widerow/widerow/internal/testing/peers"
 	"github.com/widerow/widerow/test/speed/figures"
 )
 

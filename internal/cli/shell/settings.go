@@ -1,0 +1,242 @@
+package shell
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/widerow/widerow/internal/base/plural"
+	"github.com/widerow/widerow/internal/cli/shell/ruby"
+	"github.com/widerow/widerow/store"
+)
+
+// spelling turns a setting's value into the text that HBase stores.
+type spelling func(ruby.Value) (string, error)
+
+func spelledAs[T any](v ruby.Value) (string, error) {
+	var t T
+	err := ruby.Convert(v, &t)
+	return fmt.Sprint(t), err
+}
+
+func upperCase(v ruby.Value) (string, error) {
+	text, err := spelledAs[string](v)
+	return strings.ToUpper(text), err
+}
+
+var (
+	// amountPattern takes terms, and then the gloss in brackets that describe adds.
+	amountPattern = regexp.MustCompile(`^((?:\d+ *[A-Z]+ *)+)(?:\(.*\))?$`)
+	termPattern   = regexp.MustCompile(`(\d+) *([A-Z]+)`)
+
+	timeUnits = map[string]int64{"SECOND": 1, "MINUTE": 60, "HOUR": 3600, "DAY": 86400}
+	sizeUnits = map[string]int64{"B": 1, "KB": 1 << 10, "MB": 1 << 20, "GB": 1 << 30, "TB": 1 << 40}
+)
+
+// amount reads a plain number, or one with units such as '1 DAY 2 HOURS' or
+// '65536 B (64KB)'.
+func amount(v ruby.Value, units map[string]int64, expected string) (string, error) {
+	if plain, err := spelledAs[int64](v); err == nil {
+		return plain, nil
+	}
+	bad := fmt.Errorf("expected %s, not %s", expected, ruby.Describe(v))
+	match := amountPattern.FindStringSubmatch(strings.ToUpper(ruby.Text(v)))
+	if match == nil {
+		return "", bad
+	}
+	var total int64
+	for _, term := range termPattern.FindAllStringSubmatch(match[1], -1) {
+		n, err := strconv.ParseInt(term[1], 10, 64)
+		unit := units[strings.TrimSuffix(term[2], "S")]
+		if err != nil || unit == 0 || n > (math.MaxInt64-total)/unit {
+			return "", bad
+		}
+		total += n * unit
+	}
+	return strconv.FormatInt(total, 10), nil
+}
+
+func ttlSeconds(v ruby.Value) (string, error) {
+	if strings.EqualFold(ruby.Text(v), "FOREVER") {
+		return strconv.Itoa(math.MaxInt32), nil
+	}
+	const expected = "a number of seconds, a time such as '7 DAYS', or 'FOREVER'"
+	seconds, err := amount(v, timeUnits, expected)
+	if strings.HasPrefix(seconds, "-") {
+		return "", fmt.Errorf("expected %s, not %s", expected, seconds)
+	}
+	return seconds, err
+}
+
+func byteSize(v ruby.Value) (string, error) {
+	return amount(v, sizeUnits, "a number of bytes, or a size such as '64KB'")
+}
+
+var (
+	number, boolean, verbatim spelling = spelledAs[int64], spelledAs[bool], spelledAs[string]
+
+	familySettings = map[string]spelling{
+		"VERSIONS": number, "MIN_VERSIONS": number, "TTL": ttlSeconds, "KEEP_DELETED_CELLS": upperCase,
+		"COMPRESSION": upperCase, "COMPRESSION_COMPACT": upperCase, "DATA_BLOCK_ENCODING": upperCase,
+		"INDEX_BLOCK_ENCODING": upperCase, "BLOOMFILTER": upperCase, "BLOCKSIZE": byteSize, "BLOCKCACHE": boolean,
+		"IN_MEMORY": boolean, "IN_MEMORY_COMPACTION": upperCase, "REPLICATION_SCOPE": number, "DFS_REPLICATION": number,
+		"IS_MOB": boolean, "MOB_THRESHOLD": number, "MOB_COMPACT_PARTITION_POLICY": upperCase, "STORAGE_POLICY": upperCase,
+		"NEW_VERSION_BEHAVIOR": boolean, "COMPRESS_TAGS": boolean, "CACHE_DATA_ON_WRITE": boolean,
+		"CACHE_INDEX_ON_WRITE": boolean, "CACHE_BLOOMS_ON_WRITE": boolean, "EVICT_BLOCKS_ON_CLOSE": boolean,
+		"PREFETCH_BLOCKS_ON_OPEN": boolean,
+	}
+	tableSettings = map[string]spelling{
+		"DURABILITY": upperCase, "READONLY": boolean, "MAX_FILESIZE": byteSize, "MEMSTORE_FLUSHSIZE": byteSize, "OWNER": verbatim,
+		"SPLIT_ENABLED": boolean, "MERGE_ENABLED": boolean, "COMPACTION_ENABLED": boolean, "NORMALIZATION_ENABLED": boolean,
+		"NORMALIZER_TARGET_REGION_COUNT": number, "NORMALIZER_TARGET_REGION_SIZE": number, "PRIORITY": number,
+		"SPLIT_POLICY": verbatim, "FLUSH_POLICY": verbatim, "REGION_REPLICATION": number, "REGION_MEMSTORE_REPLICATION": boolean,
+	}
+)
+
+func familyOptions(f *store.Family) options {
+	opts := settingOptions(familySettings, &f.Attributes, &f.Configuration)
+	opts["NAME"] = &f.Name
+	return opts
+}
+
+func tableOptions(t *store.Table) options {
+	opts := settingOptions(tableSettings, &t.Attributes, &t.Configuration)
+	opts["METHOD"] = oneOf(new(string), "table_att")
+	return opts
+}
+
+func settingOptions(settings map[string]spelling, attributes, configuration *map[string]string) options {
+	opts := options{"METADATA": entries(attributes), "CONFIGURATION": entries(configuration)}
+	for name, spell := range settings {
+		opts[name] = ruby.Target(func(v ruby.Value) error {
+			text, err := spell(v)
+			return cmp.Or(err, entries(attributes)(ruby.HashOf(name, text)))
+		})
+	}
+	return opts
+}
+
+// entries adds a hash to a map. A nil value removes its key.
+func entries(m *map[string]string) ruby.Target {
+	return func(v ruby.Value) error {
+		var h *ruby.Hash
+		if err := ruby.Convert(v, &h); err != nil {
+			return err
+		}
+		if *m == nil {
+			*m = map[string]string{}
+		}
+		for key, value := range h.All() {
+			if value == nil {
+				delete(*m, key)
+				continue
+			}
+			text, err := verbatim(value)
+			if err != nil {
+				return fmt.Errorf("%s: %w", key, err)
+			}
+			(*m)[key] = text
+		}
+		return nil
+	}
+}
+
+// describedDefaults are the settings that describe always shows, in HBase's order.
+var describedDefaults = [][2]string{
+	{"VERSIONS", "1"}, {"KEEP_DELETED_CELLS", "FALSE"}, {"DATA_BLOCK_ENCODING", "NONE"}, {"TTL", ""}, {"MIN_VERSIONS", "0"},
+	{"REPLICATION_SCOPE", "0"}, {"BLOOMFILTER", "ROW"}, {"IN_MEMORY", "false"}, {"COMPRESSION", "NONE"},
+	{"BLOCKCACHE", "true"}, {"BLOCKSIZE", "65536"},
+}
+
+func (s *Session) describe(ctx context.Context, name string) (ruby.Value, error) {
+	table, err := s.store.Table(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	enabled, err := s.store.TableEnabled(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	s.out.Linef("Table %s is %s", name, map[bool]string{true: "ENABLED", false: "DISABLED"}[enabled])
+	if settings := s.describeSettings(tableSettings, table.Attributes, table.Configuration); len(settings) > 0 {
+		name += ", {TABLE_ATTRIBUTES => " + braces(settings) + "}"
+	}
+	s.out.Linef("%s\nCOLUMN FAMILIES DESCRIPTION", name)
+	for _, f := range table.Families {
+		s.out.Linef("%s\n", s.describeFamily(f))
+	}
+	s.out.Count(len(table.Families))
+	s.out.Linef("Quota is disabled")
+	return nil, nil
+}
+
+func (s *Session) describeFamily(f store.Family) string {
+	parts := []string{s.setting("NAME", f.Name)}
+	others := f.With(store.AttrTTL, describeTTL(int64(f.TTL().Seconds()))).Attributes
+	for _, pair := range describedDefaults {
+		parts = append(parts, s.setting(pair[0], cmp.Or(others[pair[0]], pair[1])))
+		delete(others, pair[0])
+	}
+	return braces(append(parts, s.describeSettings(familySettings, others, f.Configuration)...))
+}
+
+// describeSettings writes settings as create and alter take them.
+func (s *Session) describeSettings(known map[string]spelling, attributes, configuration map[string]string) (parts []string) {
+	metadata := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(attributes)) {
+		if known[name] != nil {
+			parts = append(parts, s.setting(name, attributes[name]))
+		} else {
+			metadata[name] = attributes[name]
+		}
+	}
+	if len(metadata) > 0 {
+		parts = append(parts, "METADATA => "+braces(s.quotedSettings(metadata)))
+	}
+	if len(configuration) > 0 {
+		parts = append(parts, "CONFIGURATION => "+braces(s.quotedSettings(configuration)))
+	}
+	return parts
+}
+
+func (s *Session) quotedSettings(settings map[string]string) (parts []string) {
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		parts = append(parts, s.setting(s.quote(name), settings[name]))
+	}
+	return parts
+}
+
+func (s *Session) setting(name, value string) string { return name + " => " + s.quote(value) }
+
+// quote writes a string literal, in single quotes if they can hold it.
+func (s *Session) quote(text string) string {
+	if shown := s.out.Escape([]byte(text)); !strings.ContainsAny(shown, `\'`) {
+		return "'" + shown + "'"
+	}
+	return ruby.Inspect(text, s.out.Escape)
+}
+
+func braces(parts []string) string { return "{" + strings.Join(parts, ", ") + "}" }
+
+func describeTTL(seconds int64) string {
+	switch {
+	case seconds == 0:
+		return "FOREVER"
+	case seconds < 60:
+		return strings.ToUpper(plural.Of(seconds, "second"))
+	}
+	var parts []string
+	units := []string{"day", "hour", "minute", "second"}
+	for i, n := range []int64{seconds / 86400, seconds / 3600 % 24, seconds / 60 % 60, seconds % 60} {
+		if n > 0 {
+			parts = append(parts, strings.ToUpper(plural.Of(n, units[i])))
+		}
+	}
+	return fmt.Sprintf("%d SECONDS (%s)", seconds, strings.Join(parts, " "))
+}
