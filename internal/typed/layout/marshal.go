@@ -114,6 +114,7 @@ func (f *File) node() *yaml.Node {
 	}
 	root.number("version", Version)
 	root.set("tables", tables.Node)
+	f.LeftOut.addTo(root)
 	return root.Node
 }
 

@@ -24,7 +24,8 @@ type Note struct {
 // File is a schema file.
 type File struct {
 	Note
-	Tables []*Table
+	Tables  []*Table
+	LeftOut LeftOut
 }
 
 // Table describes one wide table.

@@ -49,7 +49,8 @@ func parse(text []byte) (*File, error) {
 	p := &parser{}
 	p.version(document.Content[0])
 	p.settings(document.Content[0], "a schema file", settings{
-		"version": func(*yaml.Node) {},
+		"version":  func(*yaml.Node) {},
+		"left_out": p.leftOut(&f.LeftOut),
 		"tables": func(n *yaml.Node) {
 			p.each(n, func(name, n *yaml.Node) { f.Tables = append(f.Tables, p.table(name, n)) })
 		},
