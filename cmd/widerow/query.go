@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/widerow/widerow/internal/base/plural"
 	"github.com/widerow/widerow/internal/typed"
 )
 
@@ -20,6 +21,8 @@ type queryCmd struct {
 	Explain bool     `help:"Print the plan and the rows read and returned, instead of the rows."`
 	Format  string   `help:"Output format: table, csv or jsonl." enum:"table,csv,jsonl" default:"table"`
 	BOM     bool     `help:"Start CSV with a byte order mark, which Excel needs to read UTF-8."`
+
+	NoFormulaGuard bool `help:"Write CSV text unchanged, with no apostrophe before what a spreadsheet would run as a formula."`
 }
 
 func (c *queryCmd) Run(ctx context.Context, std *stdio) error {
@@ -65,7 +68,24 @@ func (c *queryCmd) print(result *typed.Result, std *stdio) error {
 	if c.BOM {
 		fmt.Fprint(std.Out, "\uFEFF")
 	}
-	w := typed.NewWriter(std.Out, c.Format, result.Fields)
+	if c.Format != "csv" {
+		return writeRecords(typed.NewWriter(std.Out, c.Format, result.Fields), result)
+	}
+	guarded := 0
+	err := writeRecords(typed.NewCSVWriter(std.Out, result.Fields, func(text string) string {
+		if safe := typed.Defuse(text); safe != text && !c.NoFormulaGuard {
+			guarded++
+			return safe
+		}
+		return text
+	}), result)
+	if guarded > 0 {
+		fmt.Fprintf(std.Err, "an apostrophe was put before %s that a spreadsheet would run as a formula; --no-formula-guard writes them unchanged\n", plural.Of(guarded, "value"))
+	}
+	return err
+}
+
+func writeRecords(w typed.Writer, result *typed.Result) error {
 	for record, err := range result.Records() {
 		if err == nil {
 			err = w.Write(record)

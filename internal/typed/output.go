@@ -28,20 +28,15 @@ type Writer interface {
 
 // NewWriter returns a writer of those fields as "csv", "jsonl" or else a table.
 func NewWriter(w io.Writer, format string, fields []*layout.Field) Writer {
-	names := make([]string, len(fields))
-	for i, f := range fields {
-		names[i] = f.Name
-	}
 	switch format {
 	case "jsonl":
 		return &jsonWriter{bufio.NewWriter(w), fields}
 	case "csv":
-		out := csv.NewWriter(w)
-		for i, name := range names {
-			names[i] = Defuse(name)
-		}
-		_ = out.Write(names) // Close reports a failure
-		return &csvWriter{out, fields}
+		return NewCSVWriter(w, fields, Defuse)
+	}
+	names := make([]string, len(fields))
+	for i, f := range fields {
+		names[i] = f.Name
 	}
 	return &tableWriter{out: bufio.NewWriter(w), fields: fields, lines: [][]string{names}, widths: make([]int, len(fields))}
 }
@@ -117,9 +112,24 @@ func (w *jsonWriter) Write(r layout.Record) error {
 
 func (w *jsonWriter) Close() error { return w.out.Flush() }
 
+// NewCSVWriter returns a writer of CSV that passes all but numbers through guard,
+// which is [Defuse] if a spreadsheet may open the file.
+func NewCSVWriter(w io.Writer, fields []*layout.Field, guard func(string) string) Writer {
+	names := make([]string, len(fields))
+	for i, f := range fields {
+		names[i] = guard(f.Name)
+	}
+	buffer := bufio.NewWriter(w)
+	out := csv.NewWriter(buffer) // it adopts the buffer
+	_ = out.Write(names)         // Close reports a failure
+	return &csvWriter{out, buffer, fields, guard}
+}
+
 type csvWriter struct {
 	out    *csv.Writer
+	buffer *bufio.Writer
 	fields []*layout.Field
+	guard  func(string) string
 }
 
 func (w *csvWriter) Write(r layout.Record) error {
@@ -128,12 +138,17 @@ func (w *csvWriter) Write(r layout.Record) error {
 		switch v := r[f.Position].(type) {
 		case nil:
 		case []byte:
-			line[i] = Defuse(base64.StdEncoding.EncodeToString(v))
+			line[i] = w.guard(base64.StdEncoding.EncodeToString(v))
 		default:
 			if line[i] = Text(f, v); !f.Type.Numeric() {
-				line[i] = Defuse(line[i])
+				line[i] = w.guard(line[i])
 			}
 		}
+	}
+	if len(line) == 1 && line[0] == "" {
+		// Readers pass over a blank line, and would lose the row.
+		_, err := w.buffer.WriteString(`""` + "\n")
+		return err
 	}
 	return w.out.Write(line)
 }
