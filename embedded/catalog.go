@@ -5,7 +5,6 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -16,8 +15,8 @@ import (
 	"github.com/widerow/widerow/store"
 )
 
-// systemSpace holds the catalog and the nonces. A key's row is one of the kinds
-// below, then a name. Records are gob, which unlike JSON keeps any bytes in a string.
+// systemSpace holds the catalog and the store's other notes. A key's row is one of the kinds
+// below, then a name. The catalog's records are gob, which unlike JSON keeps any bytes in a string.
 const systemSpace cellkey.Space = 0
 
 const (
@@ -26,6 +25,8 @@ const (
 	kindSnapshot  = 'S'
 	kindTable     = 'T'
 	kindNonce     = 'n' // after all the catalog's kinds
+	kindClock     = 't'
+	kindFuture    = 'u'
 )
 
 func systemKey(kind byte, name string) []byte {
@@ -61,17 +62,18 @@ type snapshotRecord struct {
 // readers take no lock.
 type catalog struct {
 	identityRecord
-	namespaces map[string]store.Namespace
-	tables     map[string]*table
-	snapshots  map[string]snapshotRecord
+	namespaces directory[store.Namespace]
+	tables     directory[*table]
+	snapshots  directory[snapshotRecord]
 
-	regions map[string]*region // by name and by encoded name
+	regions directory[*region] // by name and by encoded name
 	strong  []cellkey.Space    // sorted: the families that ask for a strong codec
 }
 
 func loadCatalog(db *disk.DB) (*catalog, error) {
 	c := &catalog{
-		namespaces: map[string]store.Namespace{}, tables: map[string]*table{}, snapshots: map[string]snapshotRecord{},
+		namespaces: newDirectory[store.Namespace](), tables: newDirectory[*table](),
+		snapshots: newDirectory[snapshotRecord](), regions: newDirectory[*region](),
 	}
 	lower, upper := systemSpace.Bounds(nil, []byte{kindNonce})
 	it, err := db.NewIter(&pebble.IterOptions{LowerBound: lower, UpperBound: upper})
@@ -84,7 +86,6 @@ func loadCatalog(db *disk.DB) (*catalog, error) {
 			err = fmt.Errorf("%w: catalog record %q: %w", store.ErrCorrupt, row, err)
 		}
 	}
-	c.index()
 	return c, disk.Classify(errors.Join(err, it.Close()))
 }
 
@@ -95,15 +96,15 @@ func (c *catalog) load(kind byte, record *gob.Decoder) (err error) {
 	case kindNamespace:
 		var ns store.Namespace
 		err = record.Decode(&ns)
-		c.namespaces[ns.Name] = ns
+		c.namespaces.set(ns.Name, ns)
 	case kindSnapshot:
 		var snapshot snapshotRecord
 		err = record.Decode(&snapshot)
-		c.snapshots[snapshot.Name] = snapshot
+		c.snapshots.set(snapshot.Name, snapshot)
 	case kindTable:
 		var t tableRecord
 		if err = record.Decode(&t); err == nil {
-			c.tables[t.Descriptor.Name] = newTable(t, nil)
+			c.link(newTable(t, nil))
 		}
 	default:
 		return errors.New("unknown kind")
@@ -113,20 +114,34 @@ func (c *catalog) load(kind byte, record *gob.Decoder) (err error) {
 
 func (c *catalog) clone() *catalog {
 	return &catalog{
-		identityRecord: c.identityRecord,
-		namespaces:     maps.Clone(c.namespaces), tables: maps.Clone(c.tables), snapshots: maps.Clone(c.snapshots),
+		identityRecord: c.identityRecord, strong: c.strong,
+		namespaces: c.namespaces.clone(), tables: c.tables.clone(), snapshots: c.snapshots.clone(), regions: c.regions.clone(),
 	}
 }
 
-func (c *catalog) index() {
-	c.regions = make(map[string]*region, 2*len(c.tables))
-	for _, t := range c.tables {
-		for _, r := range t.regions {
-			c.regions[r.name], c.regions[r.encodedName] = r, r
-		}
-		c.strong = append(c.strong, t.strongSpaces()...)
+// link adds a table to a catalog that no reader has yet.
+func (c *catalog) link(t *table) {
+	c.tables.set(t.Name, t)
+	for _, r := range t.regions {
+		c.regions.set(r.name, r)
+		c.regions.set(r.encodedName, r)
 	}
-	slices.Sort(c.strong)
+	for _, space := range t.strongSpaces() {
+		i, _ := slices.BinarySearch(c.strong, space)
+		c.strong = slices.Concat(c.strong[:i], []cellkey.Space{space}, c.strong[i:])
+	}
+}
+
+func (c *catalog) unlink(t *table) {
+	c.tables.delete(t.Name)
+	for _, r := range t.regions {
+		c.regions.delete(r.name)
+		c.regions.delete(r.encodedName)
+	}
+	for _, space := range t.strongSpaces() {
+		i, _ := slices.BinarySearch(c.strong, space)
+		c.strong = slices.Concat(c.strong[:i], c.strong[i+1:])
+	}
 }
 
 // codec reports whether a space is strongly compressed, and the next space that
@@ -149,7 +164,7 @@ func (c *catalog) codec(space cellkey.Space) (strong bool, until cellkey.Space) 
 }
 
 func (c *catalog) table(name string) (*table, error) {
-	t, ok := c.tables[store.CanonicalName(name)]
+	t, ok := c.tables.get(store.CanonicalName(name))
 	if !ok {
 		return nil, tableError(name, store.ErrNoTable)
 	}
@@ -173,7 +188,7 @@ func (c *catalog) disabledTable(name string) (*table, error) {
 }
 
 func (c *catalog) region(name []byte) (*region, error) {
-	r, ok := c.regions[string(name)]
+	r, ok := c.regions.get(string(name))
 	switch {
 	case !ok:
 		return nil, fmt.Errorf("region %q: %w", name, store.ErrNoRegion)
@@ -185,7 +200,7 @@ func (c *catalog) region(name []byte) (*region, error) {
 
 func (c *catalog) spaces() map[cellkey.Space]bool {
 	spaces := map[cellkey.Space]bool{systemSpace: true}
-	for _, t := range c.tables {
+	for _, t := range c.tables.all() {
 		for _, space := range t.Spaces {
 			spaces[space] = true
 		}
@@ -195,19 +210,10 @@ func (c *catalog) spaces() map[cellkey.Space]bool {
 
 func (c *catalog) snapshotFolders() []string {
 	var folders []string
-	for _, snapshot := range c.snapshots {
+	for _, snapshot := range c.snapshots.all() {
 		folders = append(folders, snapshot.Folder)
 	}
 	return folders
 }
 
 func tableError(name string, err error) error { return fmt.Errorf("table %q: %w", name, err) }
-
-// byName returns a map's values in the order of their keys.
-func byName[V, R any](m map[string]V, convert func(V) R) []R {
-	list := make([]R, 0, len(m))
-	for _, name := range slices.Sorted(maps.Keys(m)) {
-		list = append(list, convert(m[name]))
-	}
-	return list
-}

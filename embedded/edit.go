@@ -7,6 +7,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -18,6 +19,7 @@ import (
 type edit struct {
 	*catalog
 	batch *pebble.Batch
+	freed []cellkey.Space // left without an owner
 	err   error
 }
 
@@ -47,14 +49,12 @@ func (s *Store) change(ctx context.Context, apply func(*edit) error) error {
 		return err
 	}
 	err := s.db.Settle(store.FsyncWAL)
-	e.index()
 	s.writes.Lock()
 	s.catalog.Store(e.catalog)
 	s.writes.Unlock()
 
-	kept := e.spaces()
-	for space := range old.spaces() {
-		if !kept[space] && err == nil {
+	for _, space := range e.freed {
+		if err == nil {
 			err = s.freeSpace(space)
 		}
 	}
@@ -81,14 +81,26 @@ func (e *edit) newSpaces(n int) []cellkey.Space {
 }
 
 func (e *edit) putNamespace(ns store.Namespace) {
-	e.namespaces[ns.Name] = ns
+	e.namespaces.set(ns.Name, ns)
 	e.put(kindNamespace, ns.Name, ns)
 }
 
 func (e *edit) putTable(record tableRecord) {
 	name := record.Descriptor.Name
-	e.tables[name] = newTable(record, e.tables[name])
+	previous, exists := e.tables.get(name)
+	if exists {
+		e.unlink(previous)
+		e.freed = append(e.freed, previous.Spaces...)
+	}
+	e.freed = slices.DeleteFunc(e.freed, func(space cellkey.Space) bool { return slices.Contains(record.Spaces, space) })
+	e.link(newTable(record, previous))
 	e.put(kindTable, name, record)
+}
+
+func (e *edit) removeTable(t *table) {
+	e.unlink(t)
+	e.freed = append(e.freed, t.Spaces...)
+	e.remove(kindTable, t.Name)
 }
 
 func (e *edit) put(kind byte, name string, record any) {

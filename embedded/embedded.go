@@ -67,7 +67,8 @@ type Store struct {
 	resting     resting
 	rowLocks    rowLocks
 	nonces      nonces
-	tieWarnings atomic.Int64 // when the last one was logged
+	tieWarnings warningLimit
+	future      futureCells
 	requests    atomic.Int64
 	flushed     chan struct{}
 
@@ -137,6 +138,9 @@ func (s *Store) recover() error {
 		return err
 	}
 	s.catalog.Store(c)
+	if err := errors.Join(s.resumeClock(), s.loadFuture()); err != nil {
+		return err
+	}
 	if c.ClusterID == "" {
 		if err := s.change(context.Background(), (*edit).initialise); err != nil {
 			return err

@@ -26,7 +26,8 @@ type load struct {
 	sorter *cellSorter
 	tables map[string]*table // as they were when their first row was added
 	rows   map[*region]int
-	err    error // a failure that lost rows, so that no commit may follow
+	future map[spot]int64 // the latest stamps that were ahead of the clock
+	err    error          // a failure that lost rows, so that no commit may follow
 }
 
 // BulkLoad implements [store.BulkLoader].
@@ -36,7 +37,7 @@ func (s *Store) BulkLoad(ctx context.Context) (store.Load, error) {
 	}
 	return &load{
 		ctx: ctx, store: s, sorter: newCellSorter(s.createSpillFile),
-		tables: map[string]*table{}, rows: map[*region]int{},
+		tables: map[string]*table{}, rows: map[*region]int{}, future: map[spot]int64{},
 	}, nil
 }
 
@@ -50,14 +51,18 @@ func (l *load) Add(name string, row cell.Row) error {
 	if err := t.acceptRow(row); err != nil {
 		return err
 	}
-	var now int64
+	now := l.store.clock.now()
 	for cells := row.Cells; len(cells) > 0; {
 		f, _ := t.Family(cells[0].Family)
-		n := 0
+		n, latest := 0, now
 		for ; n < len(cells) && cells[n].Family == f.Name; n++ {
-			if cells[n].Timestamp == cell.Latest && now == 0 {
-				now = l.store.clock.now()
+			if stamp := cells[n].Timestamp; stamp != cell.Latest {
+				latest = max(latest, stamp)
 			}
+		}
+		if latest > now {
+			at := spotOf(f.Space, row.Key)
+			l.future[at] = max(l.future[at], latest)
 		}
 		if l.err = l.sorter.add(f.Space, row.Key, cells[:n], now); l.err != nil {
 			return l.err
@@ -124,6 +129,9 @@ func (l *load) commit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := l.recordStamps(); err != nil {
+		return err
+	}
 	if err := s.ingest(ctx, in, l.checkTablesUnchanged); err != nil {
 		return err
 	}
@@ -144,13 +152,24 @@ func (l *load) commit(ctx context.Context) error {
 	return nil
 }
 
+// recordStamps waits for the log, which the load's files bypass.
+func (l *load) recordStamps() error {
+	s := l.store
+	err := s.recordStamp(s.clock.now())
+	for at, stamp := range l.future {
+		err = cmp.Or(err, s.noteFuture(at, stamp, s.clock.now()))
+	}
+	clear(l.future)
+	return cmp.Or(err, s.db.Settle(store.FsyncWAL))
+}
+
 func (l *load) checkTablesUnchanged(c *catalog) error {
-	owned := c.spaces()
 	for name, t := range l.tables {
-		if _, err := c.enabledTable(name); err != nil {
+		current, err := c.enabledTable(name)
+		if err != nil {
 			return err
 		}
-		if slices.ContainsFunc(t.Spaces, func(space cellkey.Space) bool { return !owned[space] }) {
+		if slices.ContainsFunc(t.Spaces, func(space cellkey.Space) bool { return !slices.Contains(current.Spaces, space) }) {
 			return fmt.Errorf("table %q was emptied or lost a family during the load: %w", name, store.ErrNoFamily)
 		}
 	}

@@ -14,7 +14,7 @@ func (s *Store) CreateNamespace(ctx context.Context, ns store.Namespace) error {
 		return err
 	}
 	return s.change(ctx, func(e *edit) error {
-		if _, exists := e.namespaces[ns.Name]; exists {
+		if e.namespaces.has(ns.Name) {
 			return namespaceError(ns.Name, store.ErrNamespaceExists)
 		}
 		e.putNamespace(cloneNamespace(ns))
@@ -42,12 +42,12 @@ func (s *Store) DropNamespace(ctx context.Context, name string) error {
 		if _, err := e.namespace(name); err != nil {
 			return err
 		}
-		for table := range e.tables {
+		for table := range e.tables.all() {
 			if namespace, _ := store.SplitName(table); namespace == name {
 				return namespaceError(name, store.ErrNamespaceNotEmpty)
 			}
 		}
-		delete(e.namespaces, name)
+		e.namespaces.delete(name)
 		e.remove(kindNamespace, name)
 		return nil
 	})
@@ -81,7 +81,7 @@ func (s *Store) view(ctx context.Context) (*catalog, error) {
 }
 
 func (c *catalog) namespace(name string) (store.Namespace, error) {
-	ns, ok := c.namespaces[name]
+	ns, ok := c.namespaces.get(name)
 	if !ok {
 		return ns, namespaceError(name, store.ErrNoNamespace)
 	}

@@ -79,14 +79,3 @@ func TestHotCounterIsExactAndDoesNotRunAheadOfTheClock(t *testing.T) {
 		t.Errorf("the delete missed the counter: %+v", row)
 	}
 }
-
-func TestClockKeepsItsPaceWhenTheWallClockGoesBack(t *testing.T) {
-	c := newClock()
-	const hour = 3600_000
-	ahead := c.now() + hour
-	c.offset.Add(hour * 1e6)
-	first := c.now()
-	if second := c.after(first); first < ahead || second <= first {
-		t.Errorf("readings %d and %d should rise from %d", first, second, ahead)
-	}
-}

@@ -65,7 +65,10 @@ func (s *Store) ViewRow(ctx context.Context, name string, get store.Get, view fu
 
 // isCurrent reports whether the table is unchanged. If it has changed, a read
 // that began meanwhile may have met a family that was already freed.
-func (s *Store) isCurrent(t *table) bool { return s.catalog.Load().tables[t.Name] == t }
+func (s *Store) isCurrent(t *table) bool {
+	current, _ := s.catalog.Load().tables.get(t.Name)
+	return current == t
+}
 
 // GetMany implements [store.Data].
 func (s *Store) GetMany(ctx context.Context, name string, gets []store.Get) ([]cell.Row, error) {
@@ -89,6 +92,6 @@ func (s *Store) readRow(ctx context.Context, t *table, get *store.Get, buffer *r
 	if err != nil {
 		return cell.Row{}, err
 	}
-	row, err := buffer.Get(ctx, it, &t.Table, get, s.clock.now())
+	row, err := buffer.Get(ctx, it, &t.Table, get, wallTime())
 	return row, disk.Classify(cmp.Or(err, it.Close()))
 }

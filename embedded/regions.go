@@ -45,7 +45,7 @@ func (s *Store) Status(ctx context.Context) (store.Status, error) {
 	server := store.Server{Started: s.started, Requests: s.requests.Load()}
 	server.HeapUsed, server.HeapMax = heapSize()
 	server.DiskFree, _ = s.db.Free()
-	for _, t := range byName(c.tables, func(t *table) *table { return t }) {
+	for _, t := range c.tables.all() {
 		if t.Disabled {
 			continue
 		}
@@ -92,7 +92,7 @@ func (s *Store) sizeOf(spaces []cellkey.Space, start, end []byte) (total int64, 
 // noteFlush runs with Pebble's lock held.
 func (s *Store) noteFlush() {
 	if c := s.catalog.Load(); c != nil {
-		for _, r := range c.regions {
+		for _, r := range c.regions.all() {
 			r.unflushed.Store(0)
 		}
 	}

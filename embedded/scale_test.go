@@ -62,7 +62,7 @@ func TestReadingARowDoesNotWalkItsHistory(t *testing.T) {
 			must(s.Mutate(t.Context(), "t", write(i)))
 		}
 		it := must(s.db.NewIter(nil))
-		row := must(new(cellscan.Getter).Get(t.Context(), it, &s.catalog.Load().tables["t"].Table, &store.Get{Row: q}, s.clock.now()))
+		row := must(new(cellscan.Getter).Get(t.Context(), it, &must(s.catalog.Load().table("t")).Table, &store.Get{Row: q}, s.clock.now()))
 		if steps := it.Stats().ForwardStepCount[pebble.InternalIterCall]; steps > 10 || row.Value("a", []byte("z")) == nil {
 			t.Errorf("%s: the read took %d steps and gave %+v", name, steps, row)
 		}

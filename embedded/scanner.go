@@ -54,7 +54,7 @@ func (s *Store) openScanner(region store.Region, scan store.Scan) (*scanner, err
 // newScanner takes a view, in which the scan jumps over the gaps that held meanwhile.
 func (s *Store) newScanner(t *table, region store.Region, scan store.Scan, reportDeadRun func([]byte)) (*scanner, error) {
 	state, view := t.gaps.state.Load(), s.db.NewSnapshot()
-	rows, err := cellscan.Open(view, &t.Table, region, scan, s.clock.now())
+	rows, err := cellscan.Open(view, &t.Table, region, scan, wallTime())
 	if err != nil {
 		s.db.Retire(view)
 		return nil, err

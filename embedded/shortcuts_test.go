@@ -113,7 +113,7 @@ func TestScansJumpOverDeletedRowsAndMissNothing(t *testing.T) {
 	}
 	must(s.Batch(ctx, "t", puts))
 	must(s.Batch(ctx, "t", deletes))
-	table := s.catalog.Load().tables["t"]
+	table := must(s.catalog.Load().table("t"))
 
 	check := func(when string) {
 		t.Helper()

@@ -23,7 +23,7 @@ func (s *Store) TakeSnapshot(ctx context.Context, name, table string) error {
 		return err
 	}
 	return s.change(ctx, func(e *edit) error {
-		if _, exists := e.snapshots[name]; exists {
+		if e.snapshots.has(name) {
 			return snapshotError(name, store.ErrSnapshotExists)
 		}
 		t, err := e.table(table)
@@ -34,7 +34,7 @@ func (s *Store) TakeSnapshot(ctx context.Context, name, table string) error {
 		if snapshot.ManifestSize, err = s.checkpoint(snapshot); err != nil {
 			return errors.Join(snapshotError(name, disk.Classify(err)), s.folder.fs.RemoveAll(s.snapshotPath(snapshot)))
 		}
-		e.snapshots[name] = snapshot
+		e.snapshots.set(name, snapshot)
 		e.put(kindSnapshot, name, snapshot)
 		return nil
 	})
@@ -71,7 +71,7 @@ func (s *Store) DeleteSnapshot(ctx context.Context, name string) error {
 	var snapshot snapshotRecord
 	err := s.change(ctx, func(e *edit) (err error) {
 		snapshot, err = e.snapshot(name)
-		delete(e.snapshots, name)
+		e.snapshots.delete(name)
 		e.remove(kindSnapshot, name)
 		return err
 	})
@@ -153,24 +153,28 @@ func (s *Store) copySnapshot(ctx context.Context, snapshot snapshotRecord, to ta
 	in := s.db.NewIngestion(s.folder.scratchPath, func(space cellkey.Space) bool { return slices.Contains(strong, space) })
 	defer in.Discard()
 	for i, space := range snapshot.Table.Spaces {
-		if err := copySpace(ctx, source, space, in, to.Spaces[i]); err != nil {
+		if err := s.copySpace(ctx, source, space, in, to.Spaces[i]); err != nil {
 			return err
 		}
 	}
 	return s.ingest(ctx, in, func(*catalog) error { return nil })
 }
 
-func copySpace(ctx context.Context, source *pebble.DB, from cellkey.Space, in *disk.Ingestion, to cellkey.Space) error {
+func (s *Store) copySpace(ctx context.Context, source *pebble.DB, from cellkey.Space, in *disk.Ingestion, to cellkey.Space) error {
 	lower, upper := from.Bounds(nil, nil)
 	it, err := source.NewIter(&pebble.IterOptions{LowerBound: lower, UpperBound: upper})
 	if err != nil {
 		return err
 	}
 	var key, value []byte
+	now := s.clock.now()
 	for it.First(); it.Valid() && err == nil; it.Next() {
 		key = append(to.AppendStart(key[:0]), it.Key()[cellkey.SpaceLen:]...)
 		if value, err = it.ValueAndErr(); err == nil {
 			err = cmp.Or(ctx.Err(), in.Add(key, value))
+		}
+		if _, stamp, _, ok := cellkey.SplitSuffix(key[cellkey.PrefixLen(key):]); ok && stamp > now {
+			err = cmp.Or(err, s.noteFuture(spotOf(to, cellkey.RowOf(key)), stamp, now))
 		}
 	}
 	return cmp.Or(err, it.Close())
@@ -181,7 +185,7 @@ func (s *Store) snapshotPath(snapshot snapshotRecord) string {
 }
 
 func (c *catalog) snapshot(name string) (snapshotRecord, error) {
-	snapshot, ok := c.snapshots[name]
+	snapshot, ok := c.snapshots.get(name)
 	if !ok {
 		return snapshot, snapshotError(name, store.ErrNoSnapshot)
 	}

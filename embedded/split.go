@@ -142,7 +142,7 @@ func (s *Store) splitLoop() {
 			return
 		case <-s.flushed:
 		}
-		for _, t := range s.catalog.Load().tables {
+		for _, t := range s.catalog.Load().tables.all() {
 			for _, r := range t.regions {
 				if r.grown.Load() && t.splitsBySize() {
 					s.splitIfLarge(r)

@@ -72,7 +72,7 @@ func (s *Store) Compact(ctx context.Context, name string, c store.Compaction) er
 		}
 		for i := range families {
 			if c.Major {
-				collector := cellscan.Collector{Family: &families[i], Now: s.clock.now(), KeepMarkersFrom: cell.Latest}
+				collector := cellscan.Collector{Family: &families[i], Now: wallTime(), KeepMarkersFrom: cell.Latest}
 				if _, err := s.sweep(ctx, rows, &collector); err != nil {
 					return err
 				}
@@ -103,7 +103,7 @@ func (s *Store) sweepLoop(interval time.Duration) {
 		case <-time.After(pause):
 		}
 		start := time.Now()
-		for _, t := range s.catalog.Load().tables {
+		for _, t := range s.catalog.Load().tables.all() {
 			for _, r := range t.regions {
 				if t.Disabled || r.clean.Swap(true) {
 					continue
@@ -120,7 +120,7 @@ func (s *Store) sweepLoop(interval time.Duration) {
 
 func (s *Store) sweepRegion(r *region) error {
 	for i := range r.table.Families {
-		f, now := &r.table.Families[i], s.clock.now()
+		f, now := &r.table.Families[i], wallTime()
 		collector := cellscan.Collector{Family: f, Now: now, KeepMarkersFrom: now - markerGrace.Milliseconds()}
 		freed, err := s.sweep(s.closing, r.Region, &collector)
 		if err != nil {
@@ -192,7 +192,7 @@ func (s *Store) removeGarbage(name string, finder *cellscan.Collector, rows [][]
 	}
 	s.writes.RLock()
 	defer s.writes.RUnlock()
-	if t, ok := s.catalog.Load().tables[name]; !ok || !slices.Contains(t.Families, *finder.Family) {
+	if t, ok := s.catalog.Load().tables.get(name); !ok || !slices.Contains(t.Families, *finder.Family) {
 		return 0, errFamilyChanged
 	}
 	locks := make([]int, len(rows))

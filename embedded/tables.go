@@ -106,8 +106,7 @@ func (s *Store) DropTable(ctx context.Context, name string) error {
 	return s.change(ctx, func(e *edit) error {
 		t, err := e.disabledTable(name)
 		if err == nil {
-			delete(e.tables, t.Name)
-			e.remove(kindTable, t.Name)
+			e.removeTable(t)
 		}
 		return err
 	})
@@ -139,7 +138,7 @@ func (c *catalog) checkVacant(name string) error {
 	if namespace == store.SystemNamespace {
 		return store.Invalidf("table %q: the namespace %q is reserved; choose another", name, namespace)
 	}
-	if _, exists := c.tables[name]; exists {
+	if c.tables.has(name) {
 		return tableError(name, store.ErrTableExists)
 	}
 	_, err := c.namespace(namespace)

@@ -3,7 +3,6 @@ package embedded
 import (
 	"hash/maphash"
 	"slices"
-	"time"
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/embedded/internal/cellscan"
@@ -26,10 +25,7 @@ const (
 	keptVersion
 )
 
-const (
-	tieWarningInterval = time.Minute
-	maxIdleTraces      = 256
-)
+const maxIdleTraces = 256
 
 func traceOf(kind traceKind, f *cellscan.Family, row, qualifier []byte) trace {
 	return trace(maphash.Comparable(hashSeed, [4]uint64{
@@ -91,8 +87,7 @@ func (w *writer) leaveTrace(f *cellscan.Family, row []byte, c *cell.Cell) {
 }
 
 func (w *writer) warnOfTie(row []byte) {
-	last := w.store.tieWarnings.Load()
-	if w.now-last >= tieWarningInterval.Milliseconds() && w.store.tieWarnings.CompareAndSwap(last, w.now) {
+	if w.store.tieWarnings.take(w.now) {
 		w.store.log.Warn("a write came in the same millisecond as a delete or an earlier version of its cell, and was delayed; "+
 			"HBase could lose it, so give such writes timestamps of their own", "table", w.table.Name, "row", string(row))
 	}

@@ -78,7 +78,7 @@ func TestBackgroundSweepKeepsFreshMarkersAndWhatSettingsProtect(t *testing.T) {
 		WithFamily(store.Family{Name: "keep"}.With(store.AttrKeepDeleted, "TRUE")))
 	must(s.Mutate(t.Context(), "t", store.Put(q).SetAt("plain", q, 1, q).SetAt("min", q, 1, q).SetAt("min", q, 2, q).SetAt("keep", q, 1, q)))
 	must(s.Mutate(t.Context(), "t", store.Delete(q).DeleteFamily("plain", cell.Latest).DeleteColumn("keep", q, 5)))
-	ok(t, s.sweepRegion(s.catalog.Load().tables["t"].regions[0]))
+	ok(t, s.sweepRegion(must(s.catalog.Load().table("t")).regions[0]))
 
 	var got string
 	for _, c := range scanAll(t, s, "t", store.Scan{Raw: true, Select: store.Select{Versions: 9}})[0].Cells {
@@ -198,7 +198,7 @@ func TestPanicInAWriteLeavesNoLockHeld(t *testing.T) {
 
 func TestSweepThatOvertakesAWriteComesBack(t *testing.T) {
 	s := openWith(t, Options{SweepInterval: -1}, store.NewTable("t", "a"))
-	r := s.catalog.Load().tables["t"].regions[0]
+	r := must(s.catalog.Load().table("t")).regions[0]
 	ok(t, s.write(t.Context(), "t", func(w *writer) error {
 		_, err := w.stage(store.Change{Mutations: []store.Mutation{store.Put(q).SetAt("a", q, 1, q)}})
 		r.clean.Store(true)

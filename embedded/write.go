@@ -89,6 +89,8 @@ type writer struct {
 	locks   []int
 	staged  []stagedCell
 	key     []byte
+
+	suspects []suspect
 }
 
 var writers = sync.Pool{New: func() any { return new(writer) }}
@@ -194,6 +196,7 @@ func (w *writer) stage(change store.Change) (store.Outcome, error) {
 		return outcome, disk.Classify(err)
 	}
 	row, before := change.Mutations[0].Row, w.batch.Len()
+	w.err = cmp.Or(w.err, w.store.recordStamp(w.now))
 	w.announce(row)
 	for i := range w.staged {
 		w.encode(row, &w.staged[i])
@@ -214,6 +217,7 @@ func (w *writer) encode(row []byte, c *stagedCell) {
 		return
 	}
 	w.leaveTrace(c.family, row, &c.Cell)
+	w.watchFuture(row, c)
 	var buffer [16]byte
 	header := cellkey.Header{TTL: c.TTL, Rewritten: c.rewritten}.Append(buffer[:0])
 	op := w.batch.SetDeferred(len(w.key), len(header)+len(c.Value))
@@ -228,6 +232,9 @@ func (w *writer) commit() {
 		w.batch.Reset()
 	}
 	w.endCachedWrites()
+	if w.err == nil {
+		w.warnIfHidden()
+	}
 	for _, r := range w.written {
 		r.clean.Store(false)
 	}

@@ -156,7 +156,13 @@ func (d *DB) compression() *block.CompressionProfile {
 }
 
 func (d *DB) spanPolicy(start []byte) (policy pebble.SpanPolicy, end []byte, err error) {
-	strong, until := d.config.Codec(cellkey.SpaceOf(start))
+	space := cellkey.SpaceOf(start)
+	strong, until := d.config.Codec(space)
+	if space == 0 {
+		// The store's own notes change all the time. In a file with new rows, they
+		// would make it overlap all the rows before, which a compaction then rewrites.
+		until = 1
+	}
 	if until != 0 {
 		end = until.AppendStart(nil)
 	}
