@@ -162,6 +162,8 @@ func (c *client) greet(ctx context.Context) error {
 	}
 }
 
+func (c *client) Upkeep() store.Upkeep { return store.NoUpkeep }
+
 // Close ends the calls under way with [store.ErrClosed].
 func (c *client) Close() error {
 	c.end()

@@ -149,6 +149,9 @@ func (s *Store) recover() error {
 	return errors.Join(s.removeOrphanSpaces(), s.folder.tidy(c.snapshotFolders()))
 }
 
+// Upkeep implements [store.Store].
+func (s *Store) Upkeep() store.Upkeep { return store.AtomicUpkeep }
+
 // Close waits for the calls in progress, ends open scans and releases the folder.
 func (s *Store) Close() error {
 	if s.closed.Swap(true) {

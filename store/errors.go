@@ -24,6 +24,8 @@ var (
 var (
 	// ErrInvalid reports a request that breaks a rule or a limit.
 	ErrInvalid = errors.New("invalid request")
+	// ErrDuplicate reports a write whose value of a unique index is taken.
+	ErrDuplicate = errors.New("another row has this unique value")
 	// ErrUnsupported reports an HBase feature that this store lacks.
 	ErrUnsupported = errors.New("not supported")
 )

@@ -49,6 +49,9 @@ type Mutation struct {
 	Time TimeRange
 	// Nonce is for servers that pass on a client's request. Leave it zero.
 	Nonce Nonce
+	// Replica marks a copy of what another database has accepted. A table's schema
+	// refuses none of it, and leaves its mirrors to the copier. Indexes are kept.
+	Replica bool
 }
 
 // Put begins a put; add cells with [Mutation.Set].

@@ -18,6 +18,8 @@ import (
 type Store interface {
 	Data
 	Admin
+	// Upkeep says how writes keep indexes and mirrors.
+	Upkeep() Upkeep
 	Close() error
 }
 
@@ -110,23 +112,4 @@ type Compaction struct {
 	Major  bool   // also remove expired, deleted and surplus cells
 	Region []byte // only the region of this name
 	Family string // only this family
-}
-
-// BulkLoader is a store that can take rows without logging them one by one.
-type BulkLoader interface {
-	// BulkLoad begins a load, which ctx bounds.
-	BulkLoad(ctx context.Context) (Load, error)
-}
-
-// Load collects rows for any tables, in any order and within bounded memory.
-// It takes no row locks, so it is for tables that nobody else is writing.
-type Load interface {
-	// Add takes a row's cells as they are: markers, timestamps and TTLs. Of two
-	// cells with equal coordinates the later wins. It is safe for concurrent use.
-	Add(table string, row cell.Row) error
-	// Commit makes all that was added visible and durable at once. The load can
-	// then take more rows.
-	Commit() error
-	// Close discards whatever was added since the last commit.
-	Close() error
 }

@@ -31,7 +31,7 @@ import (
 // The errors of the typed layer. The package schema explains them.
 var (
 	ErrExists     = errors.New("a row with this key already exists")
-	ErrDuplicate  = errors.New("another row has this unique value")
+	ErrDuplicate  = store.ErrDuplicate
 	ErrRefused    = errors.New("schema change refused")
 	ErrStale      = errors.New("index is stale; run widerow index rebuild")
 	ErrUnfinished = errors.New("the write is stored but not yet mirrored")
