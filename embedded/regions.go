@@ -59,6 +59,10 @@ func (s *Store) Status(ctx context.Context) (store.Status, error) {
 				Reads: r.reads.Load(), Writes: r.writes.Load(),
 			})
 		}
+		first := &server.Regions[len(server.Regions)-len(t.regions)]
+		for _, r := range t.earlier {
+			first.EarlierReads, first.EarlierWrites = first.EarlierReads+r.reads.Load(), first.EarlierWrites+r.writes.Load()
+		}
 	}
 	return store.Status{Version: version.HBase, ClusterID: c.ClusterID, Servers: []store.Server{server}}, nil
 }

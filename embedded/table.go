@@ -26,6 +26,7 @@ type table struct {
 	tableRecord
 	cellscan.Table
 	regions     []*region
+	earlier     []*regionStats // of regions that are gone
 	durability  store.Durability
 	maxCellSize int64
 	readOnly    bool
@@ -82,6 +83,14 @@ func newTable(record tableRecord, previous *table) *table {
 			r.regionStats = previous.regionOf(r.Start).regionStats
 		}
 		t.regions = append(t.regions, r)
+	}
+	if previous != nil {
+		t.earlier = slices.Clip(previous.earlier)
+		for _, r := range previous.regions {
+			if t.regionOf(r.Start).regionStats != r.regionStats {
+				t.earlier = append(t.earlier, r.regionStats)
+			}
+		}
 	}
 	return t
 }

@@ -69,4 +69,7 @@ type RegionLoad struct {
 	// HBase reports both in whole mebibytes.
 	DiskSize, MemorySize int64
 	Reads, Writes        int64 // rows, since the region was opened
+	// EarlierReads and EarlierWrites are the rows of a table's regions that are gone, as
+	// after a split. An embedded store gives them with the first region; HBase forgets them.
+	EarlierReads, EarlierWrites int64
 }
