@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/binary"
+	"errors"
 	"hash/crc32"
 	"iter"
 	"slices"
@@ -33,6 +34,9 @@ type Result struct {
 	// Read counts the rows and index entries that have come from the store, and
 	// Returned the records that passed.
 	Read, Returned int64
+	// Misfit, if set before the reading, is told of each row that the schema cannot
+	// decode, and the reading goes on. A row that it lists counts towards the limit.
+	Misfit func(key []byte, cause error) (listed bool)
 
 	ctx       context.Context
 	table     *Table
@@ -123,14 +127,18 @@ func (r *Result) want(fields []*layout.Field) {
 func (r *Result) Records() iter.Seq2[layout.Record, error] {
 	return func(yield func(layout.Record, error) bool) {
 		var last []byte
+		var misfits int64
 		for found, err := range r.matches() {
 			switch {
-			case err != nil:
+			case err != nil && (r.Misfit == nil || !errors.Is(err, layout.ErrMismatch)):
 				yield(nil, err)
 				return
-			case r.query.Limit > 0 && r.Returned == int64(r.query.Limit):
+			case r.query.Limit > 0 && r.Returned+misfits == int64(r.query.Limit):
 				r.next = r.cursor(last)
 				return
+			case err != nil:
+				misfits, last = misfits+int64(count(r.Misfit(found.key, err))), found.position
+				continue
 			}
 			r.Returned, last = r.Returned+1, found.position
 			if !yield(found.record, nil) {
@@ -150,10 +158,10 @@ func (r *Result) matches() iter.Seq2[candidate, error] {
 				if err == nil && !r.condition.Holds(found.record) {
 					continue
 				}
-				if !yield(found, err) || err != nil {
+				if !yield(found, err) {
 					return
 				}
-				if again = r.group != nil; again {
+				if again = r.group != nil && err == nil; again {
 					r.after = found.position
 					break
 				}

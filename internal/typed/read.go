@@ -18,6 +18,7 @@ type rowSeq = iter.Seq2[cell.Row, error]
 type candidate struct {
 	record   layout.Record
 	position []byte
+	key      []byte // the row's
 }
 
 // fetchSize is how many rows to ask for at a time: enough for a page and the
@@ -44,7 +45,7 @@ func (r *Result) candidates() iter.Seq2[candidate, error] {
 			if err == nil {
 				record, err = r.table.layout.DecodeFields(row, r.wanted)
 			}
-			if (record != nil || err != nil) && !yield(candidate{record, row.Key}, err) {
+			if (record != nil || err != nil) && !yield(candidate{record, row.Key, row.Key}, err) {
 				return
 			}
 		}
@@ -71,7 +72,7 @@ func (r *Result) throughIndex(selection store.Select) iter.Seq2[candidate, error
 			for i, row := range rows {
 				record, err := r.table.layout.DecodeFields(row, r.wanted)
 				current := bytes.Equal(r.index.EntryKey(row.Key, record), entries[i].Key)
-				if (current || err != nil) && !yield(candidate{record, entries[i].Key}, err) {
+				if (current || err != nil) && !yield(candidate{record, entries[i].Key, row.Key}, err) {
 					return
 				}
 			}
