@@ -5,13 +5,14 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/internal/base/escape"
 	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/value"
 	"github.com/widerow/widerow/store"
 )
 
@@ -31,8 +32,7 @@ func (c *call) cellAddress() (at cellAddress, err error) {
 	}
 	family, qualifier, stored := parseColumn(c.param("column"))
 	if !stored {
-		family = c.param("family")
-		if qualifier, err = c.table.qualifierOf(family, escape.Parse(c.param("name"))); err != nil {
+		if family, qualifier, err = c.table.columnNamed(c.param("family"), c.param("name")); err != nil {
 			return at, err
 		}
 	}
@@ -43,18 +43,34 @@ func (c *call) cellAddress() (at cellAddress, err error) {
 	return at, nil
 }
 
-func (t *table) qualifierOf(family string, name []byte) ([]byte, error) {
-	if t.Schema == nil || t.Schema.Family(family) == nil {
-		return name, nil
+// columnNamed returns the place of a column that the visitor names. With a schema,
+// the family may be left empty.
+func (t *table) columnNamed(family, name string) (_ string, qualifier []byte, err error) {
+	if t.Schema == nil {
+		return family, escape.Parse(name), nil
 	}
-	f := t.Schema.Family(family)
-	if i := slices.IndexFunc(f.Columns, func(c *layout.Column) bool { return c.Name == string(name) }); i >= 0 {
-		return f.Columns[i].Stored, nil
+	var homes []string // the families that have a column of this name
+	for _, f := range t.Schema.Families {
+		i := slices.IndexFunc(f.Columns, func(c *layout.Column) bool { return c.Name == name })
+		if i >= 0 && f.Name == family {
+			return family, f.Columns[i].Stored, nil
+		} else if i >= 0 {
+			homes, qualifier = append(homes, f.Name), f.Columns[i].Stored
+		}
 	}
-	if f.Field != nil {
-		return f.QualifierOf(string(name))
+	switch f := t.Schema.Family(family); {
+	case family == "" && len(homes) == 1:
+		return homes[0], qualifier, nil
+	case family == "":
+		return "", nil, store.Invalidf("the schema does not say which family has the column %q; go back and choose one", name)
+	case f != nil && f.Field != nil:
+		binary := len(f.QualifierFields) > 1 || f.QualifierFields[0].Type.Kind == value.Bytes
+		qualifier, err = f.QualifierOf(string(typedIn(name, binary)))
+		return family, qualifier, err
+	case len(homes) > 0:
+		return "", nil, store.Invalidf("the schema has %s in %s, not in %s; go back and choose that family", name, strings.Join(homes, " and "), family)
 	}
-	return name, nil
+	return family, escape.Parse(name), nil
 }
 
 func (at cellAddress) get(selection store.Select) store.Get {
@@ -93,15 +109,23 @@ type cellPage struct {
 	// Locked says why the value cannot be edited.
 	Locked    string
 	Deletable bool
-	Form      cellForm
-	Problem   *problem
+	// Unlisted says that the table has a schema, which lacks this column.
+	Unlisted bool
+	Form     cellForm
+	Problem  *problem
 }
 
 // cellForm is the form that edits a cell.
 type cellForm struct {
 	Value string
 	As    string // how a value without a type is stored: "text", "int32" or "int64"
-	Seen  string // the fingerprint of the value that was there
+	// Escaped says that \xNN in the value is a byte.
+	Escaped bool
+	Seen    string // the fingerprint of the value that was there
+}
+
+func (c *call) cellForm() cellForm {
+	return cellForm{Value: c.param("value"), As: c.param("as"), Escaped: c.param("escaped") != "", Seen: c.param("seen")}
 }
 
 func (c *call) showCell() error {
@@ -129,23 +153,26 @@ func (c *call) showCellAt(at cellAddress, refusal error) error {
 	}); err != nil {
 		return err
 	}
-	if refusal != nil { // a form's address lacks the cell, which the pager's links need
-		c.r.URL.RawQuery = url.Values{"key": {at.Key.Param}, "column": {at.Param()}}.Encode()
-	}
 	page.Pager = c.numberedPager(number, more)
+	if schema := c.table.Schema; schema != nil && !c.table.Bookkeeping(at.Family) {
+		page.Unlisted = schema.FieldOf(&cell.Cell{Family: at.Family, Qualifier: at.Qualifier}) == nil
+	}
 
 	stored := row.Value(at.Family, at.Qualifier)
 	text, _ := at.text(stored)
-	page.Form = cellForm{Value: excerpt(text, wholeBytes), As: "text", Seen: at.fingerprint(row)}
+	page.Form = cellForm{Value: string(text), As: "text", Escaped: at.Binary() || !plain(text), Seen: at.fingerprint(row)}
+	if page.Form.Escaped {
+		page.Form.Value = excerpt(text, wholeBytes)
+	}
 	if n, ok := javaNumber(stored); ok && at.Described == nil {
 		page.Form.Value, page.Form.As = strconv.FormatInt(n, 10), "int"+strconv.Itoa(8*len(stored))
 	}
 	err := c.table.checkColumn(at.column)
 	switch page.Deletable = err == nil; {
 	case refusal != nil:
-		page.Form.Value, page.Form.As, page.Problem = c.param("value"), c.param("as"), problemOf(refusal)
-		if !errors.Is(refusal, errChanged) { // the visitor has not been told of a newer value
-			page.Form.Seen = c.param("seen")
+		page.Form, page.Problem = c.cellForm(), problemOf(refusal)
+		if errors.Is(refusal, errChanged) { // the visitor is now told of the newer value
+			page.Form.Seen = at.fingerprint(row)
 		}
 	case err != nil:
 		page.Locked = problemOf(err).Text

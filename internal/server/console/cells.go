@@ -3,6 +3,7 @@ package console
 import (
 	"bytes"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/widerow/widerow/cell"
@@ -38,6 +39,7 @@ func (c *call) scanForm() scanForm {
 func (f scanForm) Narrowed() bool { return f.Prefix+f.From+f.Before+f.Columns+f.Filter != "" }
 
 // scan returns the scan that goes on after a key, or nil if no key is within the bounds.
+// If its filter remembers, it starts from the beginning all the same.
 func (f scanForm) scan(after []byte) (*store.Scan, error) {
 	scan := store.Scan{AllowPartial: true, Reversed: f.Reverse, Select: store.Select{Versions: f.Versions}}
 	for name := range strings.FieldsFuncSeq(f.Columns, func(r rune) bool { return r == ',' }) {
@@ -52,6 +54,10 @@ func (f scanForm) scan(after []byte) (*store.Scan, error) {
 		if scan.Filter, err = filter.Parse(string(escape.Parse(f.Filter))); err != nil {
 			return nil, store.Invalidf("%w", err)
 		}
+	}
+
+	if remembers(scan.Filter) {
+		after = nil
 	}
 
 	low := escape.Parse(f.Prefix)
@@ -78,6 +84,21 @@ func (f scanForm) scan(after []byte) (*store.Scan, error) {
 		return nil, nil
 	}
 	return &scan, nil
+}
+
+// remembers reports whether a filter judges a row by the rows before it.
+func remembers(f filter.Filter) bool {
+	switch f := f.(type) {
+	case filter.Page, filter.WhileMatch:
+		return true
+	case filter.Skip:
+		return remembers(f.Filter)
+	case filter.And:
+		return slices.ContainsFunc(f, remembers)
+	case filter.Or:
+		return slices.ContainsFunc(f, remembers)
+	}
+	return false
 }
 
 func parseColumn(text string) (family string, qualifier []byte, qualified bool) {
@@ -111,7 +132,12 @@ type listedRow struct {
 
 func (c *call) showCells() error {
 	page := cellsPage{Form: c.scanForm(), Limit: c.number("limit", maxPageRows, defaultPageRows), Download: c.downloadLinks()}
-	next, err := c.readCells(&page)
+	if c.lacksCursor() {
+		return c.findPage(func(after string) (string, error) {
+			return c.readCells(&cellsPage{Form: page.Form, Limit: page.Limit}, after)
+		})
+	}
+	next, err := c.readCells(&page, c.param("after"))
 	if err != nil {
 		page.Problem = problemOf(err)
 	}
@@ -119,12 +145,15 @@ func (c *call) showCells() error {
 	return c.showDespite(page.Problem, "cells", c.table.Name+": cells", page)
 }
 
-func (c *call) readCells(page *cellsPage) (next string, _ error) {
-	scan, err := page.Form.scan(escape.Parse(c.param("after")))
+func (c *call) readCells(page *cellsPage, cursor string) (next string, _ error) {
+	after := escape.Parse(cursor)
+	scan, err := page.Form.scan(after)
 	if scan == nil {
 		return "", err
 	}
-	scan.Limit, scan.Caching = page.Limit+1, page.Limit+1
+	if !remembers(scan.Filter) {
+		scan.Limit, scan.Caching = page.Limit+1, page.Limit+1
+	}
 	if scan.Filter == nil { // a filter must see the columns beyond the limit too
 		scan.FamilyLimit = listedCells + 1
 	}
@@ -133,6 +162,9 @@ func (c *call) readCells(page *cellsPage) (next string, _ error) {
 	for piece, err := range c.scan(scan) {
 		if err != nil {
 			return "", err
+		}
+		if order := bytes.Compare(piece.Key, after); len(after) > 0 && (order == 0 || order > 0 == scan.Reversed) {
+			continue
 		}
 		if row == nil || !bytes.Equal(piece.Key, row.Key.raw) {
 			if len(page.Rows) == page.Limit || linkBytes > maxLinkBytes {

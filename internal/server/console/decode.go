@@ -11,6 +11,7 @@ import (
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/internal/base/escape"
 	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/value"
 )
 
 // How many bytes of a value are shown in a list, on a row's page, and in full.
@@ -33,17 +34,42 @@ func readable(b []byte) string {
 }
 
 // typedIn returns the bytes that a form's text stands for. Browsers send each line break as CR LF.
-func typedIn(text string) []byte { return escape.Parse(strings.ReplaceAll(text, "\r\n", "\n")) }
+func typedIn(text string, escaped bool) []byte {
+	if text = strings.ReplaceAll(text, "\r\n", "\n"); escaped {
+		return escape.Parse(text)
+	}
+	return []byte(text)
+}
+
+// plain reports whether b is text that a page can show, and a form send back, without escapes.
+func plain(b []byte) bool {
+	rest := strings.NewReplacer(`\`, "", "\n", "").Replace(string(b))
+	return utf8.Valid(b) && escape.Text([]byte(rest)) == rest
+}
+
+// valueText is [excerpt] for a value, whose backslashes stay if it needs no escapes.
+func valueText(b []byte, limit int) string {
+	if start, rest := cutText(b, limit); plain(start) {
+		return string(start) + rest
+	}
+	return excerpt(b, limit)
+}
 
 // excerpt is [readable] for about the first limit bytes.
 func excerpt(b []byte, limit int) string {
+	start, rest := cutText(b, limit)
+	return readable(start) + rest
+}
+
+// cutText returns about the first limit bytes, and the mark of any more.
+func cutText(b []byte, limit int) (start []byte, rest string) {
 	if len(b) <= limit {
-		return readable(b)
+		return b, ""
 	}
 	for back := 1; back < utf8.UTFMax && !utf8.RuneStart(b[limit]); back++ {
 		limit--
 	}
-	return readable(b[:limit]) + "…"
+	return b[:limit], "…"
 }
 
 func brief(b []byte) string { return excerpt(b, briefBytes) }
@@ -69,7 +95,7 @@ func (t *table) rowKey(key []byte) rowKey {
 	k := rowKey{Param: escape.Text(key), Text: brief(key), raw: key}
 	if values, ok := t.keyValues(key); ok {
 		for i, f := range t.Schema.Recipe.Fields {
-			k.Fields = append(k.Fields, keyField{f.Name, brief([]byte(f.Type.Format(values[i])))})
+			k.Fields = append(k.Fields, keyField{f.Name, valueText([]byte(f.Type.Format(values[i])), briefBytes)})
 		}
 	}
 	return k
@@ -106,7 +132,7 @@ func (t *table) column(family string, qualifier []byte) column {
 	} else if f.Field != nil {
 		var label string
 		if label, c.misfit = f.Label(qualifier); c.misfit == nil {
-			c.Name, c.Described = family+"["+brief([]byte(label))+"]", f.Value
+			c.Name, c.Described = family+"["+valueText([]byte(label), briefBytes)+"]", f.Value
 		}
 	}
 	return c
@@ -122,6 +148,9 @@ func (c column) Type() string {
 	}
 	return c.Described.Type.String()
 }
+
+// Binary reports whether the schema says that the column holds bytes rather than text.
+func (c column) Binary() bool { return c.Described != nil && c.Described.Type.Kind == value.Bytes }
 
 // text returns a stored value as people read it. Without a type, or if the value
 // is not of it, that is the bytes themselves and ok is false.
@@ -149,13 +178,15 @@ func (t *table) showCell(c cell.Cell, limit int) shownCell {
 	qualifier := bytes.Clone(c.Qualifier) // or it would keep the whole reply in memory
 	shown := shownCell{column: t.column(c.Family, qualifier), Timestamp: c.Timestamp, Time: formatStamp(c.Timestamp), Size: int64(len(c.Value))}
 	text, decoded := shown.text(c.Value)
-	shown.Value = excerpt(text, limit)
+	shown.Value = valueText(text, limit)
 	switch n, isNumber := javaNumber(c.Value); {
 	case decoded:
 	case shown.Described != nil:
 		shown.Remark = "not the " + shown.Type() + " that the schema expects"
 	case isNumber && !t.Bookkeeping(c.Family):
 		shown.Remark = "as a number: " + strconv.FormatInt(n, 10)
+	case shown.Value == string(text) && !bytes.Equal(escape.Parse(shown.Value), text):
+		shown.Remark = "the backslashes are text"
 	}
 	if limit > briefBytes {
 		shown.Hex = hexDump(c.Value)

@@ -20,9 +20,14 @@ import (
 // downloadLinks lead to all of a list's rows, not just one page.
 type downloadLinks struct{ CSV, JSONL string }
 
-func (c *call) downloadLinks() downloadLinks {
+// downloadLinks keeps the list's parameters, and sets those named.
+func (c *call) downloadLinks(set ...string) downloadLinks {
 	link := func(format string) string {
-		return strings.Replace(c.here(url.Values{"format": {format}, "after": nil, "back": nil, "limit": nil}), "?", "/download?", 1)
+		changes := url.Values{"format": {format}, "page": nil, "after": nil, "back": nil, "limit": nil}
+		for _, name := range set {
+			changes.Set(name, "yes")
+		}
+		return strings.Replace(c.here(changes), "?", "/download?", 1)
 	}
 	return downloadLinks{link("csv"), link("jsonl")}
 }
@@ -57,6 +62,7 @@ func (c *call) sendRows(write func(w io.Writer, format string) error) error {
 	default:
 		return store.Invalidf("the format is csv or jsonl, not %q", format)
 	}
+	c.needSession()
 	err := write(file, format)
 	if err == nil {
 		_, err = file.Write(nil) // an empty file has headers too
@@ -64,6 +70,8 @@ func (c *call) sendRows(write func(w io.Writer, format string) error) error {
 	if err != nil && file.begun {
 		// Only a broken connection tells the browser that the file is incomplete.
 		c.log.Warn("a download was cut short", "table", c.table.Name, "error", err)
+		p := problemOf(err)
+		c.sessions.exchange(c.session, messages{Warning: "The download of " + c.table.Name + " is incomplete: " + p.Text + ". " + p.Remedy})
 		panic(http.ErrAbortHandler)
 	}
 	return err
@@ -73,6 +81,9 @@ func (c *call) downloadRecords() error {
 	_, result, err := c.runQuery(c.recordsQuery())
 	if err != nil {
 		return err
+	}
+	if c.param("fitting") != "" {
+		result.Misfit = func([]byte, error) bool { return false }
 	}
 	return c.sendRows(func(w io.Writer, format string) error {
 		out := typed.NewWriter(w, format, result.Fields)

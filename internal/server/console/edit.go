@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/filter"
@@ -96,7 +97,7 @@ func (c column) required() bool {
 
 // encode returns what to store for a form's value.
 func (c column) encode(form cellForm) (stored []byte, err error) {
-	text, codec := typedIn(form.Value), value.Codec{Encoding: value.Java}
+	text, codec := typedIn(form.Value, form.Escaped), value.Codec{Encoding: value.Java}
 	switch {
 	case c.misfit != nil:
 		return nil, store.Invalidf("the schema cannot read a column of this name: %w", c.misfit)
@@ -127,8 +128,11 @@ func (c *call) saveCell() error {
 	if err := cmp.Or(err, c.table.checkColumn(at.column)); err != nil {
 		return err
 	}
-	form := cellForm{Value: c.param("value"), As: c.param("as"), Seen: c.param("seen")}
+	form := c.cellForm()
 	stored, err := at.encode(form)
+	if err == nil {
+		err = c.askIfFuture(at)
+	}
 	if err == nil {
 		err = c.write(c.put(at, stored, form.Seen))
 	}
@@ -141,6 +145,20 @@ func (c *call) saveCell() error {
 		c.warn(futureWarning)
 	}
 	return c.done(c.cellURL(at), fmt.Sprintf("Saved %s of the row %s.", at.Name, at.Key.Text))
+}
+
+// askIfFuture asks before a save that has to displace a version stamped in the future.
+func (c *call) askIfFuture(at cellAddress) error {
+	const clockSlack = time.Second
+	row, err := c.get(at.get(store.Select{Filter: filter.KeyOnly{}}))
+	if err != nil || row.Empty() || row.Cells[0].Timestamp <= time.Now().Add(clockSlack).UnixMilli() {
+		return err
+	}
+	return c.ask(question{
+		ID: "future", Title: "Save over a version from the future?", Button: "Save over it", Cancel: c.cellURL(at),
+		Detail: fmt.Sprintf("The newest version of %s is stamped %s. To be seen, your value must take its place, and that version may be lost for good.",
+			at.Name, formatStamp(row.Cells[0].Timestamp)),
+	})
 }
 
 // put sets a cell, provided that it still has the value with the fingerprint seen.
@@ -187,41 +205,62 @@ func (at cellAddress) clearNullMark(row cell.Row) []cell.Cell {
 	return store.Delete(row.Key).DeleteColumn(layout.Reserved, mark, cell.Latest).Cells
 }
 
+// stamps returns the timestamps of a cell's versions, the newest first.
+func (c *call) stamps(at cellAddress) (stamps []int64, err error) {
+	err = c.eachCell(at.get(store.Select{Versions: store.AllVersions, Filter: filter.KeyOnly{}}), func(version cell.Cell) {
+		stamps = append(stamps, version.Timestamp)
+	})
+	return stamps, err
+}
+
+// versionDeletion deletes one of a cell's versions. A store holds those that the family
+// no longer keeps until it compacts, and would show them again, so they go too.
+func (t *table) versionDeletion(at cellAddress, stamp int64, stamps []int64) store.Mutation {
+	deletion := store.Delete(at.Key.raw).DeleteVersion(at.Family, at.Qualifier, stamp)
+	family, _ := t.Family(at.Family)
+	if oldest := slices.Min(stamps); oldest > 0 && (len(stamps) >= family.Versions() || family.MinVersions() > 0) {
+		deletion = deletion.DeleteColumn(at.Family, at.Qualifier, oldest-1)
+	}
+	return deletion
+}
+
 // deleteCell deletes one version if the form has a timestamp, and otherwise all.
 func (c *call) deleteCell() error {
 	at, err := c.cellAddress()
 	if err := cmp.Or(err, c.table.checkColumn(at.column)); err != nil {
 		return err
 	}
-	q := question{ID: "delete", Button: "Delete", Cancel: c.cellURL(at)}
-	ch, what := change{key: at.Key.raw, back: q.Cancel}, fmt.Sprintf("%s of the row %s", at.Name, at.Key.Text)
-	deletion, gone := store.Delete(at.Key.raw), store.Select{}
-	switch {
-	case c.param("timestamp") != "":
-		stamp, err := c.stamp()
-		if err != nil {
+	q := question{ID: "delete", Button: "Delete", Cancel: c.cellURL(at), Detail: "All of its versions are deleted. The rest of the row stays."}
+	what := fmt.Sprintf("%s of the row %s", at.Name, at.Key.Text)
+	whole := store.Delete(at.Key.raw).DeleteColumn(at.Family, at.Qualifier, cell.Latest)
+	deletion, gone := whole, store.Select{}
+	ch := change{key: at.Key.raw, back: q.Cancel, typed: func(records *typed.Table, _ []any) (typed.Edit, error) {
+		return typed.Edit{Key: at.Key.raw, Change: func(row cell.Row, _ int64) ([]cell.Cell, error) {
+			if newest, _ := row.Newest(at.Family, at.Qualifier); !gone.Time.Contains(newest.Timestamp) {
+				return nil, errChanged
+			}
+			return slices.Concat(whole.Cells, at.clearNullMark(row), at.keepRow(records.Layout(), row)), nil
+		}}, nil
+	}}
+	if c.param("timestamp") != "" {
+		stamp, stampErr := c.stamp()
+		stamps, err := c.stamps(at)
+		switch err := cmp.Or(stampErr, err); {
+		case err != nil:
 			return err
+		case !slices.Contains(stamps, stamp):
+			return fmt.Errorf("%s has no version %d; %w", at.Name, stamp, errMissing)
+		case len(stamps) > 1:
+			ch.typed, q.Detail = nil, "The other versions stay. If this is the newest, the one before it becomes the value."
+		case at.required():
+			return store.Invalidf("%s is required, and this is its only version; change it, or delete the whole row", at.Name)
+		default:
+			q.Detail = "It is the only version, so the cell becomes empty."
 		}
-		if at.required() {
-			row, err := c.get(at.get(store.Select{Versions: 2}))
-			if err != nil {
-				return err
-			}
-			if len(row.Cells) == 1 && row.Cells[0].Timestamp == stamp {
-				return store.Invalidf("%s is required, and this is its only version; change it, or delete the whole row", at.Name)
-			}
-		}
-		deletion, gone.Time = deletion.DeleteVersion(at.Family, at.Qualifier, stamp), store.At(stamp)
-		what, q.Detail = fmt.Sprintf("version %d of %s", stamp, what), "The other versions stay. If this is the newest, the one before it becomes the value."
-	case at.required():
+		deletion, gone.Time = c.table.versionDeletion(at, stamp, stamps), store.At(stamp)
+		what = fmt.Sprintf("version %d of %s", stamp, what)
+	} else if at.required() {
 		return store.Invalidf("%s is required; change it, or delete the whole row", at.Name)
-	default:
-		deletion, q.Detail = deletion.DeleteColumn(at.Family, at.Qualifier, cell.Latest), "All of its versions are deleted. The rest of the row stays."
-		ch.typed = func(records *typed.Table, _ []any) (typed.Edit, error) {
-			return typed.Edit{Key: at.Key.raw, Change: func(row cell.Row, _ int64) ([]cell.Cell, error) {
-				return slices.Concat(deletion.Cells, at.clearNullMark(row), at.keepRow(records.Layout(), row)), nil
-			}}, nil
-		}
 	}
 	q.Title = "Delete " + what + "?"
 	if err := c.ask(q); err != nil {

@@ -3,6 +3,7 @@ package console
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -89,6 +90,38 @@ func TestRatesSurviveARestart(t *testing.T) {
 	}
 }
 
+func TestASplitLosesNoWrittenRows(t *testing.T) {
+	s := startSite(t, openEmbedded(t), Options{})
+	check(t, s.db.CreateTable(t.Context(), store.NewTable("t", "d")))
+	for round, key := range []string{"m", "c", "x"} {
+		for _, row := range []string{"a", "n", "z"} { // no reading comes between these and the split
+			s.put("t", row, "d:", "")
+		}
+		check(t, s.db.SplitAt(t.Context(), "t", []byte(key)))
+		s.put("t", "a", "d:", "")
+		s.get("/metrics").want(200, fmt.Sprintf(`widerow_table_rows_written_total{table="t"} %d `, 4*(round+1)))
+	}
+}
+
+func TestFiguresHoldThroughASplitOnHBase(t *testing.T) {
+	var r *reading
+	now := time.Now()
+	read := func(regions ...store.RegionLoad) load {
+		now = now.Add(2 * time.Second)
+		r = nextReading(r, now, store.Status{Servers: []store.Server{{Regions: regions}}}, histogram{})
+		return r.table("t")
+	}
+	var before load
+	for i := range int64(51) {
+		before = read(store.RegionLoad{Name: []byte("parent"), Table: "t", Writes: 200 * i})
+	}
+	during := read()
+	after := read(store.RegionLoad{Name: []byte("left"), Table: "t", Writes: 100}, store.RegionLoad{Name: []byte("right"), Table: "t", Writes: 300})
+	if during.Total.Written != 10_000 || after.Total.Written != 10_400 || after.Rate.Written < before.Rate.Written {
+		t.Errorf("before %+v, during %+v, after %+v", before, during, after)
+	}
+}
+
 func TestWhichRegionsStandOut(t *testing.T) {
 	const splitSize = 1000 << 20
 	for _, c := range []struct {
@@ -147,8 +180,8 @@ func TestAnyValueSurvivesTheEditor(t *testing.T) {
 	pieces := rapid.SliceOf(rapid.SampledFrom([]string{`\`, "x", "5C", "0A", "\n", "\r", "\x00", "\xff", "风", " "}))
 	rapid.Check(t, func(t *rapid.T) {
 		value := []byte(strings.Join(pieces.Draw(t, "pieces"), ""))
-		sent := strings.ReplaceAll(readable(value), "\n", "\r\n")
-		if got := typedIn(sent); !bytes.Equal(got, value) {
+		sent := strings.ReplaceAll(valueText(value, wholeBytes), "\n", "\r\n")
+		if got := typedIn(sent, !plain(value)); !bytes.Equal(got, value) {
 			t.Fatalf("%q came back as %q", value, got)
 		}
 	})

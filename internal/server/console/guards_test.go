@@ -28,7 +28,7 @@ func TestOtherSitesCannotDriveTheConsole(t *testing.T) {
 		r.Header.Set(header, value)
 		s.send(r).want(403)
 	}
-	s.get("/tables/t/row/delete", deletion...).want(404)
+	s.get("/tables/t/row/delete", deletion...).want(200, "kept")
 	s.post("/tables/t/row/delete?agreed-delete=yes", "key", "r").want(200, "Delete the row r?")
 	for host, status := range map[string]int{"rebound.example:16010": 403, "db.example.com": 200, "localhost:16010": 200} {
 		r := s.request("GET", "/tables/t/cells")
@@ -77,7 +77,7 @@ func TestAPasswordGuardsAllButTheHealthCheck(t *testing.T) {
 		for _, path := range []string{"/", "/tables/t/cells", "/tables/t/cells/download", "/snapshots", "/migrations", "/tables/absent"} {
 			s.get(path, "format", "csv").want(200, "Sign in", "!kept", "!/srv/secret")
 		}
-		s.post("/tables/t/row/delete", "key", "r", "agreed-delete", "yes").want(401, "Nothing was changed")
+		s.post("/tables/t/row/delete", "key", "r", "agreed-delete", "yes").want(401, "nothing was changed")
 	}
 	locked()
 	s.post("/sign-in", "password", "wrong guess").want(401, "not the password")

@@ -245,15 +245,15 @@ func (r reply) agree() reply {
 	for i := range names {
 		pairs = append(pairs, names[i], values[i])
 	}
-	return r.site.post(r.Request.URL.Path, pairs...)
+	return r.site.post(r.Request.URL.RequestURI(), pairs...)
 }
 
 // edit opens a cell's page, and saves a value there.
 func (s *site) edit(table, key, column, value string, more ...string) reply {
 	s.Helper()
-	path := tableURL(table) + "/cell"
-	seen := s.get(path, "key", key, "column", column).all(`name="seen" value="([^"]*)"`)
-	return s.post(path, append(more, "key", key, "column", column, "value", value, "seen", strings.Join(seen, ""))...)
+	path := tableURL(table) + "/cell?" + url.Values{"key": {key}, "column": {column}}.Encode()
+	seen := s.get(path).all(`name="seen" value="([^"]*)"`)
+	return s.post(path, append(more, "value", value, "seen", strings.Join(seen, ""))...)
 }
 
 // walk follows a list's links of one kind, and collects the pattern's group on each page.

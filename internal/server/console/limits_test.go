@@ -70,7 +70,7 @@ func TestSavingAnUntouchedFormKeepsTheBytes(t *testing.T) {
 		s.put("t", "r", "d:q", stored)
 		page := s.get("/tables/t/cell", "key", "r", "column", "d:q")
 		shown, as := page.all(`(?s)<textarea[^>]*>\n(.*?)</textarea>`)[0], strings.Join(page.all(`value="(int\d+)" selected`), "")
-		s.edit("t", "r", "d:q", strings.ReplaceAll(shown, "\n", "\r\n"), "as", as).want(200, "Saved")
+		s.edit("t", "r", "d:q", strings.ReplaceAll(shown, "\n", "\r\n"), "as", as, "escaped", strings.Join(page.all(`name="escaped" value="(yes)" checked`), "")).want(200, "Saved")
 		if got := s.stored("t", "r", "d:q"); got != stored {
 			t.Errorf("%q became %q", stored, got)
 		}

@@ -24,6 +24,9 @@ const (
 	statusLimit  = 15 * time.Second
 	// rateMemory is the time constant with which a region's rate forgets.
 	rateMemory = 10 * time.Second
+	// longestGap is how long a table's figures are kept while HBase reports none of
+	// its regions, as during a split.
+	longestGap = time.Minute
 )
 
 // rows counts rows, or rows a second.
@@ -59,8 +62,17 @@ type reading struct {
 	sample
 	status  store.Status
 	regions map[string]load // by name; totals are the store's own, which restart with the region
-	tables  map[string]load // totals outlast splits and moves
+	tables  map[string]load // of those that report; totals and rates outlast splits and moves
+	counts  map[string]tableCount
 	history []sample
+}
+
+// tableCount is what the next reading needs to know of a table's traffic.
+type tableCount struct {
+	at       time.Time
+	reported rows[int64] // by the store, for its regions and those before them
+	total    rows[int64]
+	rate     rows[float64]
 }
 
 // monitor reads a store's status, and turns its counters into rates.
@@ -131,7 +143,7 @@ func nextReading(old *reading, now time.Time, status store.Status, calls histogr
 	if old == nil {
 		old = &reading{}
 	}
-	r := &reading{sample: old.sample, status: status, regions: map[string]load{}, tables: map[string]load{}, history: old.history}
+	r := &reading{sample: old.sample, status: status, regions: map[string]load{}, tables: map[string]load{}, counts: map[string]tableCount{}, history: old.history}
 	r.at, r.heap, r.calls = now, 0, calls
 	for _, server := range status.Servers {
 		var before int64
@@ -146,6 +158,7 @@ func nextReading(old *reading, now time.Time, status store.Status, calls histogr
 			}
 		}
 	}
+	r.settleTables(old)
 	// Readings in quick succession would put spikes into the charts.
 	if n := len(r.history); n == 0 || now.Sub(r.history[n-1].at) >= time.Second {
 		r.history = append(slices.DeleteFunc(slices.Clone(r.history), func(s sample) bool { return now.Sub(s.at) > historySpan }), r.sample)
@@ -153,24 +166,58 @@ func nextReading(old *reading, now time.Time, status store.Status, calls histogr
 	return r
 }
 
+// follow moves a rate towards that of the rows gained between two times.
+func follow(rate rows[float64], gained rows[int64], from, to time.Time) rows[float64] {
+	if seconds := to.Sub(from).Seconds(); !from.IsZero() && seconds > 0 {
+		weight := 1 - math.Exp(-seconds/rateMemory.Seconds())
+		rate.Read += weight * (float64(gained.Read)/seconds - rate.Read)
+		rate.Written += weight * (float64(gained.Written)/seconds - rate.Written)
+	}
+	return rate
+}
+
+// addRegion leaves in its table's Total only what the regions have gained.
 func (r *reading) addRegion(old *reading, region store.RegionLoad) {
 	before := old.regions[string(region.Name)]
 	gained := rows[int64]{growth(before.Total.Read, region.Reads), growth(before.Total.Written, region.Writes)}
-	l := load{Regions: 1, Disk: region.DiskSize, Memory: region.MemorySize, Total: rows[int64]{region.Reads, region.Writes}, Rate: before.Rate}
-	if seconds := r.at.Sub(old.at).Seconds(); !old.at.IsZero() && seconds > 0 {
-		weight := 1 - math.Exp(-seconds/rateMemory.Seconds())
-		l.Rate.Read += weight * (float64(gained.Read)/seconds - l.Rate.Read)
-		l.Rate.Written += weight * (float64(gained.Written)/seconds - l.Rate.Written)
+	r.regions[string(region.Name)] = load{
+		Regions: 1, Disk: region.DiskSize, Memory: region.MemorySize,
+		Total: rows[int64]{region.Reads, region.Writes}, Rate: follow(before.Rate, gained, old.at, r.at),
 	}
-	r.regions[string(region.Name)] = l
-	r.rows.add(gained)
-
-	table, seen := r.tables[region.Table]
-	if !seen {
-		table.Total = old.tables[region.Table].Total
-	}
-	table.Regions, table.Disk, table.Memory = table.Regions+1, table.Disk+l.Disk, table.Memory+l.Memory
+	table, count := r.tables[region.Table], r.counts[region.Table]
+	table.Regions, table.Disk, table.Memory = table.Regions+1, table.Disk+region.DiskSize, table.Memory+region.MemorySize
 	table.Total.add(gained)
-	table.Rate.add(l.Rate)
-	r.tables[region.Table] = table
+	count.reported.add(rows[int64]{region.Reads + region.EarlierReads, region.Writes + region.EarlierWrites})
+	r.tables[region.Table], r.counts[region.Table] = table, count
+}
+
+// settleTables carries each table's totals and rates on from the old reading.
+func (r *reading) settleTables(old *reading) {
+	for name, table := range r.tables {
+		before, known := old.counts[name]
+		if !known {
+			before.at = old.at
+		}
+		// What a region gained just before it split shows only in the table's own count.
+		reported := r.counts[name].reported
+		gained := rows[int64]{
+			max(table.Total.Read, reported.Read-before.reported.Read), max(table.Total.Written, reported.Written-before.reported.Written),
+		}
+		table.Total, table.Rate = before.total, follow(before.rate, gained, before.at, r.at)
+		table.Total.add(gained)
+		r.rows.add(gained)
+		r.tables[name], r.counts[name] = table, tableCount{r.at, reported, table.Total, table.Rate}
+	}
+	for name, count := range old.counts {
+		if _, reports := r.counts[name]; !reports && r.at.Sub(count.at) < longestGap {
+			r.counts[name] = count
+		}
+	}
+}
+
+// table returns a table's load, which has no regions while none reports.
+func (r *reading) table(name string) load {
+	l := r.tables[name]
+	l.Total = r.counts[name].total
+	return l
 }

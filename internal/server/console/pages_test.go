@@ -112,7 +112,7 @@ func wideRowsAndVersions(s *site, name string) {
 
 func editingCells(s *site, name string) {
 	path := tableURL(name)
-	s.edit(name, "a", "d:v", "两行\r\n"+`\x00\n`).want(200, "Saved d:v")
+	s.edit(name, "a", "d:v", "两行\r\n"+`\x00\n`, "escaped", "yes").want(200, "Saved d:v")
 	s.edit(name, "new", "e:n", "41", "as", "int64").want(200, "as a number: 41")
 	s.edit(name, "new", "e:n", "4.5", "as", "int64").want(400, "4.5")
 	s.wantList([]string{s.stored(name, "a", "d:v"), s.stored(name, "new", "e:n")}, "两行\n\x00\\n \x00\x00\x00\x00\x00\x00\x00)")
@@ -129,7 +129,7 @@ func editingCells(s *site, name string) {
 	s.wantList(s.get(path+"/cells", "prefix", "b").all(listedKeys), "b3")
 
 	must(s.db.Mutate(s.Context(), name, store.Put([]byte("later")).SetAt("d", nil, time.Now().AddDate(1, 0, 0).UnixMilli(), []byte("x"))))
-	s.edit(name, "later", "d:", "a conditional put takes the later stamp").want(200, "Saved", "!later timestamp")
+	s.edit(name, "later", "d:", "a conditional put takes the later stamp").agree().want(200, "Saved", "!later timestamp")
 	s.post(path+"/row/delete", "key", "later").agree().want(200, "later timestamp")
 }
 
@@ -214,7 +214,7 @@ func TestDataThatBreaksTheSchemaCanBeSeenAndMended(t *testing.T) {
 	s.createProducts("products", 3)
 	s.put("products", "00000002", "counters:stock", "many")
 	s.put("products", "stray", "info:name", "x")
-	s.get("/tables/products/data").want(409, "does not match the schema", "机械键盘 1 型")
+	s.get("/tables/products/data").want(200, "does not match the schema", "机械键盘 1 型", "紫砂茶具 3 型")
 	s.get("/tables/products/row", "key", "00000002").want(200, "many (not the int64 that the schema expects)")
 	s.get("/tables/products/row", "key", "stray").want(200, "does not follow the schema")
 

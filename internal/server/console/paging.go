@@ -7,8 +7,8 @@ import (
 	"strconv"
 )
 
-// maxTrailBytes bounds the cursors of earlier pages that an address carries.
-const maxTrailBytes = 2000
+// These bound the cursors of earlier pages that an address carries.
+const maxTrail, maxTrailBytes = 50, 2000
 
 // pager holds the addresses of the neighbouring pages, where they exist.
 type pager struct{ First, Previous, Next string }
@@ -49,21 +49,56 @@ func pageOf[T any](c *call, all []T, size int) ([]T, pager) {
 }
 
 // cursorPager links the pages around the one after the parameter "after". A cursor
-// only leads forward, so the address keeps the latest of those that led here.
+// only leads forward, so the address keeps the latest of those that led here. Beyond
+// those, Previous has just the page's number, for [call.findPage].
 func (c *call) cursorPager(next string) (p pager) {
-	after, trail := c.param("after"), c.r.URL.Query()["back"]
+	after, trail, page := c.param("after"), c.r.URL.Query()["back"], c.cursorPage()
 	if after != "" {
-		p.First = c.here(url.Values{"after": nil, "back": nil})
+		p.First = c.cursorLink(1, nil)
 	}
-	if n := len(trail); n > 0 {
-		p.Previous = c.here(url.Values{"after": trail[n-1:], "back": trail[:n-1]})
+	if after != "" && page > 1 {
+		p.Previous = c.cursorLink(page-1, trail)
 	}
 	if next != "" {
-		trail = append(slices.Clone(trail), after)
+		p.Next = c.cursorLink(page+1, slices.Concat(trail, []string{after, next}))
+	}
+	return p
+}
+
+func (c *call) cursorPage() int { return c.pageNumber(maxPageRows) }
+
+// cursorLink returns the address of a page, given the cursors of those up to it.
+func (c *call) cursorLink(page int, cursors []string) string {
+	changes := url.Values{"page": nil, "after": nil, "back": nil}
+	if page > 1 {
+		changes.Set("page", strconv.Itoa(page))
+	}
+	if last := len(cursors) - 1; last >= 0 {
+		trail := cursors[max(0, last-maxTrail):last]
 		for len(url.Values{"back": trail}.Encode()) > maxTrailBytes {
 			trail = trail[1:]
 		}
-		p.Next = c.here(url.Values{"after": {next}, "back": trail})
+		changes["after"], changes["back"] = cursors[last:], trail
 	}
-	return p
+	return c.here(changes)
+}
+
+// lacksCursor reports whether the address names a later page by its number alone.
+func (c *call) lacksCursor() bool { return c.param("after") == "" && c.cursorPage() > 1 }
+
+// findPage walks a list from its start, and redirects to the page that the address
+// numbers, or to the last. next returns the cursor that follows a page.
+func (c *call) findPage(next func(after string) (string, error)) error {
+	page, cursors := 1, []string{""}
+	for ; page < c.cursorPage(); page++ {
+		cursor, err := next(cursors[len(cursors)-1])
+		if err != nil {
+			return err
+		}
+		if cursor == "" {
+			break
+		}
+		cursors = append(cursors[max(0, len(cursors)-maxTrail):], cursor)
+	}
+	return c.redirect(c.cursorLink(page, cursors))
 }

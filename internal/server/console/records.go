@@ -21,6 +21,7 @@ const (
 // recordsPage lists a typed table's rows by a condition.
 type recordsPage struct {
 	Query   typed.Query
+	Fitting bool // leave out the rows that do not fit the schema
 	Problem *problem
 
 	Plan     string
@@ -31,6 +32,7 @@ type recordsPage struct {
 
 	Fields   []*layout.Field
 	Rows     []recordRow
+	Misfits  bool // some of them do not fit the schema
 	Pager    pager
 	Download downloadLinks
 }
@@ -38,6 +40,7 @@ type recordsPage struct {
 type recordRow struct {
 	Key    string
 	Values []recordValue
+	Misfit string // why it has no values
 }
 
 type recordValue struct {
@@ -62,32 +65,48 @@ func (c *call) showRecords() error {
 	if c.table.Schema == nil {
 		return c.redirect(c.table.URL("cells"))
 	}
-	page := recordsPage{Query: c.recordsQuery(), Download: c.downloadLinks()}
+	page := recordsPage{Query: c.recordsQuery(), Fitting: c.param("fitting") != "", Download: c.downloadLinks()}
 	page.Query.Limit, page.Query.After = c.number("limit", maxPageRows, defaultPageRows), c.param("after")
-	if err := c.readRecords(&page); err != nil {
+	if c.lacksCursor() {
+		return c.findPage(func(after string) (string, error) {
+			passed := page
+			passed.Query.After = after
+			return c.readRecords(&passed)
+		})
+	}
+	start := time.Now()
+	next, err := c.readRecords(&page)
+	if err != nil {
 		page.Problem = problemOf(err)
+	}
+	page.Took, page.Pager = time.Since(start), c.cursorPager(next)
+	if page.Misfits { // as the page says, above the links
+		page.Download = c.downloadLinks("fitting")
 	}
 	return c.showDespite(page.Problem, "records", c.table.Name+": records", page)
 }
 
-func (c *call) readRecords(page *recordsPage) error {
-	start := time.Now()
+func (c *call) readRecords(page *recordsPage) (next string, _ error) {
 	records, result, err := c.runQuery(page.Query)
 	if err != nil {
-		return err
+		return "", err
 	}
 	page.Fields, page.Plan, page.Stale = result.Fields, result.Plan(), result.Stale()
 	page.FullScan = result.FullScan() && page.Query.Where != ""
-	defer func() {
-		page.Read, page.Took, page.Pager = result.Read, time.Since(start), c.cursorPager(result.Next())
-	}()
+	defer func() { page.Read = result.Read }()
+	result.Misfit = func(key []byte, cause error) (listed bool) {
+		if !page.Fitting {
+			page.Rows, page.Misfits = append(page.Rows, recordRow{Key: escape.Text(key), Misfit: valueText([]byte(cause.Error()), longerBytes)}), true
+		}
+		return !page.Fitting
+	}
 	for record, err := range result.Records() {
 		if err != nil {
-			return err
+			return "", err
 		}
 		key, err := records.Layout().RowKey(record)
 		if err != nil {
-			return err
+			return "", err
 		}
 		row := recordRow{Key: escape.Text(key)}
 		for _, f := range result.Fields {
@@ -95,7 +114,7 @@ func (c *call) readRecords(page *recordsPage) error {
 		}
 		page.Rows = append(page.Rows, row)
 	}
-	return nil
+	return result.Next(), nil
 }
 
 func listValue(f *layout.Field, v any) recordValue {
@@ -112,13 +131,13 @@ func listValue(f *layout.Field, v any) recordValue {
 	if f.Type.Numeric() {
 		return recordValue{typed.Text(f, v), "number"}
 	}
-	return recordValue{brief([]byte(typed.Text(f, v))), "text"}
+	return recordValue{valueText([]byte(typed.Text(f, v)), briefBytes), "text"}
 }
 
 func listColumns(f *layout.Field, columns layout.Columns) string {
 	var lines []string
 	for _, label := range slices.Sorted(maps.Keys(columns))[:min(len(columns), listedColumns)] {
-		line := brief([]byte(label))
+		line := valueText([]byte(label), briefBytes)
 		if f.Column != nil {
 			line += ": " + listValue(f, columns[label]).Text
 		}

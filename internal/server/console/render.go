@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"embed"
 	"errors"
 	"html/template"
@@ -25,7 +26,7 @@ var files embed.FS
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"bytes": formatBytes, "count": formatCount, "rate": formatRate, "moment": formatMoment, "age": formatAge,
-		"span": formatSpan, "plural": formatCounted, "tableURL": tableURL, "snapshotURL": snapshotURL,
+		"span": formatSpan, "plural": formatCounted, "tableURL": tableURL, "snapshotURL": snapshotURL, "once": rand.Text,
 	}).ParseFS(files, "templates/*.html"))
 })
 
@@ -70,11 +71,21 @@ func (c *call) showWith(status int, name, title string, page any) error {
 // done logs a change, and reports it on the page at the address next.
 func (c *call) done(next, notice string) error {
 	c.log.Info("changed through the console", "what", notice, "path", c.r.URL.Path, "client", c.r.RemoteAddr)
-	if c.session == "" { // so there is no password
+	c.outcome = &outcome{next, messages{notice, c.warning}}
+	return c.report(*c.outcome)
+}
+
+func (c *call) report(o outcome) error {
+	c.needSession()
+	c.sessions.exchange(c.session, o.messages)
+	return c.redirect(o.next)
+}
+
+// needSession gives a visitor who needs no password a session, to carry messages.
+func (c *call) needSession() {
+	if c.session == "" {
 		c.session = c.sessions.start(time.Now(), c.w)
 	}
-	c.sessions.exchange(c.session, messages{notice, c.warning})
-	return c.redirect(next)
 }
 
 // warn adds a warning to the next page.
@@ -148,6 +159,7 @@ var remedies = []struct {
 	{store.ErrDiskFull, "Free some space, or drop tables or snapshots. Writes resume once there is room."},
 	{store.ErrCorrupt, "Restore the data from a backup."},
 	{store.ErrUnreachable, "Check that the store is running and that this machine can reach it, then reload."},
+	{layout.ErrMismatch, "Mend the row on its page. To download the others, choose “Only rows that fit the schema” on the page Records."},
 	{store.ErrNoTable, "The overview lists the tables."},
 	{store.ErrNoSnapshot, "The page Snapshots lists them."},
 	{store.ErrNoNamespace, "Create the namespace in the shell first."},

@@ -3,6 +3,7 @@ package console
 import (
 	"context"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/widerow/widerow/internal/base/meter"
@@ -29,7 +30,8 @@ type call struct {
 	table *table
 	// session is the visitor's token, if they have a session.
 	session string
-	warning string // of this call's change
+	warning string   // of this call's change
+	outcome *outcome // once the change is made
 }
 
 // handler answers a call, or returns the error to show instead.
@@ -47,6 +49,7 @@ func (s *Server) routes() http.Handler {
 	open("GET /sign-in", (*call).showSignIn)
 	open("POST /sign-in", withForm((*call).signIn))
 	open("POST /sign-out", (*call).signOut)
+	open("GET /sign-out", func(c *call) error { return c.redirect("/") })
 	open("/", signedIn(func(*call) error { return errNoPage }))
 
 	page := func(path string, h handler) { open("GET "+path, signedIn(inTime(withinRowLimit(h)))) }
@@ -65,20 +68,26 @@ func (s *Server) routes() http.Handler {
 	download("/tables/{table}/cells/download", (*call).downloadCells)
 	download("/tables/{table}/cell/download", (*call).downloadValue)
 
-	change := func(path string, h handler) { open("POST "+path, signedIn(withForm(toTheEnd(h)))) }
-	change("/tables/{table}/enable", ofTable((*call).enable))
-	change("/tables/{table}/split", ofTable((*call).split))
-	change("/tables/{table}/flush", ofTable((*call).flush))
-	change("/tables/{table}/compact", ofTable((*call).compact))
-	change("/tables/{table}/rebuild", ofTable((*call).rebuild))
-	change("/tables/{table}/snapshot", ofTable((*call).takeSnapshot))
+	change := func(path string, h handler) { open("POST "+path, withForm(signedIn(once(toTheEnd(h))))) }
 	change("/tables/{table}/new", ofRows((*call).addRow))
-	change("/tables/{table}/row/delete", ofRows((*call).deleteRow))
 	change("/tables/{table}/cell", ofRows((*call).saveCell))
-	change("/tables/{table}/cell/delete", ofRows((*call).deleteCell))
-	change("/snapshots/{snapshot}/clone", (*call).cloneSnapshot)
-	change("/snapshots/{snapshot}/restore", (*call).restoreSnapshot)
-	change("/snapshots/{snapshot}/delete", (*call).deleteSnapshot)
+
+	// A refusal or a question leaves the browser at the address of an action, which is no page.
+	action := func(path string, h handler) {
+		change(path, h)
+		open("GET "+path, (*call).leaveAction)
+	}
+	action("/tables/{table}/enable", ofTable((*call).enable))
+	action("/tables/{table}/split", ofTable((*call).split))
+	action("/tables/{table}/flush", ofTable((*call).flush))
+	action("/tables/{table}/compact", ofTable((*call).compact))
+	action("/tables/{table}/rebuild", ofTable((*call).rebuild))
+	action("/tables/{table}/snapshot", ofTable((*call).takeSnapshot))
+	action("/tables/{table}/row/delete", ofRows((*call).deleteRow))
+	action("/tables/{table}/cell/delete", ofRows((*call).deleteCell))
+	action("/snapshots/{snapshot}/clone", (*call).cloneSnapshot)
+	action("/snapshots/{snapshot}/restore", (*call).restoreSnapshot)
+	action("/snapshots/{snapshot}/delete", (*call).deleteSnapshot)
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
@@ -87,6 +96,15 @@ func (s *Server) routes() http.Handler {
 		header.Set("Cache-Control", "no-store")
 		mux.ServeHTTP(w, r)
 	})
+}
+
+// leaveAction leads from an action's address to the page that has its form.
+func (c *call) leaveAction() error {
+	if c.r.PathValue("snapshot") != "" {
+		return c.redirect("/snapshots")
+	}
+	action := c.r.URL.EscapedPath()
+	return c.redirect(strings.TrimSuffix(action[:strings.LastIndex(action, "/")]+"?"+c.r.URL.RawQuery, "?"))
 }
 
 func (s *Server) answer(h handler) http.Handler {

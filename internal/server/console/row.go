@@ -1,15 +1,18 @@
 package console
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/filter"
 	"github.com/widerow/widerow/internal/base/escape"
 	"github.com/widerow/widerow/internal/typed"
 	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/value"
 	"github.com/widerow/widerow/store"
 )
 
@@ -19,6 +22,7 @@ const rowPageCells = 100
 type rowPage struct {
 	Key                rowKey
 	Cells, Bookkeeping []shownCell
+	Null               []column // the schema's named columns that the row lacks
 	Exists             bool
 	Pager              pager
 }
@@ -75,8 +79,33 @@ func (c *call) showRow() error {
 	if len(inFamily) == 0 && number == 1 {
 		return fmt.Errorf("%s has no row %s; %w", c.table.Name, key.Text, errMissing)
 	}
+	if page.Exists && number == 1 && key.Fields != nil {
+		if page.Null, err = c.nullColumns(key); err != nil {
+			return err
+		}
+	}
 	page.Pager = c.numberedPager(number, more)
 	return c.show("row", c.table.Name+": "+key.Text, page)
+}
+
+// nullColumns reads the row again, since a named column may be on any of its pages.
+func (c *call) nullColumns(key rowKey) (null []column, err error) {
+	get := store.Get{Row: key.raw, Select: store.Select{Filter: filter.KeyOnly{}}}
+	for _, f := range c.table.Schema.Families {
+		for _, named := range f.Columns {
+			if named.Repeats == "" {
+				null = append(null, c.table.column(f.Name, named.Stored))
+				get.Columns = append(get.Columns, store.Column{Family: f.Name, Qualifier: named.Stored})
+			}
+		}
+	}
+	if len(null) == 0 {
+		return nil, nil
+	}
+	err = c.eachCell(get, func(stored cell.Cell) {
+		null = slices.DeleteFunc(null, func(n column) bool { return n.Family == stored.Family && bytes.Equal(n.Qualifier, stored.Qualifier) })
+	})
+	return null, err
 }
 
 func (c *call) deleteRow() error {
@@ -120,6 +149,9 @@ type fieldInput struct {
 	Value    string
 	Required bool
 }
+
+// Binary reports whether \xNN in the input is a byte.
+func (f fieldInput) Binary() bool { return f.Type.Kind == value.Bytes }
 
 func (c *call) newRowPage() (page newRowPage) {
 	if c.table.Schema == nil {
@@ -167,7 +199,7 @@ func (c *call) insert(inputs []fieldInput) (key []byte, err error) {
 		if input.Value == "" {
 			continue
 		}
-		if record[input.Position], err = input.Type.Parse(string(typedIn(input.Value))); err != nil {
+		if record[input.Position], err = input.Type.Parse(string(typedIn(input.Value, input.Binary()))); err != nil {
 			return nil, store.Invalidf("%s: %w", input.Name, err)
 		}
 	}

@@ -50,11 +50,12 @@ type Server struct {
 	options Options
 	log     *slog.Logger
 
-	monitor  monitor
-	lags     lagHistory
-	sessions *sessions
-	guesses  guesses
-	budget   *limit.Budget
+	monitor     monitor
+	lags        lagHistory
+	sessions    *sessions
+	guesses     guesses
+	submissions submissions
+	budget      *limit.Budget
 
 	http http.Server
 	// running ends when Shutdown stops waiting.

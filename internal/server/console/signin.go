@@ -78,19 +78,45 @@ func (c *call) admitted() bool {
 	return c.options.Password == "" || c.session != ""
 }
 
+// signedIn asks for the password first. A form's page for that sends the form again with it.
 func signedIn(h handler) handler {
 	return func(c *call) error {
+		given, tried := c.r.PostForm["password"]
+		c.r.PostForm.Del("password")
 		switch {
 		case c.admitted():
 			return h(c)
-		case c.r.Method == http.MethodGet:
+		case c.r.Method != http.MethodPost:
 			return c.redirect("/sign-in?next=" + url.QueryEscape(c.r.URL.RequestURI()))
 		}
-		return c.showWith(http.StatusUnauthorized, "signin", "Sign in", signInPage{Refusal: "Nothing was changed. Sign in, and try again."})
+		status, refusal := http.StatusUnauthorized, "You are signed out, so nothing was changed yet. Sign in, and your form goes on as you filled it in."
+		if tried {
+			status, refusal = c.tryPassword(given[0])
+		}
+		if status == http.StatusOK {
+			return h(c)
+		}
+		return c.showWith(status, "signin", "Sign in", signInPage{c.r.PostForm, refusal})
 	}
 }
 
-type signInPage struct{ Next, Refusal string }
+type signInPage struct {
+	Form    url.Values // to send with the password
+	Refusal string
+}
+
+// tryPassword starts a new session if the status is 200.
+func (c *call) tryPassword(given string) (status int, refusal string) {
+	switch status = c.checkPassword(c.w, c.r, given); status {
+	case http.StatusOK:
+		c.sessions.end(c.session)
+		c.session = c.sessions.start(time.Now(), c.w)
+		return status, ""
+	case http.StatusTooManyRequests:
+		return status, "Too many wrong passwords. Wait " + formatSpan(guessPause) + ", and try again."
+	}
+	return status, "That is not the password."
+}
 
 // ownPage matches the addresses that no browser takes for another site's.
 var ownPage = regexp.MustCompile(`^/([a-z][^\\\x00-\x20]*|\?[^\x00-\x20]*)?$`)
@@ -106,23 +132,16 @@ func (c *call) showSignIn() error {
 	if c.admitted() {
 		return c.redirect(c.pageAfterSignIn())
 	}
-	return c.show("signin", "Sign in", signInPage{Next: c.pageAfterSignIn()})
+	return c.show("signin", "Sign in", signInPage{})
 }
 
 func (c *call) signIn() error {
-	page := signInPage{Next: c.pageAfterSignIn(), Refusal: "That is not the password."}
-	if c.options.Password == "" {
-		return c.redirect(page.Next)
-	}
-	if status := c.checkPassword(c.w, c.r, c.r.PostForm.Get("password")); status != http.StatusOK {
-		if status == http.StatusTooManyRequests {
-			page.Refusal = "Too many wrong passwords. Wait " + formatSpan(guessPause) + ", and try again."
+	if c.options.Password != "" {
+		if status, refusal := c.tryPassword(c.r.PostForm.Get("password")); status != http.StatusOK {
+			return c.showWith(status, "signin", "Sign in", signInPage{Refusal: refusal})
 		}
-		return c.showWith(status, "signin", "Sign in", page)
 	}
-	c.sessions.end(c.session)
-	c.sessions.start(time.Now(), c.w)
-	return c.redirect(page.Next)
+	return c.redirect(c.pageAfterSignIn())
 }
 
 func (c *call) signOut() error {

@@ -138,7 +138,7 @@ func (c *call) showTable() error {
 	if err != nil {
 		return err
 	}
-	page := tablePage{Load: now.tables[c.table.Name], Spread: len(now.status.Servers) > 1, Regions: c.reportRegions(regions, now)}
+	page := tablePage{Load: now.table(c.table.Name), Spread: len(now.status.Servers) > 1, Regions: c.reportRegions(regions, now)}
 	if c.r.Header.Get(liveHeader) == "" { // the rest of the page is not live
 		if err := errors.Join(c.describeSchema(&page), c.listSnapshots(&page)); err != nil {
 			return err

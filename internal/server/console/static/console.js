@@ -64,6 +64,11 @@ async function keepLive(pause, offline) {
   }
 }
 
+// The second click of a double click can land on the next page, and answer its question.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target instanceof Element && event.target.closest("form button, a.button:not([rel])")) event.preventDefault();
+});
+
 // A compaction or a restore can take long, and must not be sent twice meanwhile.
 document.addEventListener("submit", (event) => {
   const form = event.target;

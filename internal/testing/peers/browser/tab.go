@@ -96,6 +96,24 @@ func (tab *Tab) Click(selector string) {
 	tab.Do(chromedp.Click(chromedp.CSS(selector)))
 }
 
+// SecondClickSends gives a form's button the second click of a double click, whose
+// first was on the page before. It reports whether that would send the form.
+func (tab *Tab) SecondClickSends(selector string) bool {
+	tab.t.Helper()
+	at := Eval[[2]float64](tab, fmt.Sprintf(`(e => {
+		e.form.addEventListener("submit", event => { window.sent = true; event.preventDefault(); event.stopPropagation(); }, {once: true});
+		e.addEventListener("click", () => { window.clicked = true; });
+		e.scrollIntoView();
+		const box = e.getBoundingClientRect();
+		return [box.x + box.width / 2, box.y + box.height / 2];
+	})(document.querySelector(%s))`, strconv.Quote(selector)))
+	tab.Do(chromedp.MouseClickXY(at[0], at[1], chromedp.ClickCount(2)))
+	if !Eval[bool](tab, "!!window.clicked") {
+		tab.t.Fatalf("the click missed %s\n%s", selector, tab.describe())
+	}
+	return Eval[bool](tab, "!!window.sent")
+}
+
 // Fill replaces the value of an input, a text area or a select.
 func (tab *Tab) Fill(selector, value string) {
 	tab.t.Helper()
@@ -128,6 +146,14 @@ func (tab *Tab) Want(selector string, texts ...string) {
 			}
 			time.Sleep(pollInterval)
 		}
+	}
+}
+
+// WantTablesInView fails the test if a table is wider than the element that holds it.
+func (tab *Tab) WantTablesInView() {
+	tab.t.Helper()
+	if Eval[bool](tab, `[...document.querySelectorAll("table")].some(e => e.offsetWidth > e.parentElement.clientWidth + 1)`) {
+		tab.t.Errorf("a table has columns out of view %s", tab.describe())
 	}
 }
 
