@@ -92,6 +92,7 @@ type client struct {
 	nonceGroup uint64
 	lastNonce  atomic.Uint64
 	warnings   rate.Sometimes
+	served     atomic.Pointer[store.Upkeep] // nil unless the server is widerow
 
 	mu     sync.Mutex
 	conns  map[endpoint]*conn
@@ -161,8 +162,6 @@ func (c *client) greet(ctx context.Context) error {
 		}
 	}
 }
-
-func (c *client) Upkeep() store.Upkeep { return store.NoUpkeep }
 
 // Close ends the calls under way with [store.ErrClosed].
 func (c *client) Close() error {

@@ -70,7 +70,7 @@ func (c *client) Batch(ctx context.Context, table string, ms []store.Mutation) (
 	for i := range ms {
 		it := &items[i]
 		it.err = c.prepareChange(it, table, store.Change{Mutations: ms[i : i+1]})
-		it.joins = !accumulates(ms[i]) && !it.atomic()
+		it.joins = !accumulates(ms[i]) && !it.atomic() && ms[i].Nonce.ID == 0
 	}
 	return c.runForRows(ctx, table, items)
 }

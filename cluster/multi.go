@@ -199,9 +199,11 @@ func (c *client) encodeMulti(actions []*regionAction) (*pb.MultiRequest, []byte)
 				add(&pb.Action{Get: it.get})
 			}
 			for _, m := range it.mutations {
-				m.Nonce = store.Nonce{ID: it.nonce}
 				var mutation *pb.Mutation
 				mutation, block = hbaserpc.EncodeMutation(m, block)
+				if it.nonce != 0 {
+					mutation.Nonce = &it.nonce
+				}
 				add(&pb.Action{Mutation: mutation})
 			}
 		}

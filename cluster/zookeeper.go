@@ -47,6 +47,7 @@ func (c *client) readServer(ctx context.Context, name string) (*pb.ServerName, e
 	if err != nil {
 		return nil, err
 	}
+	c.noteWriter(value)
 	var znode pb.ServerZnode
 	if err := hbaserpc.DecodeZnode(value, &znode); err != nil {
 		return nil, fmt.Errorf("znode %s: %w", path.Join(c.quorum.znode, name), err)

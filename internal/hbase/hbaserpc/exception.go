@@ -95,6 +95,7 @@ var kinds = []struct {
 	{"Unsupported", store.ErrUnsupported, DoNotRetry},
 	{"DiskFull", store.ErrDiskFull, DoNotRetry},
 	{"Corrupt", store.ErrCorrupt, DoNotRetry},
+	{"Duplicate", store.ErrDuplicate, DoNotRetry},
 	{"Invalid", store.ErrInvalid, DoNotRetry},
 }
 

@@ -2,6 +2,7 @@ package hbaserpc
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"github.com/widerow/widerow/cell"
@@ -22,15 +23,16 @@ var (
 )
 
 // EncodeMutation describes a mutation that has passed its Check, and appends its
-// cells to block. The nonce's group belongs in the request.
+// cells to block. Its Nonce is one that only widerow's server heeds.
 func EncodeMutation(m store.Mutation, block []byte) (*pb.Mutation, []byte) {
 	encoded := &pb.Mutation{
 		Row: m.Row, Type: mutationTypes[m.Action].Enum(), Durability: ifSet(uint32(m.Durability)),
-		TimeRange: encodeTimeRange(m.Time), Nonce: ifSet(m.Nonce.ID),
+		TimeRange: encodeTimeRange(m.Time),
 	}
 	if m.TTL != 0 && m.Action != store.ActionDelete {
 		encoded.Attributes = []*pb.NameBytes{{Name: new(attrTTL), Value: appendTTL(nil, m.TTL)}}
 	}
+	encoded.Attributes = appendOwnAttributes(encoded.Attributes, &m)
 	if len(m.Cells) == 1 && m.Cells[0].Kind == cell.DeleteFamily && m.Cells[0].Family == "" {
 		encoded.Timestamp = new(uint64(m.Cells[0].Timestamp))
 		return encoded, block
@@ -62,7 +64,7 @@ func DecodeMutation(m *pb.Mutation, cells *CellReader, nonceGroup uint64) (store
 			return decoded, err
 		}
 	}
-	if m.GetNonce() != 0 {
+	if m.GetNonce() != 0 && (decoded.Action == store.ActionIncrement || decoded.Action == store.ActionAppend) {
 		decoded.Nonce = store.Nonce{Group: nonceGroup, ID: m.GetNonce()}
 	}
 	if decoded.Time, err = decodeTimeRange(m.TimeRange); err != nil {
@@ -84,7 +86,7 @@ func applyAttributes(m *store.Mutation, attributes []*pb.NameBytes) error {
 	} else if ttl != nil {
 		return store.Invalidf("row %q: the attribute %s is 8 bytes wide, not %d", m.Row, attrTTL, len(ttl))
 	}
-	return checkAttributes(attributes)
+	return cmp.Or(applyOwnAttributes(m, attributes), checkAttributes(attributes))
 }
 
 func inlineCells(m *pb.Mutation) ([]cell.Cell, error) {

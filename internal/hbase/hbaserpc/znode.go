@@ -21,19 +21,25 @@ const (
 // EncodeZnode returns a znode's value:
 //
 //	0xFF | int32 length | who wrote it | "PBUF" | message
-func EncodeZnode(m Message) []byte {
-	const writer = "widerow"
+func EncodeZnode(m Message) []byte { return encodeZnode("widerow", m) }
+
+func encodeZnode(writer string, m Message) []byte {
 	value := binary.BigEndian.AppendUint32([]byte{writerMagic}, uint32(len(writer)))
 	return AppendMessage(append(value, writer+protobufMagic...), m)
 }
 
 // DecodeZnode reads a znode's value into m.
 func DecodeZnode(value []byte, m Message) error {
-	if len(value) >= 5 && value[0] == writerMagic {
-		end := 5 + int64(binary.BigEndian.Uint32(value[1:]))
-		value = value[min(end, int64(len(value))):]
+	_, message := splitZnode(value)
+	return unmarshalMagic(message, m)
+}
+
+func splitZnode(value []byte) (writer, message []byte) {
+	if len(value) < 5 || value[0] != writerMagic {
+		return nil, value
 	}
-	return unmarshalMagic(value, m)
+	end := min(5+int64(binary.BigEndian.Uint32(value[1:])), int64(len(value)))
+	return value[5:end], value[end:]
 }
 
 func unmarshalMagic(value []byte, m Message) error {

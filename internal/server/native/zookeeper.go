@@ -45,7 +45,7 @@ type znode struct {
 
 func (c *conn) znodes() map[string]znode {
 	const root = hbaserpc.DefaultZnodeRoot
-	server := znode{value: hbaserpc.EncodeZnode(&pb.ServerZnode{Server: c.name, RpcVersion: new(uint32(0))})}
+	server := znode{value: hbaserpc.EncodeOwnZnode(&pb.ServerZnode{Server: c.name, RpcVersion: new(uint32(0))}, c.server.host.Upkeep())}
 	return map[string]znode{
 		"/":                                  {children: []string{root[1:]}},
 		root:                                 {children: []string{hbaserpc.ClusterIDZnode, hbaserpc.MasterZnode, hbaserpc.MetaZnode}},

@@ -34,6 +34,7 @@ var statuses = []struct {
 	{gateway.ErrNoScanner, http.StatusNotFound},
 	{store.ErrNamespaceExists, http.StatusForbidden},
 	{store.ErrInvalid, http.StatusBadRequest},
+	{store.ErrDuplicate, http.StatusBadRequest},
 	{store.ErrUnsupported, http.StatusBadRequest},
 }
 
