@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,18 +28,27 @@ type FileOptions struct {
 	Format    string // "csv", "tsv", "mysql", "jsonl" or "xlsx"
 	Encoding  string // such as "gbk"; UTF-8 if empty
 	Separator rune
+	Delimiter string // in place of Separator, one of any length, such as "::"
+	Quotes    string // "enclose" or "text"
 	Sheet     string
 	Columns   []string // the names, for a file that has no header
 	Ignore    []string // columns to leave out
 	DateOrder string   // "dmy" or "mdy"
 	Decimal   string   // "." or ","
 	Null      string   // the one text that means NULL
+	// DropZeros takes 007 for the number 7. Otherwise it is a code, which only text can hold.
+	DropZeros bool
+	// NoFormulaGuard keeps the apostrophe of '=1+1, which widerow's own CSV adds.
+	NoFormulaGuard bool
 }
 
 func (o FileOptions) intake() intake.Options {
+	if o.Separator != 0 {
+		o.Delimiter = cmp.Or(o.Delimiter, string(o.Separator))
+	}
 	return intake.Options{
-		Options:  tabular.Options{Format: o.Format, Encoding: o.Encoding, Separator: o.Separator, Sheet: o.Sheet, Columns: o.Columns},
-		Spelling: intake.Spelling{DateOrder: o.DateOrder, Decimal: o.Decimal, Null: o.Null},
+		Options:  tabular.Options{Format: o.Format, Encoding: o.Encoding, Separator: o.Delimiter, Quotes: o.Quotes, Sheet: o.Sheet, Columns: o.Columns},
+		Spelling: intake.Spelling{DateOrder: o.DateOrder, Decimal: o.Decimal, Null: o.Null, DropZeros: o.DropZeros, NoFormulaGuard: o.NoFormulaGuard},
 		Ignore:   o.Ignore,
 	}
 }
@@ -52,6 +62,8 @@ type ImportOptions struct {
 	Reject func(Rejection) error
 	// Progress is told how many of the rows have been through "reading" and "writing".
 	Progress func(step string, rows, total int64)
+	// Note is told of each choice that was made where the file could be read two ways.
+	Note func(string)
 }
 
 // Rejection is a row that was not imported.
@@ -80,14 +92,29 @@ func ProposeSchema(ctx context.Context, table string, file io.ReadSeeker, opts F
 // A row sets the fields that it gives and leaves the others. Of rows that share a
 // key, the first is imported and the rest are rejected. An error that concerns the
 // whole file is found before anything is written.
+//
+// If a column is named HBASE_ROW_KEY, the table needs no schema: the others are named
+// family:qualifier, and their text is put as HBase's ImportTsv puts it.
 func Import(ctx context.Context, to store.Store, table string, file io.ReadSeeker, opts ImportOptions) (ImportSummary, error) {
 	schema, model, err := schemaFor(ctx, to, table, opts.Schema)
-	if err != nil {
+	if errors.Is(err, ErrNoSchema) && intake.NamesRowKey(file, opts.intake()) {
+		return importCells(ctx, to, table, file, opts)
+	} else if err != nil {
 		return ImportSummary{}, err
 	}
 	source, err := intake.Open(ctx, file, model, opts.intake())
 	if err != nil {
 		return ImportSummary{}, err
+	}
+	return load(ctx, source, opts, func(im *importer) (sink, error) { return openSink(ctx, to, model.Name, schema, im) })
+}
+
+// load sorts a file's rows, and only then opens the sink to write them.
+func load(ctx context.Context, source *intake.File, opts ImportOptions, open func(*importer) (sink, error)) (ImportSummary, error) {
+	if opts.Note != nil {
+		for _, note := range source.Notes {
+			opts.Note(note)
+		}
 	}
 	im := &importer{
 		ImportOptions: opts, source: source, summary: ImportSummary{Skipped: source.Skipped},
@@ -98,7 +125,7 @@ func Import(ctx context.Context, to store.Store, table string, file io.ReadSeeke
 	if err := im.sortRows(ctx); err != nil {
 		return im.summary, err
 	}
-	sink, err := openSink(ctx, to, model.Name, schema, im)
+	sink, err := open(im)
 	if err != nil {
 		return im.summary, err
 	}

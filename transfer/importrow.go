@@ -10,7 +10,7 @@ import (
 // appendIdentity appends what two rows of a file must not share. Those that add
 // to one row of the table sort together.
 func appendIdentity(dst []byte, e intake.Entry) []byte {
-	if e.Pair == nil {
+	if e.Pair == nil && e.Label == "" {
 		return append(dst, e.Key...)
 	}
 	return append(appendText(dst, string(e.Key)), e.Label...)

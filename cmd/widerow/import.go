@@ -9,7 +9,7 @@ import (
 	"io"
 	"os"
 	"strconv"
-	"unicode/utf8"
+	"strings"
 
 	"github.com/widerow/widerow/internal/base/plural"
 	"github.com/widerow/widerow/internal/typed"
@@ -32,31 +32,39 @@ type importCmd struct {
 type fileFlags struct {
 	Format    string    `enum:",csv,tsv,mysql,jsonl,xlsx" default:"" placeholder:"FORMAT" help:"csv, tsv, mysql (backslash escapes), jsonl or xlsx."`
 	Encoding  string    `help:"Encoding of a text file, such as gbk (default: UTF-8)."`
-	Separator separator `placeholder:"CHAR" help:"Character between columns, or tab."`
+	Separator separator `placeholder:"TEXT" help:"What stands between columns, such as tab, :: or \\001."`
+	Quotes    string    `enum:",enclose,text" default:"" placeholder:"enclose|text" help:"Whether double quotes enclose values, or are part of their text."`
 	Sheet     string    `help:"Sheet of a workbook."`
-	Columns   []string  `placeholder:"NAME" help:"Names of the columns, for a file that has no header."`
+	Columns   []string  `placeholder:"NAME" help:"Names of the columns, for a file that has no header. With HBASE_ROW_KEY and family:qualifier, the table needs no schema."`
 	Ignore    []string  `placeholder:"NAME" help:"Columns to leave out."`
 	DateOrder string    `enum:",dmy,mdy" default:"" placeholder:"dmy|mdy" help:"Order in dates that end with the year."`
 	Decimal   mark      `placeholder:".|," help:"Decimal mark."`
 	Null      string    `placeholder:"TEXT" help:"The one text that means NULL; empty text is then kept."`
+
+	DropZeros      bool `help:"Take 007 for the number 7, where a field is a number."`
+	NoFormulaGuard bool `help:"Keep the apostrophe of '=1+1, which query --format csv adds."`
 }
 
 func (f fileFlags) options() transfer.FileOptions {
 	return transfer.FileOptions{
-		Format: f.Format, Encoding: f.Encoding, Separator: rune(f.Separator), Sheet: f.Sheet,
+		Format: f.Format, Encoding: f.Encoding, Delimiter: string(f.Separator), Quotes: f.Quotes, Sheet: f.Sheet,
 		Columns: f.Columns, Ignore: f.Ignore, DateOrder: f.DateOrder, Decimal: string(f.Decimal), Null: f.Null,
+		DropZeros: f.DropZeros, NoFormulaGuard: f.NoFormulaGuard,
 	}
 }
 
-type separator rune
+// separator may be spelt with escapes, since control characters are hard to type.
+type separator string
 
 func (s *separator) UnmarshalText(text []byte) error {
-	if string(text) == "tab" || string(text) == `\t` {
-		text = []byte("\t")
-	}
-	r, size := utf8.DecodeRune(text)
-	if *s = separator(r); size != len(text) || r == utf8.RuneError || r == '"' || r == '\n' || r == '\r' {
-		return fmt.Errorf("%q cannot part columns; give one character, or tab", text)
+	if *s = separator(text); *s == "tab" {
+		*s = "\t"
+	} else if len(text) > 1 && strings.Contains(string(text), `\`) {
+		unescaped, err := strconv.Unquote(`"` + string(text) + `"`)
+		if err != nil {
+			return fmt.Errorf(`%s has an unknown escape; write \t, \001, \x01 or \u0001, and \\ for a backslash`, text)
+		}
+		*s = separator(unescaped)
 	}
 	return nil
 }
@@ -95,8 +103,13 @@ func (c *importCmd) Run(ctx context.Context, std *stdio) (err error) {
 	rejects := &rejectFile{path: c.rejectsPath()}
 	steps := showSteps(std, nil)
 	opts.Reject, opts.Progress = rejects.add, steps.show
+	var notes []string
+	opts.Note = func(note string) { notes = append(notes, note) }
 	summary, err := transfer.Import(ctx, db, c.Table, file, opts)
 	steps.Close()
+	for _, note := range notes {
+		fmt.Fprintln(std.Err, note)
+	}
 	if errors.Is(err, transfer.ErrNoSchema) {
 		return c.propose(ctx, file, std.Out)
 	}

@@ -75,12 +75,15 @@ func (c *schemaCheckCmd) readSample(ctx context.Context, t *layout.Table, sample
 	}
 	defer release()
 	file, err := intake.Open(ctx, source, t, intake.Options{
-		Options:  tabular.Options{Encoding: c.Encoding, Sheet: c.Sheet, Format: c.Format, Separator: rune(c.Separator), Columns: c.Columns},
-		Spelling: intake.Spelling{DateOrder: c.DateOrder, Decimal: string(c.Decimal), Null: c.Null},
+		Options:  tabular.Options{Encoding: c.Encoding, Sheet: c.Sheet, Format: c.Format, Separator: string(c.Separator), Quotes: c.Quotes, Columns: c.Columns},
+		Spelling: intake.Spelling{DateOrder: c.DateOrder, Decimal: string(c.Decimal), Null: c.Null, DropZeros: c.DropZeros, NoFormulaGuard: c.NoFormulaGuard},
 		Ignore:   c.Ignore, KeysOnly: true,
 	})
 	if err != nil {
 		return 0, err
+	}
+	for _, note := range file.Notes {
+		fmt.Fprintln(std.Err, note)
 	}
 	err = file.Each(ctx, func(row tabular.Row) error {
 		entry, fault := file.Entry(row)

@@ -5,8 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
+	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/widerow/widerow/internal/files/tabular"
 	"github.com/widerow/widerow/internal/typed"
@@ -38,12 +41,12 @@ func (s Spelling) convert(t value.Type, v tabular.Value) (any, error) {
 	if s.isNull(v, t.Kind == value.String || t.Kind == value.Bytes) {
 		return nil, nil
 	}
-	if v.Kind == tabular.Number {
-		v = fromSpreadsheet(t, v)
+	if t.Numeric() && t.Kind != value.Year && !s.DropZeros && v.Kind != tabular.Date && hasLeadingZero(tidy(v.Text)) {
+		return nil, fmt.Errorf("%.40q would lose its leading zero as %v; make the field a string if it is a code, or pass --drop-zeros", v.Text, t)
 	}
-	text := v.Text
-	if v.Kind == tabular.Typed {
-		text = typed.Undefuse(text)
+	text, err := s.face(t, v)
+	if err != nil {
+		return nil, err
 	}
 	switch {
 	case t.Kind == value.Bytes:
@@ -58,27 +61,82 @@ func (s Spelling) convert(t value.Type, v tabular.Value) (any, error) {
 	switch text = tidy(text); {
 	case t.Dated():
 		text = s.date(text)
+	case t.Kind == value.Time:
+		text = clock24(text)
 	case t.Kind == value.Bool && truthWords[strings.ToLower(text)] != "":
 		text = truthWords[strings.ToLower(text)]
 	case t.Numeric() && v.Kind == tabular.Typed:
 		text = s.number(text)
 	}
-	return t.Parse(text)
+	parsed, err := t.Parse(text)
+	if err == nil && losesDigits(text, parsed) {
+		return nil, fmt.Errorf("%.40q has more digits than a %v holds; make the field a decimal or a string", text, t)
+	}
+	return parsed, err
 }
 
-// fromSpreadsheet picks the face of a number cell that suits the type.
-func fromSpreadsheet(t value.Type, v tabular.Value) tabular.Value {
-	text := v.Digits()
-	switch date, isDate := v.Date(); {
-	case t.Dated() && isDate:
-		text = date.Format("2006-01-02 15:04:05.999")
-	case t.Kind == value.Time:
-		elapsed, _ := value.Type{Kind: value.Time, Scale: 3}.Convert(v.Elapsed())
-		text = fmt.Sprint(elapsed)
-	case t.Verbatim() && !isScientific(v.Text):
-		text = v.Text
+func isDigits(text string) bool { return strings.Trim(text, "0123456789") == "" }
+
+func hasLeadingZero(text string) bool { return len(text) > 1 && text[0] == '0' && isDigits(text) }
+
+// losesDigits spots a whole number, such as an identifier, that a float would change.
+func losesDigits(text string, parsed any) bool {
+	var f float64
+	bits := 64
+	switch parsed := parsed.(type) {
+	case float32:
+		f, bits = float64(parsed), 32
+	case float64:
+		f = parsed
 	}
-	return tabular.Value{Kind: tabular.Exact, Text: text}
+	digits := strings.TrimLeft(text, "+-0")
+	f = math.Abs(f)
+	return f != 0 && isDigits(digits) && digits != strconv.FormatFloat(f, 'f', -1, bits) && digits != strconv.FormatFloat(f, 'f', 0, bits)
+}
+
+// face returns the text of a value that suits the type. A spreadsheet's cell has
+// two: as it is shown, and as it is stored.
+func (s Spelling) face(t value.Type, v tabular.Value) (string, error) {
+	switch {
+	case v.Kind == tabular.Unusable:
+		return "", errors.New(v.Stored)
+	case v.Kind == tabular.Typed && !s.NoFormulaGuard:
+		return typed.Undefuse(v.Text), nil
+	case t.Verbatim():
+		return shown(v), nil
+	case v.Kind == tabular.Number:
+		return v.Stored, nil
+	case v.Kind == tabular.Date:
+		return dateFace(t, v)
+	}
+	return v.Text, nil
+}
+
+// shown returns a value for a field of text.
+func shown(v tabular.Value) string {
+	if v.Kind == tabular.Number && isScientific(v.Text) {
+		return v.Stored
+	}
+	return v.Text
+}
+
+var shownFraction = regexp.MustCompile(`:\d\d\.\d`)
+
+func dateFace(t value.Type, v tabular.Value) (string, error) {
+	// Adding times leaves noise below the second, which a sheet shows rounded.
+	unit := time.Millisecond
+	if t.Scale == 0 && !shownFraction.MatchString(v.Text) {
+		unit = time.Second
+	}
+	if moment, ok := v.Moment(); ok && t.Dated() {
+		return moment.Round(unit).Format("2006-01-02 15:04:05.999"), nil
+	}
+	if elapsed, ok := v.Elapsed(); ok && t.Kind == value.Time {
+		if text, err := (value.Type{Kind: value.Time, Scale: 3}).Convert(elapsed.Round(unit)); err == nil {
+			return fmt.Sprint(text), nil
+		}
+	}
+	return "", fmt.Errorf("the cell is a date or a time, shown as %.40q, and is no %v; change its format or the field's type", v.Text, t)
 }
 
 // isScientific spots a long number, such as a telephone's, that a cell shows rounded.
@@ -103,6 +161,9 @@ func (s Spelling) columns(f *layout.Field, v tabular.Value) (any, error) {
 			return nil, err
 		}
 		label, err := f.Family.LabelOf(values)
+		if _, taken := columns[label]; taken && err == nil {
+			return nil, fmt.Errorf("it gives the column %q twice", label)
+		}
 		if columns[label] = nil; err == nil && f.Column != nil {
 			columns[label], err = s.convert(f.Type, tabular.JSONValue(raw))
 		}

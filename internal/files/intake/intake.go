@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/internal/base/plural"
 	"github.com/widerow/widerow/internal/files/tabular"
 	"github.com/widerow/widerow/internal/typed/layout"
 )
@@ -33,6 +35,8 @@ func (o *Options) ignores(column string) bool {
 type File struct {
 	Rows    int64 // good or bad
 	Skipped int   // lines of text above the header
+	// Notes tell of choices that were made where the file could be read two ways.
+	Notes []string
 
 	table    *layout.Table
 	source   io.ReadSeeker
@@ -41,6 +45,7 @@ type File struct {
 	targets  []target      // by column; with no field for one that is left out
 	pairs    *layout.Field // the dynamic family of which each row gives one column
 	spelling Spelling
+	cells    *cellColumns // in place of a table
 }
 
 // Entry is what one row says.
@@ -52,12 +57,17 @@ type Entry struct {
 	// record, and Label names that column.
 	Pair  *layout.Field
 	Label string
+	// Cells stand in for the record after [OpenCells], and Label is then their timestamp, if given.
+	Cells []cell.Cell
 }
 
 // Open reads the file through, and matches its columns with the table's fields.
 func Open(ctx context.Context, source io.ReadSeeker, table *layout.Table, opts Options) (*File, error) {
 	f, names := &File{table: table, source: source, opts: opts}, namesOf(table)
 	f.opts.Known = func(name string) bool { return len(names.candidates(name)) > 0 }
+	if slices.ContainsFunc(opts.Columns, isRowKey) && !f.opts.Known(RowKeyColumn) {
+		return nil, fmt.Errorf("table %q has a schema, which makes its row keys; name its fields in --columns, in place of %s", table.Name, RowKeyColumn)
+	}
 	var seen evidence
 	var faults []error // by column: why its values could not be used
 	var hasValue []bool
@@ -76,7 +86,7 @@ func Open(ctx context.Context, source io.ReadSeeker, table *layout.Table, opts O
 	if err != nil {
 		return nil, err
 	}
-	f.columns, f.Skipped = r.Columns, r.Skipped
+	f.learn(r)
 	for i, fault := range faults {
 		if fault != nil && hasValue[i] {
 			err = errors.Join(err, fault)
@@ -88,7 +98,18 @@ func Open(ctx context.Context, source io.ReadSeeker, table *layout.Table, opts O
 	if err == nil {
 		f.spelling, err = seen.settle(opts.Spelling, r.Separator)
 	}
+	// Only CSV is ever guarded. A workbook's apostrophe is its text.
+	f.spelling.NoFormulaGuard = opts.NoFormulaGuard || r.Separator == ""
+	if seen.guarded > 0 && !f.spelling.NoFormulaGuard {
+		f.Notes = append(f.Notes, fmt.Sprintf("the apostrophe that guards a formula was removed from %s; --no-formula-guard keeps it", plural.Of(seen.guarded, "value")))
+	}
 	return f, err
+}
+
+// learn keeps what the first reading found, so that the next need not look.
+func (f *File) learn(r *tabular.Reader) {
+	f.columns, f.Skipped, f.Notes = r.Columns, r.Skipped, r.Notes
+	f.opts.Separator, f.opts.Quotes = r.Separator, r.Quotes
 }
 
 func (f *File) match(names *names, column string) (target, error) {
@@ -153,9 +174,6 @@ func (f *File) Each(ctx context.Context, visit func(tabular.Row) error) error {
 }
 
 func walk(ctx context.Context, source io.ReadSeeker, opts tabular.Options, visit func(*tabular.Reader, tabular.Row) error) (*tabular.Reader, error) {
-	if _, err := source.Seek(0, io.SeekStart); err != nil {
-		return nil, err
-	}
 	r, err := tabular.Open(source, opts)
 	if err != nil {
 		return nil, err
@@ -183,6 +201,9 @@ func (f *File) HasPairs() bool { return f.pairs != nil }
 func (f *File) Entry(row tabular.Row) (e Entry, err error) {
 	if row.Fault != nil {
 		return e, row.Fault
+	}
+	if f.cells != nil {
+		return f.cellEntry(row)
 	}
 	if len(row.Values) > len(f.targets) {
 		return e, errors.New("the file changed while it was being read")

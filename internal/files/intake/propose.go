@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/widerow/widerow/internal/base/plural"
@@ -21,6 +23,8 @@ const (
 	// A key is sought among this many leading columns, in this many rows.
 	keyColumns = 6
 	keyRows    = 100_000
+	// clockNoise is how far from the second a spreadsheet's sums of times may stray.
+	clockNoise = 10 * time.Millisecond
 )
 
 // guesses are tried in this order. A column gets the first that holds all its values.
@@ -38,6 +42,8 @@ type profile struct {
 	values   int64
 	nested   bool // all are JSON arrays or objects
 	negative bool
+	pointed  bool // some have a point, if only as in 1.0
+	scale    int  // the most digits after the point, trailing zeros aside
 }
 
 // Propose reads a file and returns a schema that would take it.
@@ -66,9 +72,12 @@ func Propose(ctx context.Context, source io.ReadSeeker, table string, opts Optio
 		return nil, errors.New("the file has no rows to propose a schema from")
 	}
 	usable := func(i int) bool {
-		return i < len(profiles) && profiles[i].values == rows && !profiles[i].nested && !opts.ignores(r.Columns[i])
+		return i < len(profiles) && profiles[i].values > 0 && !profiles[i].nested && !opts.ignores(r.Columns[i])
 	}
-	key, unique := keys.choose(usable)
+	key, unique := keys.choose(func(i int) bool { return usable(i) && profiles[i].values == rows })
+	if key == nil {
+		key, unique = keys.choose(usable)
+	}
 	t := &layout.Table{Name: table, Families: []*layout.Family{{Name: "d"}}}
 	t.Comment = fmt.Sprintf("Proposed from %s. Check the types, and put first in the key what you will search by.", plural.Of(rows, "row"))
 	if !unique {
@@ -86,10 +95,14 @@ func Propose(ctx context.Context, source io.ReadSeeker, table string, opts Optio
 		}
 		taken[fold(c.Name)] = true
 		if slices.Contains(key, i) {
+			c.Type = p.keyType()
 			t.KeyFields, recipe = append(t.KeyFields, c), append(recipe, "{"+c.Name+p.keyStep()+"}")
 		} else {
 			t.Families[0].Columns = append(t.Families[0].Columns, c)
 		}
+	}
+	if recipe == nil {
+		return nil, errors.New("no column has values that could make a key; add one")
 	}
 	t.Key = strings.Join(recipe, ":")
 	file := &layout.File{Tables: []*layout.Table{t}}
@@ -102,35 +115,65 @@ func (p *profile) see(v tabular.Value, s Spelling) {
 	}
 	p.values++
 	p.nested = p.nested && v.Kind == tabular.Literal && strings.ContainsAny(v.Text[:1], "[{")
-	p.negative = p.negative || strings.HasPrefix(v.Text, "-")
+	if v.Kind == tabular.Unusable {
+		return // its row is rejected, whatever the type
+	}
 	text := tidy(v.Text)
-	// A spreadsheet's dates are numbers, and only their look says otherwise.
-	looksDated := strings.ContainsAny(strings.TrimPrefix(text, "-"), "-/:年") || v.Kind != tabular.Number && strings.Count(text, ".") == 2
+	isCode := v.Kind != tabular.Literal && code.MatchString(text) && (!s.DropZeros || !hasLeadingZero(text))
+	subsecond := false
+	if v.Kind == tabular.Date {
+		moment, _ := v.Moment()
+		subsecond = moment.Round(time.Second).Sub(moment).Abs() > clockNoise
+	}
+	dayFirst, monthFirst := s, s
+	dayFirst.DateOrder, dayFirst.Decimal = cmp.Or(s.DateOrder, "dmy"), cmp.Or(s.Decimal, ".")
+	monthFirst.DateOrder, monthFirst.Decimal = cmp.Or(s.DateOrder, "mdy"), cmp.Or(s.Decimal, ",")
 	p.possible = slices.DeleteFunc(p.possible, func(t value.Type) bool {
-		if t.Numeric() && (code.MatchString(text) && v.Kind != tabular.Literal || v.Kind == tabular.Number && looksDated) || t.Dated() && v.Kind == tabular.Number && !looksDated {
+		if t.Numeric() && isCode || t.Scale == 0 && subsecond {
 			return true
 		}
-		return !slices.ContainsFunc([]Spelling{{"dmy", ".", s.Null}, {"mdy", ",", s.Null}}, func(s Spelling) bool {
-			_, err := s.convert(t, v)
-			// A column of 1.0 and 2.0 is meant for fractions.
-			return err == nil && (!t.Integer() || !strings.Contains(text, "."))
+		return !slices.ContainsFunc([]Spelling{dayFirst, monthFirst}, func(s Spelling) bool {
+			parsed, err := s.convert(t, v)
+			if err == nil && t.Kind == value.Decimal {
+				digits := t.Format(parsed)
+				_, fraction, _ := strings.Cut(digits, ".")
+				p.negative, p.scale = p.negative || digits[0] == '-', max(p.scale, len(strings.TrimRight(fraction, "0")))
+			}
+			return err == nil
 		})
 	})
+	p.pointed = p.pointed || strings.Contains(text, ".")
 }
 
 func (p *profile) bestType() value.Type {
 	switch {
 	case p.values > 0 && p.nested:
 		return value.Type{Kind: value.JSON}
+	case len(p.possible) > 1 && p.possible[0].Integer() && p.pointed:
+		return p.possible[1] // a column of 1.0 and 2.0 is meant for fractions
 	case p.values > 0 && len(p.possible) > 0:
 		return p.possible[0]
 	}
 	return value.Type{Kind: value.String}
 }
 
+// keyType is bestType for a key, where 1.0 is a whole number, and a decimal needs a scale.
+func (p *profile) keyType() value.Type {
+	const keyDigits = 38
+	switch t := p.bestType(); {
+	case t.Kind != value.Decimal:
+		return t
+	case p.scale == 0 && p.possible[0].Integer():
+		return p.possible[0]
+	case p.scale <= keyDigits/2:
+		return value.Type{Kind: value.Decimal, Precision: keyDigits, Scale: p.scale}
+	}
+	return value.Type{Kind: value.String}
+}
+
 // keyStep makes a key's bytes sort as its values do.
 func (p *profile) keyStep() string {
-	switch t := p.bestType(); {
+	switch t := p.keyType(); {
 	case t.Integer() && !p.negative:
 		return "|pad 19"
 	case t.Numeric():
@@ -186,5 +229,5 @@ func (k *keyFinder) choose(usable func(column int) bool) (key []int, unique bool
 			return []int{i}, false
 		}
 	}
-	return []int{0}, false
+	return nil, false
 }

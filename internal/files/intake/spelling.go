@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
-	"time"
 
 	"golang.org/x/text/width"
+
+	"github.com/widerow/widerow/internal/typed"
 )
 
 // Spelling is how a file writes what files write in different ways. What is left
@@ -17,6 +17,9 @@ type Spelling struct {
 	DateOrder string // "dmy" or "mdy", for dates that end with the year
 	Decimal   string // "." or ","
 	Null      string // the one text that means NULL
+	// DropZeros takes 007 for a number, and NoFormulaGuard takes '=1 for text that
+	// starts with an apostrophe. Neither is ever learnt.
+	DropZeros, NoFormulaGuard bool
 }
 
 // evidence is what a file's values have shown of its spelling.
@@ -25,20 +28,18 @@ type evidence struct {
 	point, comma         bool
 	pointGroups          bool
 	mysqlNull            bool
+	guarded              int // values with an apostrophe before a formula
 	// The first values that could be read two ways, as "line 7: 01/02/2024".
 	doubtfulDate, doubtfulComma, doubtfulPoint, backslash string
 }
 
 var (
-	yearLast = regexp.MustCompile(`^(\d\d?)([-/.]) ?(\d\d?)[-/.] ?(\d{4})\b,?(.*)$`)
-	clock12  = regexp.MustCompile(`(?i)(\d\d?)((?::\d\d)+(?:\.\d+)?) ?([ap])m$`)
 	// Digits in groups of three, with the other mark before the fraction.
 	groupedByComma = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$`)
 	groupedByPoint = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$`)
 	groupedBySpace = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}([ ']\d{3})+([.,]\d+)?$`)
 	fraction       = regexp.MustCompile(`^[-+]?\d*([.,])\d+([eE][-+]?\d+)?$`)
 
-	wordyDates = []string{"2 Jan 2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006", "Jan 2 2006", "2-Jan-2006"}
 	lookalikes = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u2009", " ", "\u2212", "-", "\u200b", "", "’", "'")
 )
 
@@ -51,26 +52,6 @@ func tidy(text string) string {
 }
 
 func place(line int, text string) string { return fmt.Sprintf("line %d: %.60q", line, text) }
-
-func (e *evidence) seeDate(line int, text string) {
-	parts := yearLast.FindStringSubmatch(text)
-	if parts == nil {
-		return
-	}
-	first, _ := strconv.Atoi(parts[1])
-	second, _ := strconv.Atoi(parts[3])
-	switch {
-	case first > 12 && second <= 12:
-		e.dayFirst = true
-	case second > 12 && first <= 12:
-		e.monthFirst = true
-	case first != second && first <= 12:
-		// Points suggest the day first, which holds unless another date disproves it.
-		if e.dayFirst = e.dayFirst || parts[2] == "."; e.doubtfulDate == "" {
-			e.doubtfulDate = place(line, text)
-		}
-	}
-}
 
 func (e *evidence) seeNumber(line int, text string) {
 	if !strings.ContainsAny(text, ".,") || e.point && !strings.Contains(text, ",") {
@@ -93,6 +74,9 @@ func (e *evidence) seeNumber(line int, text string) {
 }
 
 func (e *evidence) seeText(line int, text string) {
+	if typed.Undefuse(text) != text {
+		e.guarded++
+	}
 	if text == mysqlNull {
 		e.mysqlNull = true
 	} else if e.backslash == "" && strings.Contains(text, `\`) {
@@ -101,7 +85,7 @@ func (e *evidence) seeText(line int, text string) {
 }
 
 // settle fills in a spelling, or says which value is in doubt.
-func (e *evidence) settle(s Spelling, separator rune) (Spelling, error) {
+func (e *evidence) settle(s Spelling, separator string) (Spelling, error) {
 	if s.DateOrder == "" {
 		if e.doubtfulDate != "" && e.dayFirst == e.monthFirst {
 			return s, fmt.Errorf("%s could have the day or the month first; pass --date-order dmy or --date-order mdy", e.doubtfulDate)
@@ -130,8 +114,8 @@ func (e *evidence) settle(s Spelling, separator rune) (Spelling, error) {
 // doubtfulNumber returns a number that the file's others do not explain. One stray
 // "1,5" is not enough to make thousands of every "1.234", and where semicolons part
 // the columns, a point may well group them.
-func (e *evidence) doubtfulNumber(separator rune) string {
-	pointInDoubt := e.comma && (e.point || !e.pointGroups) || separator == ';' && !e.point && !e.comma
+func (e *evidence) doubtfulNumber(separator string) string {
+	pointInDoubt := e.comma && (e.point || !e.pointGroups) || separator == ";" && !e.point && !e.comma
 	switch {
 	case pointInDoubt && e.doubtfulPoint != "":
 		return e.doubtfulPoint
@@ -157,34 +141,4 @@ func (s Spelling) number(text string) string {
 		text = strings.ReplaceAll(text, ".", "")
 	}
 	return strings.Replace(text, s.Decimal, ".", 1)
-}
-
-// date rewrites a date with the year first and a 24-hour clock.
-func (s Spelling) date(text string) string {
-	if len(text) > 4 && text[4] == '-' && text[len(text)-1] <= '9' {
-		return text
-	}
-	if parts := clock12.FindStringSubmatch(text); parts != nil {
-		if hour, _ := strconv.Atoi(parts[1]); hour <= 12 {
-			if hour %= 12; strings.EqualFold(parts[3], "p") {
-				hour += 12
-			}
-			text = fmt.Sprintf("%s%02d%s", strings.TrimSuffix(text, parts[0]), hour, parts[2])
-		}
-	}
-	if parts := yearLast.FindStringSubmatch(text); parts != nil {
-		day, month := parts[1], parts[3]
-		if s.DateOrder == "mdy" {
-			day, month = month, day
-		}
-		return parts[4] + "-" + month + "-" + day + parts[5]
-	}
-	for _, layout := range wordyDates {
-		for _, clock := range []string{"", " 15:04", " 15:04:05"} {
-			if t, err := time.Parse(layout+clock, text); err == nil {
-				return t.Format(time.DateOnly + clock)
-			}
-		}
-	}
-	return text
 }

@@ -2,9 +2,7 @@ package tabular
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
@@ -13,28 +11,22 @@ import (
 	"github.com/widerow/widerow/internal/base/plural"
 )
 
-var separators = []rune{',', '\t', ';', '|', '，'}
+var separators = []string{",", "\t", ";", "|", "，"}
 
-// splitter returns a file's next record, blank or not.
+// splitter returns a file's next record.
 type splitter func() (Row, error)
 
-func (r *Reader) openDelimited(text io.Reader, sample string) error {
-	header, err := r.chooseSeparator(sample)
+func (r *Reader) openDelimited() error {
+	header, err := r.chooseDialect()
 	if err != nil {
 		return err
 	}
-	split := r.newSplitter(text, r.Separator)
-	names := r.opts.Columns
-	for i := 0; i <= header; i++ {
-		row, err := split()
-		if err = cmp.Or(err, r.checkText(row.Line, row.Source)); err != nil {
-			return err
-		}
-		if names = texts(row.Values); i < header && !isBlank(names) {
-			r.Skipped++
-		}
+	text, err := r.rewind()
+	if err != nil {
+		return err
 	}
-	g, err := r.newGrid(names)
+	split := r.newSplitter(text, r.Separator, r.Quotes)
+	g, err := r.readHeader(header, split)
 	r.next = func() (Row, error) {
 		for {
 			record, err := split()
@@ -49,34 +41,70 @@ func (r *Reader) openDelimited(text io.Reader, sample string) error {
 	return err
 }
 
-// chooseSeparator takes the one that gives the best header, and returns that
-// record's index: -1 if the file has none.
-func (r *Reader) chooseSeparator(sample string) (header int, err error) {
+// chooseDialect settles the separator and the quotes, and returns the index of the
+// header's record: -1 if the file has none.
+func (r *Reader) chooseDialect() (header int, err error) {
+	width, err := r.chooseSeparator()
+	if r.Quotes = r.opts.Quotes; err == nil && r.quotesInDoubt(r.Separator) {
+		var found bool
+		if found, err = r.hasQuote(); found && err == nil {
+			err = r.settleQuotes(width)
+		}
+	}
+	if err != nil {
+		return 0, err
+	}
+	r.Quotes = cmp.Or(r.Quotes, QuotesEnclose)
+	header, fit := r.opts.fit(r.firstRecords(r.Separator, r.Quotes))
+	if fit == 0 && r.opts.Columns == nil {
+		return 0, errNoHeader
+	}
+	return header, nil
+}
+
+func (r *Reader) quotesInDoubt(separator string) bool {
+	return r.opts.Quotes == "" && r.opts.Format != "mysql" && !alwaysEncloses(separator)
+}
+
+func (r *Reader) firstRecords(separator, quotes string) (rows [][]string) {
+	for split := r.newSplitter(strings.NewReader(r.sample), separator, quotes); len(rows) < sampleRows; {
+		row, err := split()
+		if err != nil {
+			break // it comes again when the file is read
+		}
+		rows = append(rows, texts(row.Values))
+	}
+	return rows
+}
+
+// chooseSeparator takes the one that gives the best header, and returns its width.
+func (r *Reader) chooseSeparator() (width int, err error) {
 	candidates := separators
 	switch {
-	case r.opts.Separator != 0:
-		candidates = []rune{r.opts.Separator}
+	case r.opts.Separator != "":
+		candidates = []string{r.opts.Separator}
 	case r.opts.Format == "tsv":
-		candidates = []rune{'\t'}
+		candidates = []string{"\t"}
 	}
 	best := 0
 	for _, separator := range candidates {
-		var rows [][]string
-		for split := r.newSplitter(strings.NewReader(sample), separator); len(rows) < sampleRows; {
-			row, err := split()
-			if err != nil {
-				break
-			}
-			rows = append(rows, texts(row.Values))
+		readings := []string{r.opts.Quotes}
+		if r.quotesInDoubt(separator) {
+			readings = []string{QuotesEnclose, QuotesAreText}
 		}
-		if index, fit := r.opts.fit(rows); fit > best {
-			best, header, r.Separator = fit, index, separator
+		for _, quotes := range readings {
+			rows := r.firstRecords(separator, quotes)
+			if header, fit := r.opts.fit(rows); fit > best {
+				if best, width, r.Separator = fit, len(r.opts.Columns), separator; header >= 0 {
+					width = len(rows[header])
+				}
+			}
 		}
 	}
 	if best > 0 {
-		return header, nil
+		return width, nil
 	}
-	first, _, _ := strings.Cut(strings.TrimSpace(sample), "\n")
+	first, _, _ := strings.Cut(strings.TrimSpace(r.sample), "\n")
 	if strings.ContainsRune(first, 0) {
 		return 0, errors.New("line 1 is not UTF-8; name the file's encoding, such as --encoding utf-16le")
 	}
@@ -116,74 +144,13 @@ func texts(values []Value) []string {
 	return cells
 }
 
-func (r *Reader) newSplitter(text io.Reader, separator rune) splitter {
+func (r *Reader) newSplitter(text io.Reader, separator, quotes string) splitter {
 	if r.opts.Format == "mysql" {
 		return (&mysqlSplitter{in: bufio.NewReader(text), separator: separator}).next
 	}
-	s := &csvSplitter{tape: tape{in: text}}
-	s.csv = csv.NewReader(&s.tape)
-	s.csv.Comma, s.csv.FieldsPerRecord, s.csv.ReuseRecord = separator, -1, true
-	return s.next
+	return r.newCSVSplitter(text, separator, quotes).next
 }
 
-type csvSplitter struct {
-	tape tape
-	csv  *csv.Reader
-}
-
-func (s *csvSplitter) next() (Row, error) {
-	cells, err := s.csv.Read()
-	row := Row{Source: strings.Trim(s.tape.cut(s.csv.InputOffset()), "\r\n")}
-	switch fault, malformed := errors.AsType[*csv.ParseError](err); {
-	case malformed && fault.Line > fault.StartLine, malformed && strings.Contains(row.Source, "\n"):
-		return row, fmt.Errorf("line %d opens a quote that is not closed properly; close it, or double it if it is part of the text", fault.StartLine)
-	case malformed:
-		row.Line = fault.StartLine
-		cells, row.Fault = s.retry(row.Source, fault)
-	case err != nil:
-		return row, err
-	default:
-		row.Line, _ = s.csv.FieldPos(0)
-	}
-	row.Values = make([]Value, len(cells))
-	for i, text := range cells {
-		row.Values[i] = Value{Kind: Typed, Text: text}
-	}
-	return row, nil
-}
-
-// retry reads a line whose quotes follow a space, or stand inside a value as in
-// 5" nail. Reading a whole file so would let an open quote swallow later rows.
-func (s *csvSplitter) retry(line string, fault *csv.ParseError) ([]string, error) {
-	if !errors.Is(fault, csv.ErrBareQuote) {
-		return nil, errors.New("a quoted value goes on after its closing quote; double the quotes inside it")
-	}
-	lenient := csv.NewReader(strings.NewReader(line))
-	lenient.Comma, lenient.LazyQuotes, lenient.TrimLeadingSpace = s.csv.Comma, true, s.csv.Comma != '\t'
-	return lenient.Read()
-}
-
-var errRowTooLong = fmt.Errorf("a row is longer than the limit of %d MiB; look for a quote that is not closed", MaxRowBytes>>20)
-
-// tape keeps what a parser has read, so that a row can be quoted as it stood.
-type tape struct {
-	in     io.Reader
-	kept   bytes.Buffer
-	offset int64
-}
-
-func (t *tape) Read(p []byte) (int, error) {
-	if t.kept.Len() > MaxRowBytes {
-		return 0, errRowTooLong
-	}
-	n, err := t.in.Read(p)
-	t.kept.Write(p[:n])
-	return n, err
-}
-
-// cut returns the text from the last cut up to an offset.
-func (t *tape) cut(offset int64) string {
-	text := string(t.kept.Next(int(offset - t.offset)))
-	t.offset = offset
-	return text
+func (r *Reader) newCSVSplitter(text io.Reader, separator, quotes string) *csvSplitter {
+	return &csvSplitter{lines: newLines(text, r.sample), separator: separator, quotes: quotes != QuotesAreText}
 }

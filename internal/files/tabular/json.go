@@ -1,7 +1,6 @@
 package tabular
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/json"
@@ -13,14 +12,19 @@ import (
 
 // openJSON reads an object a line, so that a bad line spoils no other. An array of
 // objects, or objects that span lines, are read as one stream.
-func (r *Reader) openJSON(text io.Reader, sample []byte) {
+func (r *Reader) openJSON() error {
+	text, err := r.rewind()
+	if err != nil {
+		return err
+	}
 	objects := jsonObjects{reader: r, columns: map[string]int{}}
-	first, _, _ := bytes.Cut(bytes.TrimSpace(sample), []byte("\n"))
-	if first = bytes.TrimSpace(first); first[0] == '[' || string(first) == "{" {
+	first, _ := newLines(strings.NewReader(strings.TrimSpace(r.sample)), r.sample).next() // the sample is not blank
+	if first[0] == '[' || strings.TrimSpace(first) == "{" {
 		objects.stream(text, first[0] == '[')
 	} else {
-		objects.lines(text)
+		objects.lines(newLines(text, r.sample))
 	}
+	return nil
 }
 
 type jsonObjects struct {
@@ -29,20 +33,17 @@ type jsonObjects struct {
 	line    int
 }
 
-func (j *jsonObjects) lines(text io.Reader) {
-	lines := bufio.NewScanner(text)
-	lines.Buffer(nil, MaxRowBytes)
+func (j *jsonObjects) lines(all *lines) {
 	j.reader.next = func() (Row, error) {
-		for lines.Scan() {
-			j.line++
-			if source := strings.Trim(lines.Text(), " \t\r,\ufeff"); source != "" {
-				return j.row(j.line, source)
+		for {
+			line, err := all.next()
+			if err != nil {
+				return Row{}, err
+			}
+			if source := strings.Trim(line, " \t\r\n,\x1a\ufeff"); source != "" {
+				return j.row(all.number, source)
 			}
 		}
-		if errors.Is(lines.Err(), bufio.ErrTooLong) {
-			return Row{}, fmt.Errorf("line %d is longer than the limit of %d MiB", j.line+1, MaxRowBytes>>20)
-		}
-		return Row{}, cmp.Or(lines.Err(), io.EOF)
 	}
 }
 
@@ -135,9 +136,37 @@ func JSONValue(raw json.RawMessage) Value {
 	case string(raw) == "null":
 		return Value{Kind: Null}
 	case raw[0] == '"' && json.Unmarshal(raw, &text) == nil:
+		// The decoder puts U+FFFD for half of a surrogate pair.
+		const replacement = "\ufffd"
+		if n := strings.Count(text, replacement); n > 0 && n > bytes.Count(raw, []byte(replacement))+bytes.Count(bytes.ToLower(raw), []byte(`\ufffd`)) {
+			return unusable(text, `it has half of a \u surrogate pair, so a character was cut in two`)
+		}
 		return Value{Kind: Exact, Text: text}
 	}
 	var compact bytes.Buffer
 	_ = json.Compact(&compact, raw) // it is valid
 	return Value{Kind: Literal, Text: compact.String()}
+}
+
+// tape keeps what a parser has read, so that a row can be quoted as it stood.
+type tape struct {
+	in     io.Reader
+	kept   bytes.Buffer
+	offset int64
+}
+
+func (t *tape) Read(p []byte) (int, error) {
+	if t.kept.Len() > MaxRowBytes {
+		return 0, errRowTooLong
+	}
+	n, err := t.in.Read(p)
+	t.kept.Write(p[:n])
+	return n, err
+}
+
+// cut returns the text from the last cut up to an offset.
+func (t *tape) cut(offset int64) string {
+	text := string(t.kept.Next(int(offset - t.offset)))
+	t.offset = offset
+	return text
 }

@@ -15,7 +15,7 @@ var mysqlEscapes = map[byte]byte{'0': 0, 'b': '\b', 'n': '\n', 'r': '\r', 't': '
 // backslash escapes. Comma-separated values may also be enclosed in quotes.
 type mysqlSplitter struct {
 	in        *bufio.Reader
-	separator rune
+	separator string
 	line      int
 }
 
@@ -45,9 +45,9 @@ func (s *mysqlSplitter) next() (Row, error) {
 }
 
 func (s *mysqlSplitter) split(rest string) (values []Value, _ error) {
-	for separator, more := string(s.separator), true; more; {
+	for separator, more := s.separator, true; more; {
 		end := separator
-		quoted := s.separator != '\t' && strings.HasPrefix(rest, `"`)
+		quoted := s.separator != "\t" && strings.HasPrefix(rest, `"`)
 		if quoted {
 			end, rest = `"`, rest[1:]
 		}
