@@ -32,6 +32,7 @@ type item struct {
 	size      int    // roughly, in bytes
 	once      bool   // applying it twice would change the result
 	nonce     uint64 // lets it be repeated all the same, within one server process
+	group     uint64 // of its nonce
 	joins     bool   // it may travel with the puts and deletes next to it in its row
 	next      *item  // the row's next item
 
@@ -160,7 +161,7 @@ func (b *batch) plan(ctx context.Context) (calls []*multi, obstacle error) {
 		if r == nil {
 			continue
 		}
-		to := destination{server: r.Server}
+		to := destination{server: r.Server, nonceGroup: head.group}
 		if head.lostIn != nil {
 			to.repeat, to.startCode = true, r.startCode
 		}

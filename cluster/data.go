@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -114,9 +115,15 @@ func (c *client) prepareChange(it *item, table string, change store.Change) (err
 		it.once = it.once || accumulates(m)
 	}
 	it.once = it.once || it.condition != nil
+	// A nonce that came with the change goes on to the server, which may have met it before.
+	var given store.Nonce
+	if i := slices.IndexFunc(it.mutations, func(m store.Mutation) bool { return m.Nonce.ID != 0 }); i >= 0 {
+		given = it.mutations[i].Nonce
+	}
+	it.group = cmp.Or(given.Group, c.nonceGroup)
 	// HBase's nonces cover atomic changes only in some 2.x releases.
 	if !it.atomic() && accumulates(it.mutations[0]) {
-		it.nonce = c.newNonce()
+		it.nonce = cmp.Or(given.ID, c.newNonce())
 	}
 	return nil
 }

@@ -19,9 +19,10 @@ const nonceLife = 10 * time.Minute
 
 // destination is where a call goes. A repeat goes only to the process with the start code.
 type destination struct {
-	server    string
-	repeat    bool
-	startCode uint64
+	server     string
+	repeat     bool
+	startCode  uint64
+	nonceGroup uint64 // a call has only one
 }
 
 // multi is one Multi call.
@@ -183,7 +184,7 @@ func (c *client) encodeMulti(actions []*regionAction) (*pb.MultiRequest, []byte)
 			}
 		}
 	}
-	param, block := &pb.MultiRequest{NonceGroup: &c.nonceGroup}, make([]byte, 0, size)
+	param, block := &pb.MultiRequest{NonceGroup: &actions[0].items[0].group}, make([]byte, 0, size)
 	for _, action := range actions {
 		first := action.items[0]
 		encoded := &pb.RegionAction{Region: hbaserpc.RegionNamed(action.region.name), Condition: first.condition}

@@ -79,6 +79,7 @@ var kinds = []struct {
 	err   error
 	class string
 }{
+	{"OutcomeUnknown", store.ErrOutcomeUnknown, DoNotRetry},
 	{"NoTable", store.ErrNoTable, javaPackage + "TableNotFoundException"},
 	{"TableExists", store.ErrTableExists, javaPackage + "TableExistsException"},
 	{"TableDisabled", store.ErrTableDisabled, javaPackage + "TableNotEnabledException"},
@@ -97,6 +98,7 @@ var kinds = []struct {
 	{"Corrupt", store.ErrCorrupt, DoNotRetry},
 	{"Duplicate", store.ErrDuplicate, DoNotRetry},
 	{"Invalid", store.ErrInvalid, DoNotRetry},
+	{"Unreachable", store.ErrUnreachable, DoNotRetry},
 }
 
 // Several errors share a class, so a trace ends with a stack frame that names
@@ -127,6 +129,9 @@ func Exceptionf(class, format string, args ...any) *Exception {
 // AsException gives any error its class. An unknown error is not to be retried,
 // because a Java client's silent retries look like a hang.
 func AsException(err error) *Exception {
+	if errors.Is(err, store.ErrOutcomeUnknown) {
+		return WithClass(DoNotRetry, err) // whatever its cause, a repeat could apply it twice
+	}
 	if e, ok := errors.AsType[*Exception](err); ok {
 		return WithClass(e.Class, err)
 	}
