@@ -8,6 +8,9 @@ import (
 
 	"github.com/widerow/widerow/internal/server/console"
 	"github.com/widerow/widerow/internal/server/gateway"
+	"github.com/widerow/widerow/internal/server/limit"
+	"github.com/widerow/widerow/internal/server/native"
+	"github.com/widerow/widerow/internal/server/relay"
 	"github.com/widerow/widerow/internal/server/rest"
 	"github.com/widerow/widerow/internal/server/thrift"
 	"github.com/widerow/widerow/store"
@@ -40,13 +43,15 @@ func (f gatewayFlags) gateways(db store.Store, options gateway.Options, traffic 
 type gatewayCmd struct {
 	storeFlag
 	accessFlags
+	Advertise advertisedHost `help:"Address that HBase clients are sent to, if a port map or proxy hides the one they dialled." placeholder:"HOST[:PORT]"`
+	Port      port           `help:"Port for HBase clients, both ZooKeeper and RPC. 0 picks a free one." default:"off"`
 	gatewayFlags
 	limitFlags
 }
 
 func (c *gatewayCmd) Run(ctx context.Context, std *stdio) error {
-	if c.ThriftPort == portOff && c.RestPort == portOff {
-		return errors.New("--thrift-port and --rest-port are both off, so there is nothing to serve")
+	if c.Port == portOff && c.ThriftPort == portOff && c.RestPort == portOff {
+		return errors.New("--port, --thrift-port and --rest-port are all off, so there is nothing to serve")
 	}
 	budget, err := c.budget()
 	if err := cmp.Or(err, c.secure(ctx, portOff, std.Log)); err != nil {
@@ -57,6 +62,21 @@ func (c *gatewayCmd) Run(ctx context.Context, std *stdio) error {
 	if err != nil {
 		return err
 	}
+	return errors.Join(c.Listen.serve(ctx, c.endpoints(db, budget, std), std.Log, std.listPorts), db.Close())
+}
+
+// endpoints lists the protocols, in the order that their addresses are printed.
+func (c *gatewayCmd) endpoints(db store.Store, budget *limit.Budget, std *stdio) []endpoint {
+	traffic := new(console.Traffic)
+	hbase := endpoint{name: "hbase", flag: "--port", port: c.Port, server: func() protocolServer {
+		host, ownsRegions := db.(store.Host)
+		if !ownsRegions {
+			host = relay.New(db)
+		}
+		return traffic.NewServer(host, native.Options{
+			Advertise: c.Advertise.or(c.Listen), Budget: budget, TLS: c.forClients, Relays: !ownsRegions, Logger: std.Log,
+		})
+	}}
 	options := gateway.Options{Budget: budget, TLS: c.forClients, Logger: std.Log}
-	return errors.Join(c.Listen.serve(ctx, c.gateways(db, options, new(console.Traffic), string(c.Listen)), std.Log, std.listPorts), db.Close())
+	return append([]endpoint{hbase}, c.gateways(db, options, traffic, string(c.Listen), string(c.Advertise))...)
 }

@@ -36,7 +36,7 @@ type commands struct {
 	Backup  backupCmd  `cmd:"" help:"Write tables to one portable file."`
 	Restore restoreCmd `cmd:"" help:"Create tables from a backup file."`
 	Bench   benchCmd   `cmd:"" help:"Measure the throughput and latency of a store."`
-	Gateway gatewayCmd `cmd:"" help:"Serve Thrift and REST in front of any store, such as an HBase cluster."`
+	Gateway gatewayCmd `cmd:"" help:"Serve Thrift, REST and HBase's own protocol in front of any store, such as an HBase cluster."`
 	Version versionCmd `cmd:"" help:"Print the version."`
 }
 

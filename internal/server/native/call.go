@@ -105,6 +105,9 @@ func (c *call) dispatch() (message, error) {
 		return nil, c.conn.refusal
 	}
 	name := c.request.Header.GetMethodName()
+	if c.server.options.Relays && notRelayed[name] {
+		return nil, hbaserpc.Unsupportedf("the call %s through a gateway; make it on the cluster itself", name)
+	}
 	if handle, ok := c.conn.methods[name]; ok {
 		return handle(c)
 	}

@@ -25,6 +25,7 @@ type multiCall struct {
 	// rows wait here, because the cell block must be in the order of the response.
 	rows      map[*pb.ActionResult]cell.Row
 	readBytes int // of the gets so far
+	fetched   map[*pb.Get]*cell.Row
 }
 
 // tableWrites holds a table's writes, each beside the place for its result.
@@ -93,6 +94,7 @@ func (m *multiCall) gather(action *pb.RegionAction, result *pb.RegionActionResul
 		return m.gatherChange(region, action, result)
 	}
 	for i, a := range action.Actions {
+		m.fetchTogether(region, action.Actions[i:])
 		if err := m.gatherAction(region, a, &results[i]); err != nil {
 			failAction(&results[i], err)
 		}
@@ -130,14 +132,13 @@ func (m *multiCall) gatherAction(region store.Region, a *pb.Action, result *pb.A
 
 func (m *multiCall) read(region store.Region, get *pb.Get, result *pb.ActionResult) error {
 	// The first row is always read, so that each repeat gets somewhere.
-	if m.readBytes > m.server.limits.ResponseBytes || m.readBytes > 0 && !m.claim.Fits(0) {
+	if m.full() {
 		return errResponseFull
 	}
 	if w := m.writes[region.Table]; w != nil {
 		m.applyMutations(region.Table, w, w.due)
 	}
-	var row cell.Row
-	err := m.viewRow(region, get, func(found cell.Row) { row = found.Clone() })
+	row, err := m.row(region, get)
 	switch {
 	case err != nil:
 		return err
@@ -150,6 +151,18 @@ func (m *multiCall) read(region store.Region, get *pb.Get, result *pb.ActionResu
 		m.claim.Add(size) // for its copy in the response
 	}
 	return nil
+}
+
+func (m *multiCall) full() bool {
+	return m.readBytes > m.server.limits.ResponseBytes || m.readBytes > 0 && !m.claim.Fits(0)
+}
+
+func (m *multiCall) row(region store.Region, get *pb.Get) (row cell.Row, err error) {
+	if fetched := m.fetched[get]; fetched != nil {
+		return *fetched, nil
+	}
+	err = m.viewRow(region, get, func(found cell.Row) { row = found.Clone() })
+	return row, err
 }
 
 func (m *multiCall) decode(region store.Region, encoded *pb.Mutation) (store.Mutation, error) {

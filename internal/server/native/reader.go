@@ -83,7 +83,7 @@ func (r *callReader) next() error {
 // start runs a call whose bytes are still in the read buffer.
 func (r *callReader) start(request hbaserpc.Request) {
 	method := request.Header.GetMethodName()
-	if method == "Get" || method == "Mutate" && r.server.options.NoFsync {
+	if method == "Get" && !r.server.options.Relays || method == "Mutate" && r.server.options.NoFsync {
 		if r.slowed == 0 {
 			r.runHere(request)
 			return

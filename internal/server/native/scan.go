@@ -69,7 +69,7 @@ func (c *call) leaseFor(request *pb.ScanRequest) (*lease, error) {
 	}
 	l := &lease{
 		table: region.Table, scanner: scanner, wantsCursor: request.Scan.GetNeedCursorResult(),
-		plain:     request.Scan.Filter == nil && request.GetClientHandlesPartials(),
+		plain:     request.Scan.Filter == nil && request.GetClientHandlesPartials() && !c.server.options.Relays,
 		pageBytes: int(min(cmp.Or(request.Scan.GetMaxResultSize(), defaultPageBytes), uint64(c.server.limits.ResponseBytes))),
 	}
 	if request.NextCallSeq != nil {
@@ -92,7 +92,8 @@ func (c *call) openScanner(region store.Region, request *pb.ScanRequest) (store.
 		return c.scanSystemTable(region.Table, scan)
 	}
 	// The scan's own flag says only whether the client joins the pieces itself.
-	scan.AllowPartial = request.GetClientHandlesPartials()
+	// A relay must not cut a row that is wanted whole, as its pieces may be of different moments.
+	scan.AllowPartial = request.GetClientHandlesPartials() && (scan.AllowPartial || !c.server.options.Relays)
 	if onDemand := request.Scan.LoadFamiliesOnDemand; scan.Reversed && scan.Filter != nil && (onDemand == nil || *onDemand) {
 		if err := c.checkReversedOnDemand(region.Table, scan); err != nil {
 			return nil, err

@@ -41,6 +41,8 @@ type Options struct {
 	TLS *tls.Config
 	// NoFsync says that the store acknowledges a write without waiting for the disk.
 	NoFsync bool
+	// Relays says that the store passes each call on to other servers.
+	Relays bool
 	// AwaitCompactions makes a call for a compaction last as long as the work. It
 	// is for a server that may stop as soon as its clients have left.
 	AwaitCompactions bool

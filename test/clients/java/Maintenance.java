@@ -43,10 +43,10 @@ final class Maintenance {
     Check.that("the load counts regions", cluster.getRegionCount() > 0 && cluster.getAverageLoad() > 0);
 
     ServerName server = cluster.getLiveServerMetrics().keySet().iterator().next();
-    Check.equal("writes to each region",
-        admin.getRegionMetrics(server, table.getName()).stream().map(RegionMetrics::getWriteRequestCount).sorted()
-            .toList(),
-        List.of(1L, 2L));
+    // A gateway has these from the master, which hears of them a few seconds later.
+    Check.eventually("the regions have had one and two writes",
+        () -> admin.getRegionMetrics(server, table.getName()).stream().map(RegionMetrics::getWriteRequestCount).sorted()
+            .toList().equals(List.of(1L, 2L)));
     Check.that("the server holds the regions", admin.getRegions(server).containsAll(admin.getRegions(table.getName())));
   }
 
