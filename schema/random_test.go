@@ -15,8 +15,9 @@ import (
 // domain lists values of a type in rising order, so that the brute-force filter
 // compares places in the list and shares no code with the product. A value that
 // starts with ~ appears only in conditions: the type or some step cannot hold it.
+// One that starts with = equals the one before it.
 type domain struct {
-	typ    string
+	typ    string // and its collation, after a space
 	values []string
 	steps  []string // that suit it in a key
 }
@@ -27,11 +28,42 @@ var domains = []domain{
 	{"uint64", []string{"~-1", "0", "7", "255", "256", "9223372036854775808", "18446744073709551615"}, []string{"", "|ordered", "|java", "|pad 20"}},
 	{"double", []string{"-1e20", "-2.5", "0", "1e-9", "~0.3", "9", "100.5"}, []string{"", "|ordered", "|ordered|desc"}},
 	{"decimal(6,2)", []string{"-100.5", "-9", "~-0.001", "0", "0.05", "9", "~99.499", "99.5", "100", "~1e9"}, []string{"", "|ordered", "|ordered|desc"}},
-	{"string", []string{"", "a", "a\x00", "a1", "a:", "a:b", `a\`, "ab", "~abc", "b", "中", "中文"}, []string{"", "", "|ordered", "|ordered|desc", "|reverse"}},
+	{"string", []string{"", "a", "a\x00", "a1", "a:", "a:b", `a\`, "ab", "~abc", "b", "中", "中文"}, textSteps},
 	{"string", []string{"~a", "aa", "ab", "~abc", "b:", "ba"}, []string{"|width 2"}},
 	{"date", []string{"~1900-01-01", "1999-12-31", "2015-02-28", "2015-03-01", "~2015-03-01 12:00:00", "2016-01-02"}, []string{"", "|date yyyyMMdd", "|date ddMMyyyy", "|date yyyy-MM-dd|desc", "|desc", "|java"}},
 	{"timestamp(3)", []string{"~1960-01-01", "1970-01-01", "2024-03-01 10:00:00", "~2024-03-01 10:00:00.0005", "2024-03-01 10:00:00.001", "2038-01-19 03:14:08"}, []string{"", "|millis", "|millis|desc", "|desc", "|java|desc", "|ordered"}},
 	{"time(1)", []string{"-100:00:00", "-01:02:03", "00:00:00", "09:00:00.5", "838:59:59"}, []string{"", "|ordered"}},
+	{"string utf8mb4_0900_ai_ci", []string{"", "a", "=A", "=á", "a ", "a:", "=Á:", "ab", "=AB", "~abc", "B", "ss", "=ß", "中"}, textSteps},
+	{"string utf8mb4_general_ci", []string{"\t", "", "= ", "a\t", "a \t", "a", "=A ", "=á", "a  b", "A b", "ab", "=AB ", "~abc", "B", "中"}, textSteps},
+	{"string utf8mb4_bin", []string{"A", "=A ", "B", "a\t", "a", "=a  ", "a b", "ab", "~abc", "中"}, textSteps},
+	{"string gbk_chinese_ci", []string{"a", "=A", "Ab", "阿", "=阿 ", "文", "中", "中文"}, textSteps},
+}
+
+var textSteps = []string{"", "", "|ordered", "|ordered|desc", "|reverse"}
+
+func (d domain) text(i int) string { return strings.TrimLeft(d.values[i], "~=") }
+
+// rank is the same for equal values.
+func (d domain) rank(i int) int {
+	for i > 0 && strings.HasPrefix(d.values[i], "=") {
+		i--
+	}
+	return i
+}
+
+// folded is the text as patterns see it.
+func (d domain) folded(i int) string {
+	if strings.HasSuffix(d.typ, "_ci") {
+		return strings.ReplaceAll(strings.ToLower(d.text(i)), "á", "a")
+	}
+	return d.text(i)
+}
+
+func (d domain) settings() string {
+	if typ, collation, ok := strings.Cut(d.typ, " "); ok {
+		return fmt.Sprintf("type: %s, collation: %s", typ, collation)
+	}
+	return fmt.Sprintf("type: %q", d.typ)
 }
 
 const null = -1
@@ -54,9 +86,9 @@ func (w *world) schema(name string) string {
 		d := pick(w.Rand, domains...)
 		w.fields = append(w.fields, d)
 		if i < w.keys {
-			parts, types = append(parts, fmt.Sprintf("{f%d%s}", i, pick(w.Rand, d.steps...))), append(types, fmt.Sprintf("f%d: %q", i, d.typ))
+			parts, types = append(parts, fmt.Sprintf("{f%d%s}", i, pick(w.Rand, d.steps...))), append(types, fmt.Sprintf("f%d: {%s}", i, d.settings()))
 		} else {
-			columns[i%2] = append(columns[i%2], fmt.Sprintf("f%d: {type: %q, encoding: %s}", i, d.typ, pick(w.Rand, "text", "java")))
+			columns[i%2] = append(columns[i%2], fmt.Sprintf("f%d: {%s, encoding: %s}", i, d.settings(), pick(w.Rand, "text", "java")))
 		}
 	}
 	for i := range w.IntN(3) {
@@ -64,6 +96,9 @@ func (w *world) schema(name string) string {
 		indexes = append(indexes, fmt.Sprintf("x%d: [%s]", i, strings.Join(on, ", ")))
 	}
 	lead := pick(w.Rand, "", "", "", "t/", "{f0|salt 3}", "{f0|md5 1}", fmt.Sprintf("{f0,f%d|salt 2}-", w.keys-1))
+	if lead == "" && w.keys == 1 && slices.Contains(w.fields[0].values, "") {
+		lead = "t/" // a row key cannot be empty
+	}
 	return fmt.Sprintf("tables: {%s: {key: '%s', fields: {%s}, indexes: {%s}, families: {a: {versions: 2, columns: {%s}}, b: {columns: {%s}}, c: {}}}}",
 		name, lead+strings.Join(parts, ":")+pick(w.Rand, "", "", "#"), strings.Join(types, ", "), strings.Join(indexes, ", "),
 		strings.Join(columns[0], ", "), strings.Join(columns[1], ", "))
@@ -81,7 +116,7 @@ func (w *world) write(e *env, table *schema.Table[schema.Record]) {
 			if i >= w.keys && w.IntN(4) == 0 {
 				row[i] = null
 			} else {
-				record[fmt.Sprint("f", i)] = d.values[row[i]]
+				record[fmt.Sprint("f", i)] = d.text(row[i])
 			}
 		}
 		id := fmt.Sprint(row[:w.keys])
@@ -122,8 +157,8 @@ func (w *world) condition(depth int) (string, func(row []int) truth) {
 func (w *world) test() (string, func(row []int) truth) {
 	f := pick(w.Rand, w.IntN(w.keys), w.IntN(len(w.fields)))
 	d := w.fields[f]
-	text := func(i int) string { return strings.TrimPrefix(d.values[i], "~") }
-	x, y := w.IntN(len(d.values)), w.IntN(len(d.values))
+	i, j := w.IntN(len(d.values)), w.IntN(len(d.values))
+	x, y := d.rank(i), d.rank(j)
 	tests := map[string]func(v int) bool{
 		"= 'X'":               func(v int) bool { return v == x },
 		"!= 'X'":              func(v int) bool { return v != x },
@@ -136,13 +171,18 @@ func (w *world) test() (string, func(row []int) truth) {
 		"not in ('X', 'Y')":   func(v int) bool { return v != x && v != y },
 		"is null":             nil,
 	}
-	if d.typ == "string" {
-		tests["starts with 'X'"] = func(v int) bool { return strings.HasPrefix(text(v), text(x)) }
-		tests["contains 'X'"] = func(v int) bool { return strings.Contains(text(v), text(x)) }
-		tests["like 'a_%'"] = func(v int) bool { return len(text(v)) > 1 && text(v)[0] == 'a' }
+	for form, test := range tests {
+		if test != nil {
+			tests[form] = func(v int) bool { return test(d.rank(v)) }
+		}
+	}
+	if strings.HasPrefix(d.typ, "string") {
+		tests["starts with 'X'"] = func(v int) bool { return strings.HasPrefix(d.folded(v), d.folded(i)) }
+		tests["contains 'X'"] = func(v int) bool { return strings.Contains(d.folded(v), d.folded(i)) }
+		tests["like 'a_%'"] = func(v int) bool { return len(d.folded(v)) > 1 && d.folded(v)[0] == 'a' }
 	}
 	form := pick(w.Rand, append(slices.Sorted(maps.Keys(tests)), "= 'X'", "in ('X', 'Y')")...)
-	return fmt.Sprintf("f%d %s", f, strings.NewReplacer("X", text(x), "Y", text(y)).Replace(form)), func(row []int) truth {
+	return fmt.Sprintf("f%d %s", f, strings.NewReplacer("X", d.text(i), "Y", d.text(j)).Replace(form)), func(row []int) truth {
 		if tests[form] == nil {
 			return truthOf(row[f] == null)
 		}

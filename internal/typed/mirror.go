@@ -146,7 +146,7 @@ func changedLabels(before, after layout.Columns) (labels []string) {
 func copyRecord(from, to *layout.Table, r layout.Record) (copied layout.Record, shared []*layout.Field) {
 	copied = to.NewRecord()
 	for _, f := range to.Fields {
-		if own, err := from.Field(f.Name); err == nil && own.Type == f.Type && own.Dynamic() == f.Dynamic() {
+		if own, err := from.Field(f.Name); err == nil && own.Type.Uncollated() == f.Type.Uncollated() && own.Dynamic() == f.Dynamic() {
 			copied[f.Position], shared = r[own.Position], append(shared, f)
 		}
 	}
@@ -232,7 +232,7 @@ func (t *Table) transpose(from *layout.Table, f, own *layout.Family, i intent) (
 		return nil, nil, err
 	}
 	misfit := store.Invalidf("%s no longer suits %s.%s as a mirror; apply a schema file that has both", f.Mirror, from.Name, f.Name)
-	if own == nil || own.Field == nil || own.Field.Type != f.Field.Type {
+	if own == nil || own.Field == nil || own.Field.Type.Uncollated() != f.Field.Type.Uncollated() {
 		return nil, nil, misfit
 	}
 	var values []any

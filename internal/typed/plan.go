@@ -182,7 +182,7 @@ func (r *Result) selection() (s store.Select, tested []string) {
 // Numbers and dates as text do not, and other writers spell them in many ways.
 func pushDown(f *layout.Field, set value.Set, reverse bool) (tests []filter.Filter) {
 	codec := f.Column.Codec
-	if set.Null || len(set.Intervals) == 0 || !f.Type.Verbatim() && (!codec.Binary() || !f.Type.Integer()) {
+	if set.Null || len(set.Intervals) == 0 || set.Collated() || !f.Type.Verbatim() && (!codec.Binary() || !f.Type.Integer()) {
 		return nil
 	}
 	low, high := set.Intervals[0].Low, set.Intervals[len(set.Intervals)-1].High

@@ -25,7 +25,7 @@ func (t *Table) Advice() (warnings []string) {
 	for _, name := range t.Recipe.Unsorted() {
 		warnings = append(warnings, fmt.Sprintf("%[1]s is plain text in the key, so 10 sorts before 9 and a wide range needs a full scan; {%[1]s|pad 10} keeps its order", name))
 	}
-	return warnings
+	return append(warnings, t.collationAdvice()...)
 }
 
 // Sample studies the keys of some rows, taken in the order of their arrival.

@@ -80,6 +80,9 @@ func (t *Table) compile() (err error) {
 	if err := t.nameFields(); err != nil {
 		return err
 	}
+	if err := t.compileCollations(); err != nil {
+		return err
+	}
 	for _, x := range t.Indexes {
 		if t.Index(x.Name) != x {
 			return x.wrap("index", x.Name, errors.New("it is listed twice"))

@@ -55,9 +55,9 @@ func (t *Table) compileIndex(x *Index) error {
 		case f.Dynamic():
 			return fmt.Errorf("%q holds dynamic columns, which cannot be indexed; give the family a mirror", name)
 		case f.Family == nil:
-			definition = fmt.Appendf(definition, " %d %v", f.Position, f.Type)
+			definition = fmt.Appendf(definition, " %d %v", f.Position, f.Type.Definition())
 		default:
-			definition = fmt.Appendf(definition, " %q %q %v", f.Family.Name, f.Column.Stored, f.Type)
+			definition = fmt.Appendf(definition, " %q %q %v", f.Family.Name, f.Column.Stored, f.Type.Definition())
 		}
 		x.Fields, fields = append(x.Fields, f), append(fields, rowkey.Field{Name: f.Name, Type: f.Type})
 	}

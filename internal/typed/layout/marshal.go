@@ -166,6 +166,7 @@ func (c *Column) node() *yaml.Node {
 	if c.Repeats == "" {
 		m.text("type", c.Type.String())
 	}
+	m.text("collation", c.Collation.String())
 	m.text("key", c.Repeats)
 	m.text("from", c.From.Column)
 	m.dictionary("from", c.From.ByTable)

@@ -51,7 +51,7 @@ func checkTableMirror(t, target *Table) error {
 	}
 	for _, f := range target.Fields {
 		own := t.byName[f.Name]
-		if own == nil && f.Family == nil || own != nil && (own.Type != f.Type || own.Dynamic() != f.Dynamic()) {
+		if own == nil && f.Family == nil || own != nil && (own.Type.Uncollated() != f.Type.Uncollated() || own.Dynamic() != f.Dynamic()) {
 			return fmt.Errorf("its field %q needs a field of the same name and type here", f.Name)
 		}
 	}
@@ -72,7 +72,7 @@ func (f *File) linkFamily(t *Table, family *Family) error {
 		return errors.New("one side decides and the other follows, so keep only one mirror setting for the pair")
 	}
 	ours, theirs := t.PairFields(family), target.PairFields(other)
-	same := len(ours) == len(theirs) && family.Field.Type == other.Field.Type && (family.Value == nil) == (other.Value == nil)
+	same := len(ours) == len(theirs) && family.Field.Type.Uncollated() == other.Field.Type.Uncollated() && (family.Value == nil) == (other.Value == nil)
 	for _, c := range ours {
 		same = same && slices.ContainsFunc(theirs, func(d *Column) bool { return c.Name == d.Name && c.Type == d.Type })
 	}

@@ -8,6 +8,7 @@ package layout
 import (
 	"time"
 
+	"github.com/widerow/widerow/internal/typed/collate"
 	"github.com/widerow/widerow/internal/typed/rowkey"
 	"github.com/widerow/widerow/internal/typed/value"
 )
@@ -91,7 +92,8 @@ type Family struct {
 type Column struct {
 	Note
 	Name      string
-	Type      value.Type
+	Type      value.Type // as stored; its field's type adds the collation
+	Collation *collate.Collation
 	From      Source
 	Repeats   string // "key:" in the file: the key field that it is a copy of
 	Required  bool

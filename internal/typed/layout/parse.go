@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/widerow/widerow/internal/typed/collate"
 	"github.com/widerow/widerow/internal/typed/value"
 )
 
@@ -142,11 +143,17 @@ func (p *parser) cellSettings(c *Column) settings {
 	return settings{"required": p.flag(&c.Required), "encoding": p.encoding(&c.Encoding), "format": p.text(&c.Format)}
 }
 
-// column reads a type alone, or a mapping of type, from and the known settings.
+// column reads a type alone, or a mapping of type, collation, from and the known settings.
 func (p *parser) column(c *Column, n *yaml.Node, known settings) {
 	known["type"] = func(n *yaml.Node) {
 		var err error
 		if c.Type, err = value.ParseType(p.scalar(n)); err != nil {
+			p.fail(n, "%w", err)
+		}
+	}
+	known["collation"] = func(n *yaml.Node) {
+		var err error
+		if c.Collation, err = collate.Named(p.scalar(n)); err != nil {
 			p.fail(n, "%w", err)
 		}
 	}

@@ -40,6 +40,13 @@ type Search struct {
 
 // Search plans for the rows whose fields each lie in their set.
 func (r *Recipe) Search(sets []value.Set) *Search {
+	sets = slices.Clone(sets)
+	for i, f := range r.Fields {
+		// A row key holds text as it was written, so equal texts lie anywhere in it.
+		if f.Type.Collation == nil && sets[i].Collated() {
+			sets[i] = value.Everything()
+		}
+	}
 	s := &Search{recipe: r, sets: sets, points: make([][]any, len(sets))}
 	s.listPoints()
 	used := 0

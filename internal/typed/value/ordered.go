@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/widerow/widerow/internal/typed/collate"
 )
 
 // The ordered form sorts bytewise as its values do, and no encoding is the
@@ -17,6 +19,7 @@ import (
 //	decimal         sign, then exponent, digits and 00; those flipped if negative
 //	dated           its text
 //	string, bytes   each 00 as 00 FF, then 00 01
+//	with collation  its key, from which the text cannot be read back
 
 const (
 	negativeDecimal = 1 + iota
@@ -41,6 +44,8 @@ func Invert(b []byte) {
 // AppendOrdered writes a value that is not NULL in the ordered form.
 func (t Type) AppendOrdered(dst []byte, v any) []byte {
 	switch {
+	case t.Collation != nil:
+		return append(dst, t.Comparable(v).(collate.Key)...)
 	case t.Verbatim():
 		return append(AppendOrderedPrefix(dst, AppendText(nil, v)), orderedEnd...)
 	case t.Dated():
@@ -90,6 +95,11 @@ func appendOrderedDecimal(dst []byte, canonical string) []byte {
 // ReadOrdered decodes the value that b starts with, and returns its length.
 func (t Type) ReadOrdered(b []byte) (v any, n int, err error) {
 	switch n = t.Width(); {
+	case t.Collation != nil:
+		if n, ok := t.Collation.KeyLength(b); ok {
+			return collate.Key(b[:n]), n, nil
+		}
+		return nil, 0, errNotOrdered
 	case t.Verbatim():
 		if n = bytes.Index(b, orderedEnd); n < 0 {
 			return nil, 0, errNotOrdered

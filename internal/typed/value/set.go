@@ -57,6 +57,7 @@ func (t Type) Contains(s Set, v any) bool {
 	if v == nil {
 		return s.Null
 	}
+	v = t.Comparable(v)
 	point := Interval{Low: v, High: v}
 	i, _ := slices.BinarySearchFunc(s.Intervals, point, t.compareHighs)
 	return i < len(s.Intervals) && t.compareLows(s.Intervals[i], point) <= 0

@@ -25,6 +25,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/widerow/widerow/internal/typed/collate"
 )
 
 // Kind is a type without its parameters.
@@ -76,6 +78,8 @@ type Type struct {
 	Precision int
 	// Scale is the number of digits after the point, in a decimal or in seconds.
 	Scale int
+	// Collation says how strings compare. With none, they compare by their bytes.
+	Collation *collate.Collation
 }
 
 var typeSyntax = regexp.MustCompile(`^(\w+)(?:\((\d{1,3})(?:,(\d{1,3}))?\))?$`)
@@ -112,7 +116,7 @@ func ParseType(name string) (Type, error) {
 	return t, nil
 }
 
-// String returns the name that [ParseType] reads.
+// String returns the name that [ParseType] reads, which leaves out the collation.
 func (t Type) String() string {
 	switch {
 	case t.Precision > 0:
@@ -138,7 +142,8 @@ func (t Type) Numeric() bool { return Int8 <= t.Kind && t.Kind <= Decimal || t.K
 // Dated reports whether the values begin with a date.
 func (t Type) Dated() bool { return Date <= t.Kind && t.Kind <= Timestamp }
 
-// Verbatim reports whether a value's bytes are its only form, and sort as it does.
+// Verbatim reports whether a value's bytes are its only form. Without a
+// collation, they also sort as it does.
 func (t Type) Verbatim() bool { return String <= t.Kind && t.Kind <= JSON }
 
 // Width returns the size in Java of a bool or a binary number, and otherwise zero.
@@ -156,9 +161,11 @@ func (t Type) Width() int {
 	return 0
 }
 
-// Compare orders two values that are not NULL. Text compares by its bytes.
+// Compare orders two values that are not NULL.
 func (t Type) Compare(a, b any) int {
-	switch a := a.(type) {
+	switch a := t.Comparable(a).(type) {
+	case collate.Key:
+		return bytes.Compare(a, t.Comparable(b).(collate.Key))
 	case int64:
 		return cmp.Compare(a, b.(int64))
 	case uint64:

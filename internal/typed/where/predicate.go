@@ -4,8 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+	"unicode/utf8"
 
-	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/internal/typed/value"
 )
@@ -47,24 +47,30 @@ func (p *parser) membership(t *test, negated bool) {
 }
 
 func (p *parser) operation(t *test) {
+	typ := t.field.Type
+	fold := func(v any) string { return typ.Collation.Fold(typ.Format(v)) }
 	switch next := p.tokens[0]; {
 	case p.accept("between"):
 		low := p.comparison(t, ">=", p.literal())
 		p.require("and")
-		t.set = t.field.Type.Intersect(low, p.comparison(t, "<=", p.literal()))
+		t.set = typ.Intersect(low, p.comparison(t, "<=", p.literal()))
 	case p.accept("in"):
 		t.set = p.list(t)
 	case p.accept("starts"):
 		p.require("with")
-		t.set = startingWith(t.field.Type, p.fragment(t))
+		prefix := p.fragment(t)
+		if t.set = typ.StartingWith(prefix); typ.Collation != nil {
+			folded := fold(prefix)
+			t.match = func(v any) bool { return strings.HasPrefix(fold(v), folded) }
+		}
 	case p.accept("contains"):
-		part := p.fragment(t)
-		t.set, t.match = notNull, func(v any) bool { return strings.Contains(t.field.Type.Format(v), part) }
+		part := fold(p.fragment(t))
+		t.set, t.match = notNull, func(v any) bool { return strings.Contains(fold(v), part) }
 	case p.accept("like"):
-		t.set = startingWith(t.field.Type, p.like(t, "(?s)"))
+		t.set = typ.StartingWith(p.like(t, "(?s)", fold))
 	case p.accept("ilike"):
 		t.set = notNull
-		p.like(t, "(?si)")
+		p.like(t, "(?si)", fold)
 	case next.kind == symbol && strings.ContainsAny(next.text, "<=>"):
 		t.set = p.comparison(t, p.take().text, p.literal())
 	default:
@@ -86,7 +92,7 @@ func (p *parser) comparison(t *test, op string, l literal) value.Set {
 		p.fail("nothing compares with NULL; write %s is null", t.field.Name)
 	}
 	var set value.Set
-	switch {
+	switch v = t.field.Type.Comparable(v); {
 	case p.err != nil:
 	case equality:
 		if side == 0 {
@@ -122,7 +128,7 @@ func (p *parser) fragment(t *test) string {
 		p.fail("%s has the type %v, and only text can be matched; use a comparison or between", t.field.Name, t.field.Type)
 	}
 	text, _ := value.Type{Kind: value.Bytes}.Convert(p.literal().value)
-	if text == nil {
+	if text == nil || t.field.Type.Collation != nil && !utf8.Valid(text.([]byte)) {
 		p.fail("%s can only be matched with text", t.field.Name)
 		return ""
 	}
@@ -130,7 +136,7 @@ func (p *parser) fragment(t *test) string {
 }
 
 // like sets t's match from an SQL pattern, and returns the pattern's fixed start.
-func (p *parser) like(t *test, flags string) (prefix string) {
+func (p *parser) like(t *test, flags string, fold func(any) string) (prefix string) {
 	var expression, fixed strings.Builder
 	wild, escaped := false, false
 	for _, r := range p.fragment(t) {
@@ -145,7 +151,7 @@ func (p *parser) like(t *test, flags string) (prefix string) {
 			expression.WriteString(".")
 		default:
 			escaped = false
-			expression.WriteString(regexp.QuoteMeta(string(r)))
+			expression.WriteString(regexp.QuoteMeta(fold(string(r))))
 			if !wild {
 				fixed.WriteRune(r)
 			}
@@ -155,23 +161,6 @@ func (p *parser) like(t *test, flags string) (prefix string) {
 	if err != nil || escaped {
 		p.fail(`%s: the pattern is too long, or ends in a lone \`, t.field.Name)
 	}
-	t.match = func(v any) bool { return pattern.MatchString(t.field.Type.Format(v)) }
+	t.match = func(v any) bool { return pattern.MatchString(fold(v)) }
 	return fixed.String()
-}
-
-func startingWith(t value.Type, prefix string) value.Set {
-	if prefix == "" || !t.Verbatim() {
-		return notNull
-	}
-	bound := func(b []byte) any {
-		if t.Kind == value.Bytes {
-			return b
-		}
-		return string(b)
-	}
-	i := value.Interval{Prefix: []byte(prefix), Low: bound([]byte(prefix))}
-	if end := cell.PrefixEnd(i.Prefix); end != nil {
-		i.High, i.ExcludeHigh = bound(end), true
-	}
-	return value.Set{Intervals: []value.Interval{i}}
 }
