@@ -97,10 +97,10 @@ linters:
         typed:
           files:
             - "!$test"
-            - "${config-path}/{cell,filter,store,internal/base,internal/hbase,embedded,cluster}/**"
+            - "${config-path}/{cell,filter,store,internal/base,internal/hbase}/**"
           deny:
             - pkg: github.com/widerow/widerow/internal/typed
-              desc: the typed layer is above the back ends
+              desc: the typed layer is above the model
         root:
           files:
             - "!$test"

@@ -18,12 +18,17 @@ const pageBytes = 2 << 20
 
 // Scan fetches each page while the caller works on the one before.
 func (c *client) Scan(ctx context.Context, table string, scan store.Scan) iter.Seq2[cell.Row, error] {
+	return c.scan(ctx, c, table, scan)
+}
+
+func (c *client) scan(ctx context.Context, via route, table string, scan store.Scan) iter.Seq2[cell.Row, error] {
 	return func(yield func(cell.Row, error) bool) {
 		s, err := c.newScanner(table, scan)
 		if err != nil {
 			yield(cell.Row{}, err)
 			return
 		}
+		s.via = via
 		fetching, stop := context.WithCancel(ctx)
 		defer stop()
 		pages := make(chan page)
@@ -63,6 +68,7 @@ type page struct {
 // old one, whose position is then in doubt.
 type scanner struct {
 	client  *client
+	via     route
 	table   string
 	scan    *pb.Scan
 	caching uint32
@@ -128,7 +134,7 @@ func (s *scanner) next(ctx context.Context) page {
 	// which scanner to close.
 	var reply pb.ScanResponse
 	var pieces []cell.Row
-	cells, err := s.client.call(context.WithoutCancel(ctx), s.endpoint(), request{method: "Scan", param: param, result: &reply})
+	cells, err := s.via.callScan(context.WithoutCancel(ctx), s.endpoint(), param, &reply)
 	if err == nil {
 		s.id = cmp.Or(s.id, reply.ScannerId)
 		pieces, err = cells.ScanRows(&reply)
@@ -166,7 +172,7 @@ func (s *scanner) nextRequest(ctx context.Context) (*pb.ScanRequest, error) {
 	}
 	from := s.rows.resume
 	before := s.scan.GetReversed() && (from.exclusive || len(from.row) == 0)
-	r, err := s.client.locate(ctx, s.table, place{row: from.row, before: before})
+	r, err := s.via.locate(ctx, s.table, place{row: from.row, before: before})
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,9 @@
 package cluster
 
 import (
+	"context"
+	"fmt"
+
 	"github.com/widerow/widerow/internal/hbase/hbaserpc"
 	"github.com/widerow/widerow/store"
 )
@@ -18,4 +21,20 @@ func (c *client) Upkeep() store.Upkeep {
 		return *upkeep
 	}
 	return store.NoUpkeep
+}
+
+// ReplaceTables implements [store.Replacer].
+func (c *client) ReplaceTables(ctx context.Context, replacements ...store.Replacement) error {
+	if c.served.Load() == nil {
+		return fmt.Errorf("replacing tables in one step is %w by Apache HBase", store.ErrUnsupported)
+	}
+	if len(replacements) == 0 {
+		return nil
+	}
+	for _, r := range replacements {
+		defer c.forgetTable(r.From)
+		defer c.forgetTable(r.To.Name)
+	}
+	nonce := store.Nonce{Group: c.nonceGroup, ID: c.newNonce()}
+	return c.runProcedure(ctx, hbaserpc.ReplaceTables, hbaserpc.Tag(nonce, hbaserpc.EncodeReplacements(replacements)))
 }

@@ -112,8 +112,15 @@ func (e *edit) remove(kind byte, name string) {
 	e.err = errors.Join(e.err, e.batch.Delete(systemKey(kind, name), nil))
 }
 
-// freeSpace gives back the disk of a space. It leaves the views of open scans too.
+// freeSpace gives back the disk of a space, once no view can read it. Open scans lose it.
 func (s *Store) freeSpace(space cellkey.Space) error {
+	if s.views.hold(space, s.catalog.Load()) {
+		return nil
+	}
+	return s.excise(space)
+}
+
+func (s *Store) excise(space cellkey.Space) error {
 	lower, upper := space.Bounds(nil, nil)
 	return s.db.Excise(context.Background(), pebble.KeyRange{Start: lower, End: upper})
 }

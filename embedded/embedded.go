@@ -80,11 +80,14 @@ type Store struct {
 	active   atomic.Int64
 	idle     chan struct{}
 	scanners sync.Map // of *scanner
+	views    openViews
 }
 
 var (
 	_ store.Host       = (*Store)(nil)
 	_ store.BulkLoader = (*Store)(nil)
+	_ store.Viewer     = (*Store)(nil)
+	_ store.Replacer   = (*Store)(nil)
 )
 
 // Open opens the store in dir, creating it if the folder is missing or empty.
@@ -163,6 +166,9 @@ func (s *Store) Close() error {
 	}
 	for sc := range s.scanners.Range {
 		sc.(*scanner).release()
+	}
+	for _, m := range s.views.list() {
+		_ = m.release() // the next start frees what this could not
 	}
 	return errors.Join(s.db.Close(), s.lock.Close())
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/widerow/widerow/embedded/internal/cellscan"
 	"github.com/widerow/widerow/store"
@@ -25,7 +26,8 @@ type gaps struct {
 
 // gapState is never changed.
 type gapState struct {
-	loads     uint64 // the bulk loads before it; any further one voids it
+	loads     uint64    // the bulk loads before it; any further one voids it
+	confirmed time.Time // when the newest gap became known
 	known     []cellscan.Gap
 	surveying []cellscan.Gap // at most one, which writes cut as they do the known ones
 }
@@ -75,6 +77,7 @@ func (s *gapState) confirm() {
 		if !slices.ContainsFunc(s.known, func(gap cellscan.Gap) bool { return covers(gap, found) }) {
 			others := slices.DeleteFunc(slices.Clone(s.known), func(gap cellscan.Gap) bool { return covers(found, gap) })
 			s.known = append(others[max(0, len(others)+1-maxGaps):], found)
+			s.confirmed = time.Now()
 		}
 	}
 	s.surveying = nil
@@ -83,6 +86,14 @@ func (s *gapState) confirm() {
 // gapsUnchangedSince returns the known gaps, if state is still the table's.
 func (s *Store) gapsUnchangedSince(t *table, state *gapState) []cellscan.Gap {
 	if loads, _ := s.db.Loads(); state != nil && state == t.gaps.state.Load() && state.loads == loads {
+		return state.known
+	}
+	return nil
+}
+
+// knownAt returns gaps that held at an earlier time. Writes since then have only cut them.
+func (g *gaps) knownAt(then time.Time, loads uint64) []cellscan.Gap {
+	if state := g.state.Load(); state != nil && state.confirmed.Before(then) && state.loads == loads {
 		return state.known
 	}
 	return nil

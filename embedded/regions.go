@@ -18,12 +18,16 @@ func (s *Store) Regions(ctx context.Context, name string) ([]store.Region, error
 	if err != nil {
 		return nil, err
 	}
+	return t.listRegions(), nil
+}
+
+func (t *table) listRegions() []store.Region {
 	regions := make([]store.Region, len(t.regions))
 	for i, r := range t.regions {
 		regions[i] = r.Region
 		regions[i].Start, regions[i].End = bytes.Clone(r.Start), bytes.Clone(r.End)
 	}
-	return regions, nil
+	return regions
 }
 
 // FindRegion implements [store.Host].

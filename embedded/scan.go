@@ -30,7 +30,7 @@ var pages = sync.Pool{New: func() any { return new(store.Page) }}
 func (s *Store) scan(ctx context.Context, name string, scan store.Scan, yield func(cell.Row) bool) error {
 	page := pages.Get().(*store.Page)
 	defer pages.Put(page)
-	limits := store.PageLimits{Results: scan.Caching, Rows: scan.Limit, Bytes: firstPageBytes}
+	limits := firstPage(&scan)
 	for {
 		t, err := s.viewTable(ctx, name)
 		if err != nil {
@@ -41,14 +41,18 @@ func (s *Store) scan(ctx context.Context, name string, scan store.Scan, yield fu
 		if err != nil {
 			return err
 		}
-		if more, err := sc.drain(ctx, page, &limits, yield); err != nil || !more || !advance(&scan, r.Region) {
+		if more, err := drain(ctx, sc, page, &limits, yield); err != nil || !more || !advance(&scan, r.Region) {
 			return err
 		}
 	}
 }
 
+func firstPage(scan *store.Scan) store.PageLimits {
+	return store.PageLimits{Results: scan.Caching, Rows: scan.Limit, Bytes: firstPageBytes}
+}
+
 // drain yields the rest of a region, and reports whether the scan goes on.
-func (sc *scanner) drain(ctx context.Context, page *store.Page, limits *store.PageLimits, yield func(cell.Row) bool) (bool, error) {
+func drain(ctx context.Context, sc store.Scanner, page *store.Page, limits *store.PageLimits, yield func(cell.Row) bool) (bool, error) {
 	defer sc.Close()
 	for empty := true; ; {
 		if err := sc.Next(ctx, page, *limits); err != nil {

@@ -72,7 +72,11 @@ func (s *Store) Tables(ctx context.Context) ([]store.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return byName(c.tables, func(t *table) store.Table { return t.Descriptor.Clone() }), nil
+	return c.descriptors(), nil
+}
+
+func (c *catalog) descriptors() []store.Table {
+	return byName(c.tables, func(t *table) store.Table { return t.Descriptor.Clone() })
 }
 
 // TableEnabled implements [store.Admin].

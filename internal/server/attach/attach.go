@@ -38,7 +38,7 @@ const (
 	ownerOnly  = 0o700
 
 	// protocolVersion covers the greeting and what a guest may expect after it.
-	protocolVersion = 1
+	protocolVersion = 2
 
 	pollInterval = 20 * time.Millisecond
 	// quietPolls is how often a command tries before it says that it is waiting.

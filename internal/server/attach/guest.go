@@ -139,6 +139,14 @@ func (g *guest) Status(ctx context.Context) (store.Status, error) {
 	return status, err
 }
 
+func (g *guest) View(ctx context.Context) (store.View, error) {
+	return g.Store.(store.Viewer).View(ctx)
+}
+
+func (g *guest) ReplaceTables(ctx context.Context, replacements ...store.Replacement) error {
+	return g.Store.(store.Replacer).ReplaceTables(ctx, replacements...)
+}
+
 func (g *guest) Close() error {
 	defer g.visit.end()
 	return g.Store.Close()

@@ -44,6 +44,7 @@ type conn struct {
 	cells   hbaserpc.CellWriter
 	refusal error // the answer to every call, if the greeting asked for the impossible
 
+	views views
 	calls sync.WaitGroup
 	slots chan struct{} // one element for each call on a worker
 }
@@ -67,6 +68,7 @@ func (c *conn) serve() {
 	c.use(quiet.Conn(c.socket))
 	err := c.converse(false)
 	c.calls.Wait()
+	c.closeViews()
 	if _ = c.out.Flush(); errors.Is(c.direct.Err(), os.ErrDeadlineExceeded) {
 		err = errors.New("its client stopped reading")
 	}

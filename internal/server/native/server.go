@@ -73,6 +73,7 @@ type Server struct {
 
 	workers     workers
 	scanners    scanners
+	openViews   atomic.Int64
 	procedures  procedures
 	compactions compactions
 	altering    sync.Mutex // held from reading a descriptor to replacing it
@@ -191,15 +192,15 @@ func (s *Server) eachConn(do func(*conn)) {
 
 // Usage is how much of its limits a server is using.
 type Usage struct {
-	Connections, Scanners int
-	BytesInFlight         int64
+	Connections, Scanners, Views int
+	BytesInFlight                int64
 }
 
 // Usage returns the present figures.
 func (s *Server) Usage() Usage {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return Usage{Connections: len(s.conns), Scanners: s.scanners.count(), BytesInFlight: s.limits.InFlight()}
+	return Usage{Connections: len(s.conns), Scanners: s.scanners.count(), Views: int(s.openViews.Load()), BytesInFlight: s.limits.InFlight()}
 }
 
 // addressFor returns where to send a client that reached the local address.

@@ -12,6 +12,16 @@ var services = map[string]map[string]handler{
 		"Mutate": with((*call).mutate),
 		"Multi":  with((*call).multi),
 		"Scan":   with((*call).scan),
+
+		hbaserpc.OpenView:       with((*call).openView),
+		hbaserpc.CloseView:      with((*call).closeView),
+		hbaserpc.RenewView:      inView(emptyList),
+		hbaserpc.ViewGet:        inView(with((*call).viewGet)),
+		hbaserpc.ViewScan:       inView(with((*call).scan)),
+		hbaserpc.ViewNamespaces: inView((*call).namespaces),
+		hbaserpc.ViewTables:     inView(with((*call).tableDescriptors)),
+		hbaserpc.ViewTableState: inView(with((*call).tableState)),
+		hbaserpc.ViewRegions:    inView(with((*call).viewRegions)),
 	},
 	hbaserpc.RegistryService: {
 		"GetClusterId":           (*call).clusterID,
@@ -55,6 +65,8 @@ var services = map[string]map[string]handler{
 		"DeleteColumn":         with((*call).deleteFamily),
 		"GetSchemaAlterStatus": with((*call).alterStatus),
 		"getProcedureResult":   with((*call).procedureResult),
+
+		hbaserpc.ReplaceTables: with((*call).replaceTables),
 
 		"SplitRegion":     with((*call).splitRegion),
 		"MoveRegion":      with((*call).moveRegion),

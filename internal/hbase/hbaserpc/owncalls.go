@@ -1,0 +1,63 @@
+package hbaserpc
+
+import (
+	"fmt"
+
+	"github.com/widerow/widerow/internal/hbase/hbaserpc/pb"
+	"github.com/widerow/widerow/store"
+)
+
+// The calls that only widerow answers. Each parameter is wrapped by [Tag].
+//
+// A view's calls go to ClientService, and their tag is the view's, which the client
+// chooses. It ends with the connection, or when no call has come for a lease. In
+// it, each table is one region that has the table's name.
+const (
+	OpenView       = "OpenView"       // Empty → Text: the lease, as a Go duration
+	RenewView      = "RenewView"      // Empty → Empty
+	CloseView      = "CloseView"      // Empty → Empty
+	ViewGet        = "ViewGet"        // RegionAction of gets → RegionActionResult of the first so many
+	ViewScan       = "ViewScan"       // as Scan
+	ViewNamespaces = "ViewNamespaces" // as ListNamespaceDescriptors
+	ViewTables     = "ViewTables"     // as GetTableDescriptors
+	ViewTableState = "ViewTableState" // as GetTableState
+	ViewRegions    = "ViewRegions"    // TableRequest → GetOnlineRegionResponse
+
+	// ReplaceTables goes to MasterService, and its tag is a nonce.
+	ReplaceTables = "ReplaceTables" // TableSchemas of [EncodeReplacements] → Procedure
+)
+
+const tagFormat = "%x-%x"
+
+// Tag wraps the parameter of one of widerow's own calls.
+func Tag(tag store.Nonce, param Message) *pb.NameBytes {
+	return &pb.NameBytes{Name: new(fmt.Sprintf(tagFormat, tag.Group, tag.ID)), Value: AppendMessage(nil, param)}
+}
+
+// Untag is the inverse of [Tag].
+func Untag(m *pb.NameBytes) (tag store.Nonce, param []byte, _ error) {
+	if _, err := fmt.Sscanf(m.GetName(), tagFormat, &tag.Group, &tag.ID); err != nil {
+		return tag, nil, malformed("the tag %.40q is not two numbers", m.GetName())
+	}
+	return tag, m.Value, nil
+}
+
+// EncodeReplacements gives two descriptors for each: From, as a bare name, and To.
+func EncodeReplacements(replacements []store.Replacement) *pb.TableSchemas {
+	m := new(pb.TableSchemas)
+	for _, r := range replacements {
+		m.Schemas = append(m.Schemas, EncodeTable(store.Table{Name: r.From}), EncodeTable(r.To))
+	}
+	return m
+}
+
+// DecodeReplacements is the inverse of [EncodeReplacements].
+func DecodeReplacements(m *pb.TableSchemas) (replacements []store.Replacement, _ error) {
+	if len(m.Schemas) == 0 || len(m.Schemas)%2 != 0 {
+		return nil, malformed("%d descriptors are no list of pairs", len(m.Schemas))
+	}
+	for i := 0; i < len(m.Schemas); i += 2 {
+		replacements = append(replacements, store.Replacement{From: DecodeTable(m.Schemas[i]).Name, To: DecodeTable(m.Schemas[i+1])})
+	}
+	return replacements, nil
+}
