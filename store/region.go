@@ -59,6 +59,9 @@ type Server struct {
 	HeapUsed, HeapMax int64 // bytes
 	DiskFree          int64 // bytes; zero where unknown
 	Regions           []RegionLoad
+	// Clock is the server's own time when it last reported to HBase's master. It is
+	// zero in a store that has no master apart from its server.
+	Clock time.Time
 }
 
 // RegionLoad is the size and traffic of one region.

@@ -58,12 +58,15 @@ func EncodeStatus(s store.Status) *pb.ClusterStatus {
 func DecodeStatus(m *pb.ClusterStatus) store.Status {
 	s := store.Status{Version: m.GetHbaseVersion().GetValue(), ClusterID: m.GetClusterId().GetValue(), Master: ServerAddress(m.GetMaster())}
 	for _, live := range m.GetLiveServers() {
-		load := live.Load
+		load, clock := live.Load, time.Time{}
+		if reported := load.GetReportEndTime(); reported > 0 {
+			clock = time.UnixMilli(int64(reported))
+		}
 		s.Servers = append(s.Servers, store.Server{
 			Address: ServerAddress(live.Server), Started: time.UnixMilli(int64(live.Server.GetStartCode())),
 			Requests: int64(load.GetTotalRequests()), Regions: DecodeRegionLoads(load.GetRegionLoads()),
 			HeapUsed: int64(load.GetUsedHeapMb()) * mebibyte, HeapMax: int64(load.GetMaxHeapMb()) * mebibyte,
-			DiskFree: load.GetDiskFreeBytes(),
+			DiskFree: load.GetDiskFreeBytes(), Clock: clock,
 		})
 	}
 	for _, name := range m.GetBackupMasters() {

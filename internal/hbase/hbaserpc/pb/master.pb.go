@@ -1926,6 +1926,7 @@ type ServerLoad struct {
 	UsedHeapMb    *uint32                `protobuf:"varint,3,opt,name=used_heap_mb,json=usedHeapMb" json:"used_heap_mb,omitempty"`
 	MaxHeapMb     *uint32                `protobuf:"varint,4,opt,name=max_heap_mb,json=maxHeapMb" json:"max_heap_mb,omitempty"`
 	RegionLoads   []*RegionLoad          `protobuf:"bytes,5,rep,name=region_loads,json=regionLoads" json:"region_loads,omitempty"`
+	ReportEndTime *uint64                `protobuf:"varint,8,opt,name=report_end_time,json=reportEndTime" json:"report_end_time,omitempty"`
 	DiskFreeBytes *int64                 `protobuf:"varint,1000,opt,name=disk_free_bytes,json=diskFreeBytes" json:"disk_free_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1987,6 +1988,13 @@ func (x *ServerLoad) GetRegionLoads() []*RegionLoad {
 		return x.RegionLoads
 	}
 	return nil
+}
+
+func (x *ServerLoad) GetReportEndTime() uint64 {
+	if x != nil && x.ReportEndTime != nil {
+		return *x.ReportEndTime
+	}
+	return 0
 }
 
 func (x *ServerLoad) GetDiskFreeBytes() int64 {
@@ -2378,14 +2386,15 @@ const file_widerow_hbase_master_proto_rawDesc = "" +
 	"\n" +
 	"LiveServer\x121\n" +
 	"\x06server\x18\x01 \x01(\v2\x19.widerow.hbase.ServerNameR\x06server\x12-\n" +
-	"\x04load\x18\x02 \x01(\v2\x19.widerow.hbase.ServerLoadR\x04load\"\xdc\x01\n" +
+	"\x04load\x18\x02 \x01(\v2\x19.widerow.hbase.ServerLoadR\x04load\"\x84\x02\n" +
 	"\n" +
 	"ServerLoad\x12%\n" +
 	"\x0etotal_requests\x18\x02 \x01(\x04R\rtotalRequests\x12 \n" +
 	"\fused_heap_mb\x18\x03 \x01(\rR\n" +
 	"usedHeapMb\x12\x1e\n" +
 	"\vmax_heap_mb\x18\x04 \x01(\rR\tmaxHeapMb\x12<\n" +
-	"\fregion_loads\x18\x05 \x03(\v2\x19.widerow.hbase.RegionLoadR\vregionLoads\x12'\n" +
+	"\fregion_loads\x18\x05 \x03(\v2\x19.widerow.hbase.RegionLoadR\vregionLoads\x12&\n" +
+	"\x0freport_end_time\x18\b \x01(\x04R\rreportEndTime\x12'\n" +
 	"\x0fdisk_free_bytes\x18\xe8\a \x01(\x03R\rdiskFreeBytes\"\xdd\x02\n" +
 	"\n" +
 	"RegionLoad\x126\n" +

@@ -1794,6 +1794,11 @@ func (m *ServerLoad) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i--
 		dAtA[i] = 0xc0
 	}
+	if m.ReportEndTime != nil {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(*m.ReportEndTime))
+		i--
+		dAtA[i] = 0x40
+	}
 	if len(m.RegionLoads) > 0 {
 		for iNdEx := len(m.RegionLoads) - 1; iNdEx >= 0; iNdEx-- {
 			size, err := m.RegionLoads[iNdEx].MarshalToSizedBufferVT(dAtA[:i])
@@ -2688,6 +2693,9 @@ func (m *ServerLoad) SizeVT() (n int) {
 			l = e.SizeVT()
 			n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 		}
+	}
+	if m.ReportEndTime != nil {
+		n += 1 + protohelpers.SizeOfVarint(uint64(*m.ReportEndTime))
 	}
 	if m.DiskFreeBytes != nil {
 		n += 2 + protohelpers.SizeOfVarint(uint64(*m.DiskFreeBytes))
@@ -6949,6 +6957,26 @@ func (m *ServerLoad) UnmarshalVT(dAtA []byte) error {
 				return err
 			}
 			iNdEx = postIndex
+		case 8:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field ReportEndTime", wireType)
+			}
+			var v uint64
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.ReportEndTime = &v
 		case 1000:
 			if wireType != 0 {
 				return fmt.Errorf("proto: wrong wireType = %d for field DiskFreeBytes", wireType)
