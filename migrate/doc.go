@@ -6,6 +6,7 @@
 //	m := migrate.Migration{Source: from, Schema: proposal.Schema, Target: db}
 //	status, err := m.Run(ctx, migrate.RunOptions{})
 //	report, err := m.Verify(ctx, migrate.VerifyOptions{})
+//	handover, err := m.Finish(ctx, migrate.FinishOptions{})
 //
 // A migration copies the tables as of one position of the binary log, and then
 // applies the log from there. Its state is in the target, so it resumes after any

@@ -3,10 +3,12 @@ package migrate
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/widerow/widerow/migrate/internal/apply"
 	"github.com/widerow/widerow/migrate/internal/compare"
+	"github.com/widerow/widerow/migrate/internal/expiry"
 	"github.com/widerow/widerow/migrate/internal/source"
 	"github.com/widerow/widerow/migrate/internal/state"
 )
@@ -40,21 +42,34 @@ func (s *session) comparison(snap *source.Snapshot) *compare.Comparison {
 	return &compare.Comparison{Store: s.Target, Model: s.model, Snapshot: snap, Pace: s.pace, Progress: s.report}
 }
 
-// mend runs a comparison and writes away what it finds, after passing that to found,
-// which may narrow it.
-func (s *session) mend(ctx context.Context, c *compare.Comparison, found func(*compare.RowDifference) bool) error {
+// openLedger returns the receipts of the cells that expire.
+func (s *session) openLedger(ctx context.Context) (*expiry.Ledger, error) {
+	tables := slices.DeleteFunc(s.model.Tables(), func(name string) bool { return name == s.model.LinkTable })
+	return expiry.Open(ctx, s.Target, s.Name, tables)
+}
+
+// prepareLedger comes before any write but the copy's.
+func (s *session) prepareLedger(ctx context.Context) (err error) {
+	if s.ledger, err = s.openLedger(ctx); err != nil {
+		return err
+	}
+	return s.ledger.Prepare(ctx)
+}
+
+// mend runs a comparison, and writes away what it finds once c.Found has had it.
+func (s *session) mend(ctx context.Context, c *compare.Comparison, run func(context.Context, *compare.Comparison) error) error {
 	// The stamp is stored first, so that later changes go above it even after a crash.
 	if err := s.record.Save(ctx, func(st *state.State) { st.Stamp = max(st.Stamp, s.record.Now()) + 1 }); err != nil {
 		return err
 	}
-	mender := compare.Mender{Store: s.Target, Stamp: s.record.State().Stamp}
+	mender, found := compare.Mender{Store: s.Target, Ledger: s.ledger, Stamp: s.record.State().Stamp}, c.Found
 	c.Found = func(d compare.RowDifference) error {
-		if !found(&d) {
-			return nil
+		if err := found(d); err != nil {
+			return err
 		}
 		return mender.Add(ctx, d)
 	}
-	if err := c.Run(ctx); err != nil {
+	if err := run(ctx, c); err != nil {
 		return err
 	}
 	return mender.Flush(ctx)
@@ -63,27 +78,47 @@ func (s *session) mend(ctx context.Context, c *compare.Comparison, found func(*c
 // mendAll is [session.mend] for every difference.
 func (s *session) mendAll(ctx context.Context, c *compare.Comparison) error {
 	rows := 0
-	err := s.mend(ctx, c, func(*compare.RowDifference) bool {
+	c.Found = func(compare.RowDifference) error {
 		rows++
-		return true
-	})
+		return nil
+	}
+	err := s.mend(ctx, c, func(ctx context.Context, c *compare.Comparison) error { return c.Run(ctx) })
 	if err == nil {
 		s.Logger.Info("compared and mended", "rows_written", rows)
 	}
 	return err
 }
 
+func needsMending(st state.State) bool { return st.Gap || len(st.Stale) > 0 }
+
 // mendStale brings up to date the tables whose changes the log did not spell out.
 func (s *session) mendStale(ctx context.Context) error {
-	if len(s.record.State().Stale) == 0 {
+	if !needsMending(s.record.State()) {
 		return nil
 	}
+	snap, err := s.catchUpExactly(ctx)
+	if err == nil {
+		snap.Close()
+	}
+	return err
+}
+
+// catchUpExactly is [session.align] that also mends the stale tables.
+func (s *session) catchUpExactly(ctx context.Context) (*source.Snapshot, error) {
+	s.record.Note(func(st *state.State) {
+		if st.Gap {
+			st.Gap, st.Stale = false, s.model.SourceNames()
+		}
+	})
 	snap, err := s.align(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer snap.Close()
-	return s.mendStaleAt(ctx, snap)
+	if err := s.mendStaleAt(ctx, snap); err != nil {
+		snap.Close()
+		return nil, err
+	}
+	return snap, nil
 }
 
 func (s *session) mendStaleAt(ctx context.Context, snap *source.Snapshot) error {
@@ -111,7 +146,14 @@ func (s *session) resync(ctx context.Context) error {
 	if err := s.createTables(ctx); err != nil {
 		return err
 	}
-	if err := s.record.SaveWithJournal(ctx, nil, func(st *state.State) { st.Resyncing = true }); err != nil {
+	err = s.record.SaveWithJournal(ctx, nil, func(st *state.State) {
+		s.claim(st)
+		st.Resyncing, st.Gap = true, false
+	})
+	if err != nil {
+		return err
+	}
+	if err := s.checkClaims(ctx); err != nil {
 		return err
 	}
 	s.Logger.Info("resyncing", "from", s.server.Address.String(), "position", mark.String())

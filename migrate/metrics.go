@@ -40,6 +40,9 @@ func (s *Status) collect(out chan<- prometheus.Metric) {
 	emit("lag_seconds", "How far the target is behind the source.", prometheus.GaugeValue, lag.Seconds())
 	emit("caught_up", "1 if the target has caught up with the source.", prometheus.GaugeValue, caughtUp)
 	emit("changes_total", "Row changes applied from the binary log.", prometheus.CounterValue, float64(s.Changes))
+	if s.Coverage != nil {
+		emit("uncovered", "Source tables and columns that are neither migrated nor left out.", prometheus.GaugeValue, float64(len(s.Coverage.Uncovered)))
+	}
 	for _, t := range s.Tables {
 		emit("copied_rows", "Rows of a source table that the copy has read.", prometheus.GaugeValue, float64(t.Rows), t.Name)
 		emit("expected_rows", "Rows that the source table is thought to have.", prometheus.GaugeValue, float64(t.Total), t.Name)

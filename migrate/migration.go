@@ -12,6 +12,7 @@ import (
 
 	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/migrate/internal/binlog"
+	"github.com/widerow/widerow/migrate/internal/expiry"
 	"github.com/widerow/widerow/migrate/internal/mapping"
 	"github.com/widerow/widerow/migrate/internal/plan"
 	"github.com/widerow/widerow/migrate/internal/source"
@@ -30,6 +31,11 @@ var (
 	ErrLogin = source.ErrLogin
 	// ErrRunning reports that another run holds the migration.
 	ErrRunning = errors.New("another run holds this migration")
+	// ErrFinished reports that [Migration.Finish] has sealed the migration.
+	ErrFinished = errors.New("the wide tables are the application's now, and this would overwrite its writes; widerow migrate reopen shows what going back to the source would erase")
+	// ErrOtherSource reports that the migration began on another database or server.
+	// See [RunOptions.Moved].
+	ErrOtherSource = errors.New("to migrate this one too, give it a --name of its own, and other table names in the schema file")
 	// ErrNeedsResync reports that the migration cannot go on from its position.
 	// See [RunOptions.Resync].
 	ErrNeedsResync = errors.New("put that right, in the schema file too if need be, then run with --resync, which compares every row and goes on from the present")
@@ -84,6 +90,8 @@ type session struct {
 	model  *mapping.Model
 	lease  *lease
 	record *state.Record
+	// ledger is nil until the session is about to write rows.
+	ledger *expiry.Ledger
 }
 
 func (m Migration) open(ctx context.Context) (*session, error) {
@@ -144,16 +152,6 @@ func (s *session) bindStored(ctx context.Context, stored state.State) error {
 	return nil
 }
 
-func (s *session) checkSource(stored state.State) error {
-	switch {
-	case stored.Server != s.server.Identity() || stored.Database != s.server.Address.Database:
-		return needsResync(fmt.Errorf("migration %s began on another server or database, %s, whose log positions mean nothing here (--name starts a separate migration)", s.Name, stored.Source))
-	case stored.Mark.IsZero() == s.server.Logs():
-		return needsResync(errors.New("the source's binary log was switched on or off since the migration began"))
-	}
-	return nil
-}
-
 // checkShape reports whether the source's tables are still as the model has them.
 func (s *session) checkShape(ctx context.Context) error {
 	tables, err := s.server.Tables(ctx)
@@ -162,6 +160,9 @@ func (s *session) checkShape(ctx context.Context) error {
 	}
 	for _, known := range s.model.Definitions() {
 		i := slices.IndexFunc(tables, func(t *source.Table) bool { return t.Name == known.Name })
+		if i >= 0 && tables[i].Broken != nil {
+			return tables[i].Broken
+		}
 		if i < 0 || !tables[i].SameShape(known) {
 			return needsResync(fmt.Errorf("the definition of table %s has changed", known.Name))
 		}

@@ -13,7 +13,8 @@ const (
 	heartbeatInterval = 2 * time.Second
 )
 
-// monitor measures the lag and keeps the stored state fresh until stop is called.
+// monitor measures the lag, checks the log's settings, and keeps the stored state
+// fresh until stop is called.
 // The context ends if that fails, as when another process has claimed the state.
 func (r *runner) monitor(parent context.Context) (_ context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(parent)
@@ -26,7 +27,10 @@ func (r *runner) monitor(parent context.Context) (_ context.Context, stop func()
 			err := gauge.measure(ctx, r.server, r.record)
 			current := r.record.State()
 			if err == nil && (time.Since(saved) >= heartbeatInterval || current.CaughtUp != wasCaughtUp) {
-				err, saved, wasCaughtUp = r.record.Heartbeat(ctx), time.Now(), current.CaughtUp
+				if err = r.checkLog(ctx); err == nil {
+					err = r.record.Heartbeat(ctx)
+				}
+				current, saved, wasCaughtUp = r.record.State(), time.Now(), current.CaughtUp
 			}
 			if err != nil {
 				cancel(err)
@@ -59,7 +63,7 @@ func (g *lagGauge) measure(ctx context.Context, server *source.Server, record *s
 		}
 	}
 	record.Note(func(s *state.State) {
-		level := s.Copied && !s.Resyncing && len(s.Stale) == 0 && !s.Applied.Before(g.end)
+		level := s.Copied && !s.Resyncing && !needsMending(*s) && !s.Applied.Before(g.end)
 		if level {
 			s.Committed = max(s.Committed, g.at) // or a quiet spell would count as lag
 		}

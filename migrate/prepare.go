@@ -24,28 +24,8 @@ func (s *session) preflight(ctx context.Context) error {
 	for _, warning := range warnings {
 		s.Logger.Warn(warning)
 	}
-	s.warnOfUnmappedColumns()
-	problems = append(problems, checkServer(ctx, s.server)...)
-	others, err := state.All(ctx, s.Target)
-	for _, other := range others {
-		for _, w := range s.model.Wides {
-			if other.Name != s.Name && slices.Contains(other.Targets, w.Name) {
-				problems = append(problems, fmt.Errorf("migration %s already writes table %s; go on with it by --name %[1]s, or rename the table in the schema file", other.Name, w.Name))
-			}
-		}
-	}
-	return errors.Join(append(problems, err)...)
-}
-
-func (s *session) warnOfUnmappedColumns() {
-	for _, name := range s.model.SourceNames() {
-		table := s.model.Sources[name]
-		for i, c := range table.Columns {
-			if len(table.Feeds) > 0 && !slices.Contains(table.Used, i) {
-				s.Logger.Warn("a column is not in the schema file, so it is not migrated", "table", name, "column", c.Name)
-			}
-		}
-	}
+	_, err := s.coverage(ctx)
+	return errors.Join(slices.Concat(problems, checkServer(ctx, s.server), []error{s.checkClaims(ctx), err})...)
 }
 
 // checkServer returns the settings and missing privileges that stand in the way.
@@ -53,12 +33,38 @@ func checkServer(ctx context.Context, server *source.Server) []error {
 	if !server.Logs() {
 		return nil
 	}
-	problems := append(server.CheckLog(ctx), server.CheckSnapshot(ctx))
+	logging, err := server.Logging(ctx)
+	problems := append(logging.Problems, err, server.CheckSnapshot(ctx))
 	if end, err := server.LogEnd(ctx); err == nil {
 		_, err = binlog.MarkAt(ctx, server, end)
 		problems = append(problems, err)
 	}
 	return slices.DeleteFunc(problems, func(err error) bool { return err == nil })
+}
+
+// checkLog reports whether the log still takes every change. If it may have missed
+// some, it records a gap, so that all tables are compared once the cause is put right.
+func (s *session) checkLog(ctx context.Context) error {
+	if !s.server.Logs() {
+		return nil
+	}
+	logging, err := s.server.Logging(ctx)
+	if err != nil {
+		return err
+	}
+	problems := errors.Join(logging.Problems...)
+	s.record.Note(func(st *state.State) {
+		replicated := st.Replicated != nil && *st.Replicated != logging.Replicated
+		st.Gap = st.Gap || replicated || errors.Is(problems, source.ErrUnlogged)
+		st.CaughtUp = st.CaughtUp && !st.Gap && problems == nil
+		if st.Replicated = nil; !logging.LogsReplicated {
+			st.Replicated = &logging.Replicated
+		}
+	})
+	if problems == nil {
+		return nil
+	}
+	return errors.Join(problems, s.record.Heartbeat(ctx))
 }
 
 // checkModel returns what is wrong or risky about following the model's tables.
@@ -165,7 +171,10 @@ func (s *session) createTables(ctx context.Context) error {
 	if err := s.record.Save(ctx, func(st *state.State) { st.Created = slices.Concat(st.Created, missing) }); err != nil {
 		return err
 	}
-	if err := changes.Apply(ctx); err != nil || !slices.Contains(missing, s.model.LinkTable) {
+	if err := changes.Apply(ctx); err != nil {
+		return err
+	}
+	if err := s.prepareLedger(ctx); err != nil || !slices.Contains(missing, s.model.LinkTable) {
 		return err
 	}
 	return s.Target.CreateTable(ctx, s.model.LinkDescriptor())
@@ -173,13 +182,17 @@ func (s *session) createTables(ctx context.Context) error {
 
 // adopt stores the model, and a mark as the position from which the log applies.
 func (s *session) adopt(ctx context.Context, mark binlog.Mark, change func(*state.State)) error {
-	return s.record.SaveWithSources(ctx, s.model.Definitions(), func(st *state.State) {
-		st.Source, st.Server, st.Database = s.server.Address.String(), s.server.Identity(), s.server.Address.Database
+	if err := s.noteCoverage(ctx); err != nil {
+		return err
+	}
+	err := s.record.SaveWithSources(ctx, s.model.Definitions(), func(st *state.State) {
 		st.Layout, st.Targets = s.model.Digest, nil
-		for _, w := range s.model.Wides {
-			st.Targets = append(st.Targets, w.Name)
-		}
+		s.claim(st)
 		st.Mark, st.Skip, st.ExactFrom, st.Applied, st.Stale = mark, 0, mark.Position, mark.Position, nil
 		change(st)
 	})
+	if err != nil {
+		return err
+	}
+	return s.checkClaims(ctx) // another migration may have begun since the preflight
 }

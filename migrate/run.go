@@ -28,6 +28,9 @@ type RunOptions struct {
 	// schema as they are now, mends every difference, deleted rows included, and
 	// goes on from there. Versions of the values in between are not made up.
 	Resync bool
+	// Moved allows a Resync from another server than the migration began on, as after
+	// a failover. It is the caller's word that this is the same data.
+	Moved bool
 	// Watch, unless nil, receives the status several times a second.
 	Watch func(Status)
 }
@@ -37,8 +40,12 @@ type RunOptions struct {
 // write to the target is stamped later than all of the migration's.
 //
 // With Follow, the end of ctx is the normal way out, and no error once the copy is
-// done. That promises neither of the above, so a cut-over ends with a plain run.
+// done. That promises neither of the above, so a cut-over ends with
+// [Migration.Finish], which also ends a run that is following.
 func (m Migration) Run(ctx context.Context, opts RunOptions) (Status, error) {
+	if opts.Moved && !opts.Resync {
+		return Status{}, errors.New("--moved needs --resync, since the stored position means nothing on another server")
+	}
 	r := &runner{RunOptions: opts}
 	for outage := (outage{}); ; {
 		s, err := m.open(ctx)
@@ -51,7 +58,7 @@ func (m Migration) Run(ctx context.Context, opts RunOptions) (Status, error) {
 				outage.note(s.record.State(), time.Now())
 			}
 		}
-		curable := source.Transient(err) || errors.Is(err, store.ErrUnreachable) || errors.Is(err, store.ErrOutcomeUnknown) || errors.Is(err, ErrRunning)
+		curable := source.Transient(err) || source.Rebuilt(err) || errors.Is(err, store.ErrUnreachable) || errors.Is(err, store.ErrOutcomeUnknown) || errors.Is(err, ErrRunning)
 		if ctx.Err() == nil && r.begun && curable && (opts.Follow || outage.bearable(time.Now())) {
 			r.Logger.Warn("interrupted; trying again", "error", err)
 			if err = sleep(ctx, retryPause); err == nil {
@@ -59,6 +66,10 @@ func (m Migration) Run(ctx context.Context, opts RunOptions) (Status, error) {
 			}
 		}
 		if ctx.Err() != nil && opts.Follow && (r.status.Phase == CatchingUp || r.status.Phase == CaughtUp) {
+			err = nil
+		}
+		if opts.Follow && r.wrote && errors.Is(err, ErrFinished) {
+			r.Logger.Info("the migration was finished, so there is nothing more to follow")
 			err = nil
 		}
 		return r.status, err
@@ -69,8 +80,9 @@ func (m Migration) Run(ctx context.Context, opts RunOptions) (Status, error) {
 type runner struct {
 	RunOptions
 	*session
-	begun  bool
-	status Status
+	// begun says that it has read the state as its writer, and wrote that it found no seal.
+	begun, wrote bool
+	status       Status
 }
 
 func (r *runner) run(parent context.Context) error {
@@ -79,6 +91,9 @@ func (r *runner) run(parent context.Context) error {
 	}
 	stored, err := state.Find(parent, r.Target, r.Name)
 	if err != nil {
+		return err
+	}
+	if err := r.checkAllowed(stored); err != nil {
 		return err
 	}
 	if stored.Layout == "" || stored.Resyncing || r.Resync {
@@ -103,11 +118,26 @@ func (r *runner) run(parent context.Context) error {
 	return causeOf(ctx, err)
 }
 
+// checkAllowed reports whether this run may write the migration.
+func (r *runner) checkAllowed(stored state.State) error {
+	if err := checkOpen(stored); err != nil {
+		return err
+	}
+	if stored.Layout == "" || stored.Resyncing || r.Resync {
+		return r.checkResync(stored, r.Moved && r.Resync)
+	}
+	return r.checkSource(stored)
+}
+
 // write is one stretch of being the migration's writer.
 func (r *runner) write(parent context.Context) (err error) {
 	if r.record, err = state.Claim(parent, r.Target, r.Name); err != nil {
 		return err
 	}
+	if err := r.checkAllowed(r.record.State()); err != nil { // the state may have changed while it waited for the lease
+		return err
+	}
+	r.wrote = true
 	r.record.Note(func(s *state.State) { s.Running, s.CaughtUp, s.Error = true, false, "" })
 	ctx, stop := r.monitor(parent)
 	err = causeOf(ctx, r.advance(ctx))
@@ -131,9 +161,13 @@ func (r *runner) write(parent context.Context) (err error) {
 
 func (r *runner) advance(ctx context.Context) error {
 	copiedBefore := r.record.State().Copied && !r.Resync
+	if err := r.checkLog(ctx); err != nil {
+		return err
+	}
 	if err := r.establish(ctx); err != nil {
 		return err
 	}
+	defer r.watchCoverage(ctx)()
 	if r.server.Logs() {
 		if err := r.catchUp(ctx); err != nil {
 			return err
@@ -145,7 +179,7 @@ func (r *runner) advance(ctx context.Context) error {
 		r.Logger.Warn("the source's binary log is off: the target is a copy of one moment only if nothing wrote to the source meanwhile, "+
 			"and later changes do not reach it; verify tells, and --resync brings it up to date", "copied_before", copiedBefore)
 	}
-	return sleep(ctx, time.Duration(r.record.State().Stamp+1-r.record.Now())*time.Millisecond)
+	return r.awaitClocks(ctx)
 }
 
 // establish makes the target hold the whole source as of the stored position.
@@ -180,13 +214,23 @@ func (s *session) resume(ctx context.Context) error {
 	} else if len(missing) > 0 {
 		return needsResync(errors.New("the target has lost table " + missing[0]))
 	}
+	if err := errors.Join(s.checkClaims(ctx), s.noteCoverage(ctx)); err != nil {
+		return err
+	}
+	return s.recover(ctx)
+}
+
+// recover finishes the stored journal.
+func (s *session) recover(ctx context.Context) error {
+	if err := s.prepareLedger(ctx); err != nil {
+		return err
+	}
 	return explainStop(apply.Recover(ctx, s.Target, s.record))
 }
 
 func (r *runner) catchUp(ctx context.Context) error {
 	r.Logger.Info("applying the binary log", "from", r.record.State().Mark.String())
-	needsMending := func() bool { return len(r.record.State().Stale) > 0 }
-	goal := apply.Goal{Interrupt: func() bool { return r.lease.wanted.Load() || needsMending() }}
+	goal := apply.Goal{Interrupt: func() bool { return r.lease.wanted.Load() || needsMending(r.record.State()) }}
 	for previous := time.Duration(0); ; {
 		started := time.Now()
 		err := r.mendStale(ctx)
@@ -196,12 +240,15 @@ func (r *runner) catchUp(ctx context.Context) error {
 		if err == nil {
 			err = r.applyLog(ctx, goal)
 		}
+		if err == nil {
+			err = r.checkLog(ctx)
+		}
 		switch took := time.Since(started); {
 		case err != nil:
 			return err
 		case r.lease.wanted.Load():
 			return errMakeWay
-		case r.Follow || needsMending() || r.record.State().Mark.Before(goal.Position):
+		case r.Follow || needsMending(r.record.State()) || r.record.State().Mark.Before(goal.Position):
 		case took < lastRound || previous != 0 && took >= previous:
 			return nil
 		default:
@@ -215,6 +262,9 @@ func (s *session) applyLog(ctx context.Context, goal apply.Goal) error {
 	if err := s.checkMark(ctx); err != nil {
 		return explainStop(err)
 	}
-	config := apply.Config{Server: s.server, Store: s.Target, Model: s.model, Record: s.record, Limiter: s.pace.Limiter, Log: s.Logger}
+	s.record.Note(func(st *state.State) { // the log has shown that this is the migration's server
+		st.Source, st.Installation = s.server.Address.String(), s.server.Installation()
+	})
+	config := apply.Config{Server: s.server, Store: s.Target, Model: s.model, Record: s.record, Ledger: s.ledger, Limiter: s.pace.Limiter, Log: s.Logger}
 	return explainStop(apply.Run(ctx, config, goal))
 }

@@ -23,6 +23,7 @@ const (
 	Resyncing  Phase = "resyncing"
 	CatchingUp Phase = "catching up"
 	CaughtUp   Phase = "caught up"
+	Finished   Phase = "finished" // and sealed
 )
 
 // Status describes a migration.
@@ -45,6 +46,8 @@ type Status struct {
 	Updated time.Time     `json:"updated"`
 	// Error is why the last run failed.
 	Error string `json:"error,omitempty"`
+	// Coverage is as the last run found it, or nil if none has looked yet.
+	Coverage *Coverage `json:"coverage,omitempty"`
 }
 
 // TableProgress is how far the copy of one source table is.
@@ -70,6 +73,7 @@ func statusOf(s state.State) Status {
 	status := Status{
 		Name: s.Name, Source: s.Source, Targets: s.Targets, Phase: phaseOf(s), Running: s.Running && time.Since(s.Saved) < silentAfter,
 		Position: s.Applied.String(), Changes: s.Changes, Lag: time.Duration(s.Lag) * time.Millisecond, Updated: s.Saved, Error: s.Error,
+		Coverage: (*Coverage)(s.Coverage),
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Copies)) {
 		status.Tables = append(status.Tables, progressOf(name, s.Copies[name]))
@@ -86,7 +90,9 @@ func progressOf(table string, c state.Copy) TableProgress {
 
 func phaseOf(s state.State) Phase {
 	switch {
-	case s.Resyncing || len(s.Stale) > 0:
+	case !s.Finished.IsZero():
+		return Finished
+	case s.Resyncing || s.Copied && needsMending(s):
 		return Resyncing
 	case !s.Copied:
 		return Copying

@@ -4,13 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"time"
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/internal/base/escape"
 	"github.com/widerow/widerow/internal/typed/value"
-	"github.com/widerow/widerow/migrate/internal/apply"
 	"github.com/widerow/widerow/migrate/internal/compare"
 	"github.com/widerow/widerow/migrate/internal/mapping"
 	"github.com/widerow/widerow/migrate/internal/source"
@@ -58,6 +55,12 @@ type Report struct {
 	// Behind says that no run was applying the log, and that the log has grown
 	// since one did. That alone may explain the differences.
 	Behind bool
+	// Expired counts the missing cells that are no differences, because they can have
+	// outlived their family's time to live.
+	Expired int64
+	// Finished says that the migration was sealed before, so that the differences are
+	// what has been written since.
+	Finished bool
 }
 
 // Verify compares every cell that the source governs, in both directions.
@@ -66,73 +69,105 @@ type Report struct {
 // rows, Verify has the run make way, applies the log to the position of a new
 // snapshot, and compares with that. A repair is made the same way, with or without
 // a run, and so cannot undo a newer change.
+//
+// If some of the source is neither migrated nor left out, the report comes with a
+// [*CoverageError].
 func (m Migration) Verify(ctx context.Context, opts VerifyOptions) (Report, error) {
-	s, err := m.open(ctx)
-	if err != nil {
-		return Report{}, err
+	return m.verifying(ctx, opts, func(ctx context.Context, v *verifier) error {
+		if err := v.prepare(ctx); err != nil {
+			return err
+		}
+		if _, err := v.coverage(ctx); err != nil { // a file that contradicts itself repairs nothing
+			return err
+		}
+		if err := v.verify(ctx); err != nil {
+			return err
+		}
+		return v.checkCoverage(ctx)
+	})
+}
+
+// verifying does a job that compares. If a table is rebuilt under its snapshot before
+// any difference was told, it begins again.
+func (m Migration) verifying(ctx context.Context, opts VerifyOptions, job func(context.Context, *verifier) error) (Report, error) {
+	const attempts = 5
+	for attempt := 1; ; attempt++ {
+		s, err := m.open(ctx)
+		if err != nil {
+			return Report{}, err
+		}
+		v := &verifier{session: s, VerifyOptions: opts}
+		err = v.do(ctx, job)
+		if s.close(); !source.Rebuilt(err) || v.Differences > 0 || attempt == attempts {
+			return v.Report, err
+		}
+		s.Logger.Warn("a table was rebuilt; comparing again", "error", err)
 	}
-	defer s.close()
-	v := &verifier{session: s, VerifyOptions: opts}
-	if v.stored, err = state.Find(ctx, s.Target, s.Name); err != nil {
-		return Report{}, err
-	}
-	if err := v.prepare(ctx); err != nil {
-		return Report{}, err
-	}
-	if s.lease, ctx, err = newLease(ctx, s.server, v.stored.ID); err != nil {
-		return Report{}, err
-	}
-	err = causeOf(ctx, v.verify(ctx))
-	return v.Report, err
 }
 
 type verifier struct {
 	*session
 	VerifyOptions
 	Report
-	stored state.State
-	// expired holds the families, as table and name, whose copied cells may have expired.
-	expired map[[2]string]bool
+	stored    state.State
+	skipLinks bool
 }
 
-func (v *verifier) prepare(ctx context.Context) (err error) {
+func (v *verifier) do(ctx context.Context, job func(context.Context, *verifier) error) (err error) {
+	if v.stored, err = state.Find(ctx, v.Target, v.Name); err != nil {
+		return err
+	}
+	v.Finished, v.skipLinks = !v.stored.Finished.IsZero(), v.stored.Layout == ""
+	if v.lease, ctx, err = newLease(ctx, v.server, v.stored.ID); err != nil {
+		return err
+	}
+	return causeOf(ctx, job(ctx, v))
+}
+
+func (v *verifier) prepare(ctx context.Context) error {
 	switch {
+	case v.Finished && v.Repair:
+		return checkOpen(v.stored)
 	case v.stored.Layout == "" && v.Repair:
 		return fmt.Errorf("the target has no migration %s to repair; widerow migrate run --resync makes it equal to the source", v.Name)
 	case v.stored.Layout == "":
-		err = v.bind(ctx)
+		return v.bind(ctx)
 	case !v.stored.Copied || v.stored.Resyncing:
 		return errors.New("the copy has not finished; let widerow migrate run finish it first")
-	default:
-		if err = v.bindStored(ctx, v.stored); err == nil {
-			err = v.checkShape(ctx)
-		}
 	}
+	if err := v.bindStored(ctx, v.stored); err != nil {
+		return err
+	}
+	return v.checkShape(ctx)
+}
+
+func (v *verifier) checkCoverage(ctx context.Context) error {
+	c, err := v.coverage(ctx)
 	if err != nil {
 		return err
 	}
-	return v.findExpired(ctx)
+	return c.Err()
 }
 
-func (v *verifier) findExpired(ctx context.Context) error {
-	v.expired = map[[2]string]bool{}
-	age := time.Since(time.UnixMilli(v.stored.CopyStamp))
-	for _, name := range v.model.Tables() {
-		if name == v.model.LinkTable {
-			continue
-		}
-		descriptor, err := v.Target.Table(ctx, name)
-		if err != nil {
-			return err
-		}
-		for _, f := range descriptor.Families {
-			if f.TTL() > 0 && f.MinVersions() == 0 && age > f.TTL() {
-				v.expired[[2]string{name, f.Name}] = true
-				v.Logger.Warn("cells may have expired, so missing ones are not reported", "table", name, "family", f.Name)
-			}
-		}
+// compare runs a comparison without the missing cells that can have expired.
+func (v *verifier) compare(ctx context.Context, c *compare.Comparison) error {
+	ledger, err := v.openLedger(ctx)
+	if err != nil {
+		return err
 	}
-	return nil
+	c.SkipLinks = v.skipLinks
+	expired, err := c.RunExcusing(ctx, ledger, v.stored.CopyStamp)
+	if c.Suspects == nil {
+		v.Rows, v.Cells, v.Expired = c.Rows, c.Cells, expired
+	}
+	return err
+}
+
+// tellAll tells every difference from a snapshot.
+func (v *verifier) tellAll(ctx context.Context, snap *source.Snapshot) error {
+	c := v.comparison(snap)
+	c.Found = v.tell
+	return v.compare(ctx, c)
 }
 
 func (v *verifier) verify(ctx context.Context) error {
@@ -148,8 +183,11 @@ func (v *verifier) verify(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return err
-	case ranBefore || runs || v.Repair:
-		return v.exactLook(ctx, &suspects)
+	case !v.Finished && (ranBefore || runs || v.Repair):
+		if err := v.exactLook(ctx, &suspects); v.Repair || !errors.Is(err, ErrFinished) {
+			return err
+		}
+		v.Finished = true
 	}
 	return v.plainLook(ctx, &suspects)
 }
@@ -162,27 +200,18 @@ func (v *verifier) firstLook(ctx context.Context, suspects *compare.Suspects) er
 	}
 	defer view.Close()
 	c := v.comparison(view)
-	c.SkipLinks = v.stored.Layout == ""
 	c.Found = func(d compare.RowDifference) error {
-		if v.narrow(&d) {
-			suspects.Add(d)
-		}
+		suspects.Add(d)
 		return nil
 	}
-	err = c.Run(ctx)
-	v.Rows, v.Cells = c.Rows, c.Cells
-	return err
+	return v.compare(ctx, c)
 }
 
 // recheck returns a comparison that tells what differs among the suspects, as they
 // are now, or else among all rows.
 func (v *verifier) recheck(ctx context.Context, snap *source.Snapshot, suspects *compare.Suspects) (*compare.Comparison, error) {
 	c := v.comparison(snap)
-	c.SkipLinks = v.stored.Layout == ""
-	c.Found = func(d compare.RowDifference) error {
-		v.tell(&d)
-		return nil
-	}
+	c.Found = v.tell
 	frozen, err := suspects.Freeze(ctx, v.Target)
 	if frozen {
 		c.Suspects = suspects
@@ -201,7 +230,7 @@ func (v *verifier) plainLook(ctx context.Context, suspects *compare.Suspects) er
 	if err != nil {
 		return err
 	}
-	if err := c.Run(ctx); err != nil || v.stored.Mark.IsZero() {
+	if err := v.compare(ctx, c); err != nil || v.stored.Mark.IsZero() {
 		return err
 	}
 	end, err := v.server.LogEnd(ctx)
@@ -210,58 +239,53 @@ func (v *verifier) plainLook(ctx context.Context, suspects *compare.Suspects) er
 }
 
 // exactLook is the second look as the migration's writer.
-func (v *verifier) exactLook(ctx context.Context, suspects *compare.Suspects) (err error) {
+func (v *verifier) exactLook(ctx context.Context, suspects *compare.Suspects) error {
 	v.Logger.Info("taking a second look at the rows that differed, at an exact position of the log")
+	if err := v.becomeWriter(ctx); err != nil {
+		return err
+	}
+	snap, err := v.catchUpExactly(ctx)
+	if err != nil {
+		return err
+	}
+	defer snap.Close()
+	c, err := v.recheck(ctx, snap, suspects)
+	switch {
+	case err != nil:
+		return err
+	case v.Repair:
+		return v.mend(ctx, c, v.compare)
+	case c.Suspects != nil:
+		if err := v.lease.giveBack(ctx); err != nil {
+			return err
+		}
+	}
+	return v.compare(ctx, c)
+}
+
+// becomeWriter has any run make way, and finishes its journal.
+func (v *verifier) becomeWriter(ctx context.Context) (err error) {
 	if err := v.lease.borrow(ctx); err != nil {
 		return err
 	}
 	if v.record, err = state.Claim(ctx, v.Target, v.Name); err != nil {
 		return err
 	}
-	if now := v.record.State(); now.Layout != v.stored.Layout || now.Resyncing || !now.Copied {
-		return errors.New("the migration was restarted meanwhile; verify again")
-	}
-	if err := apply.Recover(ctx, v.Target, v.record); err != nil {
-		return explainStop(err)
-	}
-	snap, err := v.align(ctx)
-	if err != nil {
+	now := v.record.State()
+	if err := checkOpen(now); err != nil {
 		return err
 	}
-	defer snap.Close()
-	if err := v.mendStaleAt(ctx, snap); err != nil {
-		return err
+	if now.Layout != v.stored.Layout || now.Server != v.stored.Server || now.Resyncing || !now.Copied {
+		return errors.New("the migration was restarted meanwhile; try again")
 	}
-	c, err := v.recheck(ctx, snap, suspects)
-	switch {
-	case err != nil:
-		return err
-	case v.Repair:
-		return v.mend(ctx, c, v.tell)
-	case c.Suspects != nil:
-		if err := v.lease.giveBack(ctx); err != nil {
-			return err
-		}
-	}
-	return c.Run(ctx)
+	return v.recover(ctx)
 }
 
-// narrow leaves out the cells that may have expired, and reports whether anything is left.
-func (v *verifier) narrow(d *compare.RowDifference) bool {
-	d.Cells = slices.DeleteFunc(d.Cells, func(c compare.CellDifference) bool {
-		return c.Got == nil && v.expired[[2]string{d.Target.Table, c.Want.Family}]
-	})
-	return len(d.Cells) > 0 || d.Collision != nil
-}
-
-// tell counts and passes on a row's differences, and reports whether there are any.
-func (v *verifier) tell(d *compare.RowDifference) bool {
-	if !v.narrow(d) {
-		return false
-	}
+// tell counts and passes on a row's differences.
+func (v *verifier) tell(d compare.RowDifference) error {
 	if d.Target.Role == mapping.Links {
 		v.Differences, v.Links = v.Differences+1, v.Links+1
-		return true
+		return nil
 	}
 	found := func(difference Difference) {
 		difference.Table, difference.Row = d.Target.Table, escape.Text(d.Key)
@@ -281,7 +305,7 @@ func (v *verifier) tell(d *compare.RowDifference) bool {
 		}
 		found(Difference{Kind: kind, Column: c.Column().Family + ":" + escape.Text(c.Column().Qualifier), Source: show(d.Target, c.Want), Target: show(d.Target, c.Got)})
 	}
-	return true
+	return nil
 }
 
 // show prints a cell's value by its type, or as bytes if it is not one of that type.

@@ -21,6 +21,8 @@ type migrateCmd struct {
 	Plan   migratePlanCmd   `cmd:"" help:"Read a MySQL database and print a schema file for it."`
 	Run    migrateRunCmd    `cmd:"" help:"Copy the database, or resume, and apply its binary log."`
 	Verify migrateVerifyCmd `cmd:"" help:"Compare every value with the source."`
+	Finish migrateFinishCmd `cmd:"" help:"Cut over: catch up, verify, and seal the migration."`
+	Reopen migrateReopenCmd `cmd:"" help:"Show what going back to the source would erase, and take the seal off."`
 	Status migrateStatusCmd `cmd:"" help:"Show how far the migrations into a store are."`
 }
 
@@ -66,7 +68,7 @@ func promptPassword(ctx context.Context, std *stdio, fd int) (string, error) {
 	}
 }
 
-// migrationFlags are those that run and verify share.
+// migrationFlags are those of the commands that read both sides.
 type migrationFlags struct {
 	sourceFlag
 	Schema string `required:"" type:"existingfile" placeholder:"FILE" help:"Schema file, as widerow migrate plan prints it."`

@@ -19,6 +19,7 @@ type migrateRunCmd struct {
 	migrationFlags
 	Follow    bool     `help:"Keep applying the binary log until stopped."`
 	Resync    bool     `help:"Give up the stored position: compare every row, mend the target, and go on from the present."`
+	Moved     bool     `help:"With --resync: the source's data has moved to this server, as after a failover."`
 	Metrics   string   `placeholder:"[HOST]:PORT" help:"Serve Prometheus metrics at /metrics. The default host is 127.0.0.1; beyond loopback it needs --insecure."`
 	Insecure  bool     `help:"Allow --metrics beyond loopback, although anyone who can connect can read them."`
 	AllowHost []string `help:"Public DNS name that the metrics are fetched by, or * for any. Addresses and local names always work." placeholder:"NAME"`
@@ -33,7 +34,7 @@ func (c *migrateRunCmd) Run(ctx context.Context, std *stdio) error {
 		}
 		defer stop()
 	}
-	options := migrate.RunOptions{Follow: c.Follow, Resync: c.Resync, Watch: func(s migrate.Status) {
+	options := migrate.RunOptions{Follow: c.Follow, Resync: c.Resync, Moved: c.Moved, Watch: func(s migrate.Status) {
 		metrics.Update(s)
 		logLag(s)
 	}}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/widerow/widerow/internal/base/plural"
 	"github.com/widerow/widerow/migrate"
@@ -32,6 +33,13 @@ func (c *migrateStatusCmd) Run(ctx context.Context, std *stdio) (err error) {
 			_, err = fmt.Fprintln(std.Out, describeMigration(statuses[i]))
 		}
 	}
+	for _, s := range statuses {
+		if s.Coverage == nil {
+			fmt.Fprintf(std.Err, "%s: no run has checked yet that all of the source is migrated or left out\n", s.Name)
+		} else if gap := s.Coverage.Err(); gap != nil {
+			err = errors.Join(err, fmt.Errorf("%s, as of its last run: %w", s.Name, gap))
+		}
+	}
 	return err
 }
 
@@ -43,6 +51,9 @@ func describeMigration(s migrate.Status) string {
 	text := fmt.Sprintf("%s: %s; %s copied from %s", s.Name, s.Phase, plural.Of(rows, "row"), plural.Of(len(s.Tables), "table"))
 	if s.Position != "" {
 		text += fmt.Sprintf(", %s applied up to %s", plural.Of(s.Changes, "change"), s.Position)
+	}
+	if s.Coverage != nil && len(s.Coverage.Uncovered) > 0 {
+		text += "; neither migrated nor left out: " + strings.Join(s.Coverage.Uncovered, ", ")
 	}
 	if s.Running {
 		text += fmt.Sprintf("; running, lag %v", s.Lag)

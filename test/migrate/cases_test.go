@@ -19,6 +19,7 @@ func (w *world) bothWays(table, create, insert string, want ...string) {
 	w.Helper()
 	w.sql(create + "; " + insert + "; ALTER TABLE " + table + " ADD untracked INT INVISIBLE")
 	w.use(strings.Replace(w.plan(migrate.PlanOptions{OneToOne: true}), "untracked: int32", "", 1))
+	w.leaveOut("columns: {" + table + ": untracked}")
 	for _, statements := range []string{"DO 0", "UPDATE " + table + " SET untracked = 1"} {
 		w.sql(statements)
 		w.run()
@@ -98,6 +99,7 @@ func TestDayInAKeyLosesNoTimeAndMergesNoRows(t *testing.T) {
 	w.runFails("collide", "20240301")
 
 	w = start("at: datetime")
+	w.leaveOut("columns: {e: n}")
 	w.run()
 	w.sql("UPDATE e SET at = at + INTERVAL 1 HOUR")
 	w.run()
@@ -223,6 +225,7 @@ func TestForeignKeyCascades(t *testing.T) {
 tables:
   student: {key: "{s}", families: {course: {from: sc, qualifier: "{c}", value: {type: int32, from: score}}}}
   course: {key: "{c}", families: {student: {from: sc, qualifier: "{s}", value: {type: int32, from: score}}}}`)
+		w.leaveOut("tables: st, columns: {sc: id}")
 		w.run()
 		w.sql("DELETE FROM st WHERE id = 1; UPDATE st SET id = 3 WHERE id = 2")
 		w.run()

@@ -30,10 +30,14 @@ func (w *world) cli() *cli {
 	if w.hbase != nil {
 		c.location = w.hbase.URL()
 	}
-	if err := os.WriteFile(c.schemaFile, w.Schema, 0o600); err != nil {
-		w.Fatal(err)
-	}
+	c.saveSchema()
 	return c
+}
+
+func (c *cli) saveSchema() {
+	if err := os.WriteFile(c.schemaFile, c.Schema, 0o600); err != nil {
+		c.Fatal(err)
+	}
 }
 
 func (c *cli) command(verb string, flags ...string) *exec.Cmd {
@@ -108,9 +112,7 @@ func TestCommandsFromPlanToCutOver(t *testing.T) {
 		w.mentions(c.fails("plan"), "refused the login", "WIDEROW_MYSQL_PASSWORD")
 		c.env = []string{"WIDEROW_MYSQL_PASSWORD=" + password, "WIDEROW_LOG_LEVEL=debug"}
 		w.Schema = must(c.command("plan").Output())(w.T)
-		if err := os.WriteFile(c.schemaFile, w.Schema, 0o600); err != nil {
-			w.Fatal(err)
-		}
+		c.saveSchema()
 		address := fmt.Sprint("127.0.0.1:", peers.FreePort(w.T))
 		follower := c.start("caught up", "--follow", "--metrics", address)
 		w.mentions(c.fails("run"), "another run holds this migration")

@@ -112,7 +112,8 @@ tables:
     key: "{id}"
     fields: {id: int32}
     families: {d: {from: c, versions: 9, columns: {p: int32, v: int32}}}
-    indexes: {by_v: [v]}`
+    indexes: {by_v: [v]}
+left_out: {tables: p}`
 
 // Replaying this swap over its own result would swap the children back.
 func TestCascadesAndVersionsAreAppliedOnceWhereverTheRunDies(t *testing.T) {
@@ -185,6 +186,7 @@ func TestDuplicateThatCameAndWentWhileTheCopyWasInterrupted(t *testing.T) {
 	eachSource(t, func(w *world) {
 		w.sql("CREATE TABLE sc (id INT PRIMARY KEY, s INT, c INT, score INT); INSERT INTO sc VALUES (1,1,7,55), (2,2,7,60), (3,3,7,65)")
 		w.use(`tables: {course: {key: "{c}", families: {student: {from: sc, qualifier: "{s}", value: {type: int32, from: score}}}}}`)
+		w.leaveOut("columns: {sc: id}")
 		w.copyFirstChunk(true, func() {})
 		w.sql("INSERT INTO sc VALUES (4,1,7,99)")
 		w.runFails("2 rows have (c=7, s=1)")

@@ -43,6 +43,7 @@ func TestCascadeIntoAGeneratedColumn(t *testing.T) {
 					FOREIGN KEY (%[1]s) REFERENCES p (id) ON DELETE SET NULL ON UPDATE CASCADE);
 				INSERT INTO p VALUES (1), (2); INSERT INTO c (id, %[1]s) VALUES (1,1), (2,2)`, column)
 			w.use(`tables: {c: {key: "{id}", from: c, families: {d: {columns: {more: int32}}}}}`)
+			w.leaveOut("tables: p, columns: {c: [twice, " + column + "]}")
 			w.run()
 			w.sql("UPDATE p SET id = 5 WHERE id = 1")
 			w.run()
@@ -73,6 +74,7 @@ func TestDDLThatIsFollowed(t *testing.T) {
 		w.sql(`CREATE INDEX by_b ON t (b); ALTER TABLE t DROP INDEX by_a, COMMENT 'c'; ANALYZE TABLE t; CREATE TABLE other LIKE t;
 			CREATE TABLE copied AS SELECT * FROM t; INSERT INTO other VALUES (9,9,9); DROP TABLE other; CREATE VIEW v AS SELECT * FROM t;
 			FLUSH BINARY LOGS; TRUNCATE t; INSERT INTO t VALUES (2,NULL,5)`)
+		w.leaveOut("tables: copied")
 		w.run()
 		w.holds("t", "2 d:b=5")
 	})
@@ -85,6 +87,7 @@ func TestDDLFromAClientThatSpeaksGBK(t *testing.T) {
 		w.sql("CREATE TABLE 学校 (id INT PRIMARY KEY); INSERT INTO 学校 VALUES (1)")
 		w.planOneToOne()
 		w.run()
+		w.leaveOut("tables: 图书")
 		w.sql("SET NAMES gbk")
 		w.sql("CREATE TABLE %s (id INT); ALTER TABLE %[1]s ADD v INT; TRUNCATE %s; INSERT INTO %[2]s VALUES (2)", books, school)
 		w.run()
@@ -116,6 +119,7 @@ func TestRunStopsBeforeWhatItCannotFollow(t *testing.T) {
 	eachSource(t, func(w *world) {
 		w.sql("CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES (1,1)")
 		w.planOneToOne()
+		w.leaveOut("tables: o, columns: {t: hidden}")
 		w.run()
 		for _, c := range cases {
 			before := w.cells("t")
@@ -304,10 +308,13 @@ func TestBinaryLogOff(t *testing.T) {
 	w.sql("ALTER TABLE t ADD later INT")
 	cli := w.cli()
 	w.mentions(cli.fails("run", "--follow"), "binary log is off")
-	w.mentions(cli.succeeds("run"), "later changes do not reach it", "copied; 1 row copied", "table=t column=later")
+	w.mentions(cli.succeeds("run"), "later changes do not reach it", "copied; 1 row copied", "nor left out: t.later")
 	w.sql("UPDATE t SET id = 2")
 	w.mentions(cli.fails("verify"), fmt.Sprintf("%-9s  t  1", "extra"), fmt.Sprintf("%-9s  t  2", "missing"))
 	cli.succeeds("run", "--resync")
+	w.leaveOut("columns: {t: later}")
+	cli.saveSchema()
+	w.mentions(cli.succeeds("finish"), "sealed")
 	cli.openTarget()
 	w.holds("t", "2")
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/widerow/widerow/internal/base/escape"
+	"github.com/widerow/widerow/internal/testing/peers"
 	"github.com/widerow/widerow/migrate"
 )
 
@@ -85,6 +86,10 @@ var mysqlSamples = []sample{
 	{"JSON", `'{"b": [1, -2.5, true, null], "a": "张\\n\\"\\u0001\\u2028<"}'`, "{\"a\": \"张\\n\\\"\\u0001\u2028<\", \"b\": [1, -2.5, true, null]}", ""},
 	{"JSON", "'[1e15, 1e14, 1.5e-7, 1e-20, 1.25e30, 18446744073709551615]'", "[1e15, 100000000000000.0, 0.00000015, 1e-20, 1.25e30, 18446744073709551615]", ""},
 	{"JSON", "JSON_ARRAY(DATE'2024-03-01', TIMESTAMP'2024-03-01 02:00:00', TIME'01:02:03', x'FF', 1.10)", `["2024-03-01", "2024-03-01 02:00:00.000000", "01:02:03.000000", "base64:type15:/w==", 1.10]`, ""},
+	{"JSON", "CAST(TIME'00:00:00' AS JSON)", `"00:00:00.000000"`, ""},
+	{"JSON", "JSON_OBJECT('a', JSON_ARRAY(7, TIME'00:00:00', '00:00:00', '00:00:00.16777215'), 'b', CAST('0000-00-00' AS DATETIME), 'c', CAST('0000-00-00' AS DATE))",
+		`{"a": [7, "00:00:00.000000", "00:00:00", "00:00:00.16777215"], "b": "0000-00-00 00:00:00.000000", "c": "0000-00-00"}`, ""},
+	{"JSON", "JSON_OBJECT('a', JSON_ARRAY(REPEAT('x', 70000), TIME'00:00:00'))", `{"a": ["` + strings.Repeat("x", 70000) + `", "00:00:00.000000"]}`, ""},
 }
 
 var mariaDBSamples = []sample{
@@ -92,6 +97,7 @@ var mariaDBSamples = []sample{
 	{"UUID", "'123e4567-e89b-12d3-a456-426655440000'", "123e4567-e89b-12d3-a456-426655440000", ""},
 	{"UUID", "'0190a6e2-7b3c-7def-8abc-0123456789ab'", "0190a6e2-7b3c-7def-8abc-0123456789ab", ""},
 	{"INET6", "'2001:db8::'", "2001:db8::", ""},
+	{"INET6", "'::192.0.2.1'", "::192.0.2.1", ""},
 	{"INET4", "'192.0.2.0'", "192.0.2.0", ""},
 }
 
@@ -139,6 +145,25 @@ func checkSamples(w *world, java bool) {
 		}
 	}
 	w.verifies()
+}
+
+// An address's spelling depends on which of its eight groups are zero.
+func TestIPv6AddressesAreSpelledAsTheServerSpellsThem(t *testing.T) {
+	w := newWorld(t, peers.MySQL(t, peers.MariaDB), embeddedStore)
+	var groups []string
+	for bit := range 8 {
+		groups = append(groups, fmt.Sprintf("IF(n >> %d & 1, IF(n < 256, 'FFFF', '0A01'), '0000')", bit))
+	}
+	w.sql("CREATE TABLE t (id INT PRIMARY KEY, a INET6)")
+	w.planOneToOne()
+	w.run()
+	w.sql("INSERT INTO t SELECT n, UNHEX(CONCAT(%s)) FROM %s", strings.Join(groups, ", "), numbers(512))
+	w.run()
+	var want []string
+	for _, row := range w.query("SELECT id, a FROM t ORDER BY CAST(id AS BINARY)") {
+		want = append(want, row[0]+" d:a="+row[1])
+	}
+	w.holds("t", want...)
 }
 
 // Each key is read in chunks of one row, so every value is a chunk's bound once.

@@ -80,7 +80,18 @@ func eachSource(t *testing.T, test func(*world)) {
 }
 
 func newWorld(t *testing.T, server *peers.MySQLServer, backEnd string) *world {
-	w := &world{T: t, server: server, database: peers.UniqueName("db")}
+	return newWorldCalled(t, server, backEnd, peers.UniqueName("db"))
+}
+
+// twin returns a database of the same name on another server, with the same schema and target.
+func (w *world) twin(server *peers.MySQLServer) *world {
+	twin := newWorldCalled(w.T, server, embeddedStore, w.database)
+	twin.Schema, twin.Target = w.Schema, w.Target
+	return twin
+}
+
+func newWorldCalled(t *testing.T, server *peers.MySQLServer, backEnd, database string) *world {
+	w := &world{T: t, server: server, database: database}
 	w.Source.URL = server.URL(w.database)
 	root := must(server.Open(""))(t)
 	must(root.Exec("CREATE DATABASE " + w.database + " CHARACTER SET utf8mb4"))(t)
@@ -114,7 +125,7 @@ func (w *world) reconnect() {
 func (w *world) leaveHBase(db store.Store) {
 	ctx := context.Background()
 	defer db.Close()
-	doomed := []string{"_links-" + w.database}
+	doomed := []string{"_links-" + w.database, "_receipts-" + w.database}
 	if file, err := layout.Parse(w.Schema); err == nil {
 		for _, t := range file.Tables {
 			doomed = append(doomed, t.Name, layout.IndexTable(t.Name))
@@ -210,6 +221,11 @@ func (w *world) use(schema string) {
 	w.Schema = must(file.Marshal())(w.T)
 }
 
+// leaveOut adds the setting left_out to the schema.
+func (w *world) leaveOut(settings string) {
+	w.Schema = fmt.Appendf(slices.Clip(w.Schema), "\nleft_out: {%s}\n", settings)
+}
+
 func (w *world) example(name string) string {
 	return string(must(os.ReadFile("../../examples/schemas/" + name + ".yaml"))(w.T))
 }
@@ -247,8 +263,14 @@ func (w *world) runFails(words ...string) {
 func (w *world) runFailsWith(kind error, words ...string) {
 	w.Helper()
 	_, err := w.Migration.Run(w.Context(), migrate.RunOptions{})
+	w.refused(err, kind, words...)
+}
+
+// refused expects an error with all the words, and of a kind unless that is nil.
+func (w *world) refused(err, kind error, words ...string) {
+	w.Helper()
 	if err == nil || kind != nil && !errors.Is(err, kind) {
-		w.Fatalf("the run ended with %v, want an error (%v) with %q", err, kind, words)
+		w.Fatalf("it ended with %v, want an error (%v) with %q", err, kind, words)
 	}
 	w.mentions(err.Error(), words...)
 }
@@ -265,6 +287,18 @@ func (w *world) mentions(text string, words ...string) {
 // follow runs in the background until stop is called.
 func (w *world) follow() (stop func()) {
 	ctx, cancel := context.WithCancel(w.Context())
+	done := w.startFollowing(ctx)
+	return func() {
+		w.Helper()
+		cancel()
+		if err := <-done; err != nil {
+			w.Errorf("the follower: %v", err)
+		}
+	}
+}
+
+// startFollowing returns once a run in the background has caught up. The channel gets its end.
+func (w *world) startFollowing(ctx context.Context) <-chan error {
 	done, m := make(chan error, 1), w.Migration
 	go func() {
 		_, err := m.Run(ctx, migrate.RunOptions{Follow: true})
@@ -279,13 +313,7 @@ func (w *world) follow() (stop func()) {
 		s := w.status()
 		return s.Running && s.Phase == migrate.CaughtUp
 	})
-	return func() {
-		w.Helper()
-		cancel()
-		if err := <-done; err != nil {
-			w.Errorf("the follower: %v", err)
-		}
-	}
+	return done
 }
 
 func (w *world) status() migrate.Status {

@@ -24,6 +24,7 @@ import (
 
 	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/migrate/internal/binlog"
+	"github.com/widerow/widerow/migrate/internal/expiry"
 	"github.com/widerow/widerow/migrate/internal/mapping"
 	"github.com/widerow/widerow/migrate/internal/source"
 	"github.com/widerow/widerow/migrate/internal/state"
@@ -47,6 +48,7 @@ type Config struct {
 	Store  store.Store
 	Model  *mapping.Model
 	Record *state.Record
+	Ledger *expiry.Ledger
 	// Limiter, unless nil, throttles the changes.
 	Limiter *rate.Limiter
 	Log     *slog.Logger
@@ -149,10 +151,7 @@ func (a *applier) describeTargets(ctx context.Context) error {
 // read decodes the log ahead of the writes. Stop ends that, and returns its error.
 func (a *applier) read(ctx context.Context) (_ <-chan binlog.Event, stop func() error) {
 	ctx, cancel := context.WithCancel(ctx)
-	reader := binlog.Reader{Server: a.Server, Log: a.Log, Tables: map[string]*source.Projection{}}
-	for name, s := range a.Model.Sources {
-		reader.Tables[name] = s.Projection
-	}
+	reader := binlog.Reader{Server: a.Server, Log: a.Log, Tables: a.Model.Projections()}
 	events, failure, from := make(chan binlog.Event, queueLength), make(chan error, 1), a.mark
 	go func() {
 		defer close(events)
@@ -291,6 +290,7 @@ func (a *applier) write(ctx context.Context) error {
 	}
 	clock := stamper{floor: a.Record.State().Stamp + 1, now: a.Record.Now()}
 	writes := a.batch.writes(&clock, a.start.CopyStamp)
+	writes.addReceipts(a.Ledger)
 	err := a.Record.SaveWithJournal(ctx, writes.encode(), func(s *state.State) {
 		a.advance(s)
 		s.Stamp, s.Changes = max(s.Stamp, clock.highest), s.Changes+int64(a.batch.changes)

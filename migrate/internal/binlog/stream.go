@@ -60,11 +60,30 @@ func openStream(ctx context.Context, server *source.Server, from source.Position
 	socket := conn.Conn.Conn
 	s.stop = context.AfterFunc(ctx, func() { _ = socket.Close() })
 	s.outer.SetVerifyChecksum(true)
-	if err := s.request(); err != nil {
+	if err = s.checkServer(); err == nil {
+		if err = s.request(); err != nil {
+			err = s.explain(err)
+		}
+	}
+	if err != nil {
 		s.close()
-		return nil, s.explain(err)
+		return nil, err
 	}
 	return s, nil
+}
+
+// checkServer keeps a position from being looked up in another server's log.
+func (s *stream) checkServer() error {
+	result, err := s.conn.Execute(s.server.IdentityQuery())
+	if err != nil {
+		return s.explain(err)
+	}
+	defer result.Close()
+	identity, err := result.GetString(0, 0)
+	if err != nil {
+		return err
+	}
+	return s.server.CheckIdentity(identity)
 }
 
 func newParser(server *source.Server, wanted func(*replication.TableMapEvent) bool) *replication.BinlogParser {
@@ -80,7 +99,7 @@ func newParser(server *source.Server, wanted func(*replication.TableMapEvent) bo
 		if err != nil || !wanted(e.Table) {
 			return err
 		}
-		return e.DecodeData(start, data)
+		return decodeRows(e, start, data)
 	})
 	return p
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/migrate/internal/apply"
+	"github.com/widerow/widerow/migrate/internal/expiry"
 	"github.com/widerow/widerow/store"
 )
 
@@ -18,7 +19,8 @@ const (
 // Mender writes away differences. It is for the migration's one writer, while the
 // target stands at the position of the snapshot that they were found with.
 type Mender struct {
-	Store store.Store
+	Store  store.Store
+	Ledger *expiry.Ledger
 	// Stamp must be above all that the migration has written.
 	Stamp int64
 
@@ -55,6 +57,15 @@ func (m *Mender) Flush(ctx context.Context) error {
 		return nil
 	}
 	if err := apply.Write(ctx, m.Store, m.table, m.rows); err != nil {
+		return err
+	}
+	var receipts []cell.Row
+	for _, row := range m.rows {
+		if receipt := m.Ledger.Receipt(m.table, row); !receipt.Empty() {
+			receipts = append(receipts, receipt)
+		}
+	}
+	if err := apply.Write(ctx, m.Store, m.Ledger.Table, receipts); err != nil {
 		return err
 	}
 	gets := make([]store.Get, len(m.rows))

@@ -113,14 +113,10 @@ func Bind(file *layout.File, server *source.Server, tables []*source.Table, migr
 
 // source returns the named table, which from now on is part of the model.
 func (m *Model) source(name string) (*Source, error) {
-	i := slices.IndexFunc(m.tables, func(t *source.Table) bool { return t.Name == name })
-	if i < 0 {
-		i = slices.IndexFunc(m.tables, func(t *source.Table) bool { return strings.EqualFold(t.Name, name) })
-	}
-	if i < 0 {
+	t := findTable(m.tables, name)
+	if t == nil {
 		return nil, fmt.Errorf("%s has no table %s, or user %s may not SELECT from it", m.server.Address, name, m.server.Address.User)
 	}
-	t := m.tables[i]
 	if err := CheckTable(t); err != nil {
 		return nil, err
 	}
@@ -131,9 +127,25 @@ func (m *Model) source(name string) (*Source, error) {
 	return m.Sources[t.Name], nil
 }
 
+// findTable returns the table that a schema file means by a name, or nil.
+func findTable(tables []*source.Table, name string) *source.Table {
+	i := slices.IndexFunc(tables, func(t *source.Table) bool { return t.Name == name })
+	if i < 0 {
+		i = slices.IndexFunc(tables, func(t *source.Table) bool { return strings.EqualFold(t.Name, name) })
+	}
+	if i < 0 {
+		return nil
+	}
+	return tables[i]
+}
+
 // CheckTable reports whether a table can be migrated at all.
 func CheckTable(t *source.Table) error {
 	switch {
+	case t.View:
+		return fmt.Errorf("%s is a view, which has no rows of its own; migrate the tables that it reads", t.Name)
+	case t.Broken != nil:
+		return t.Broken
 	case t.Unreadable:
 		return fmt.Errorf("table %s cannot be read in full; GRANT SELECT on the whole table", t.Name)
 	case len(t.Key) == 0:
@@ -160,6 +172,15 @@ func (m *Model) sorted() []*Source {
 
 // SourceNames lists the source tables in order.
 func (m *Model) SourceNames() []string { return slices.Sorted(maps.Keys(m.Sources)) }
+
+// Projections returns what is read of each source table, by name.
+func (m *Model) Projections() map[string]*source.Projection {
+	projections := map[string]*source.Projection{}
+	for name, s := range m.Sources {
+		projections[name] = s.Projection
+	}
+	return projections
+}
 
 // Definitions returns the source tables' definitions, by name.
 func (m *Model) Definitions() []*source.Table {

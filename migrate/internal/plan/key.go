@@ -75,13 +75,9 @@ func (p *Planner) chooseKey(ctx context.Context, g *group) error {
 	case !p.OneToOne && (lead.Rising || mapping.NaturalType(lead).Dated()):
 		g.wide.Key = fmt.Sprintf("{%s|salt %d}:%s", strings.Join(names, ","), g.regions(), g.wide.Key)
 		g.note("%s rises, which would send every insert to the last region, so a salt spreads the rows over %d, split from the start.", lead.Name, g.regions())
-	case len(parts) == 1 && mapping.NaturalType(lead).Verbatim():
-		if empty, err := p.Reader.Any(ctx, t, sqltext.Quote(lead.Name)+" = ''"); err != nil {
-			return err
-		} else if empty {
-			g.wide.Key = "k:" + g.wide.Key
-			g.note("One row's %s is empty, and a row key cannot be, so keys get a prefix.", lead.Name)
-		}
+	case len(parts) == 1 && lead.CanBeEmpty():
+		g.wide.Key = "k:" + g.wide.Key
+		g.note("%s can be empty, and a row key cannot, so keys get a prefix. Remove it only if no row will ever have an empty one.", lead.Name)
 	}
 	if len(g.notes) == 0 {
 		g.note("One row for each row of %s, under the same key.", t.Name)

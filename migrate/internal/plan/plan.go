@@ -38,6 +38,9 @@ type Planner struct {
 	Warnings []string
 
 	all, chosen []*source.Table
+	// excluded is what the user left out. A table with a problem is not among them,
+	// so that it stays a failure until the user decides.
+	excluded []string
 }
 
 // group is the source tables that share the rows of one wide table.
@@ -57,7 +60,7 @@ func (p *Planner) Plan(ctx context.Context, tables []*source.Table) (*layout.Fil
 	if err != nil {
 		return nil, err
 	}
-	file := &layout.File{}
+	file := &layout.File{LeftOut: layout.LeftOut{Tables: p.excluded}}
 	for _, g := range p.group(junctions) {
 		if reason := reasons[g.members[0]]; reason != "" {
 			g.notes = append(g.notes, reason)
@@ -86,10 +89,16 @@ func (p *Planner) choose(tables []*source.Table) error {
 	}
 	for _, t := range tables {
 		listed := func(name string) bool { return strings.EqualFold(name, t.Name) }
-		if slices.ContainsFunc(p.Exclude, listed) || len(p.Tables) > 0 && !slices.ContainsFunc(p.Tables, listed) {
+		asked, err := slices.ContainsFunc(p.Tables, listed), mapping.CheckTable(t)
+		switch {
+		case t.View && asked:
+			return err
+		case t.View:
+			continue
+		case slices.ContainsFunc(p.Exclude, listed) || len(p.Tables) > 0 && !asked:
+			p.excluded = append(p.excluded, t.Name)
 			continue
 		}
-		err := mapping.CheckTable(t)
 		for _, c := range t.Key {
 			if failure := t.Columns[c].Check(); failure != nil {
 				err = fmt.Errorf("the key of table %s: %w", t.Name, failure)

@@ -75,6 +75,12 @@ func (c *Column) Kind() Kind {
 // Bits returns the width of an integer type, and otherwise zero.
 func (c *Column) Bits() int { return integerBits[c.Base] }
 
+// CanBeEmpty reports whether the empty string is among the type's values. For an
+// ENUM it always is: outside strict mode, it stands for a label that is not listed.
+func (c *Column) CanBeEmpty() bool {
+	return slices.Contains([]Kind{Text, Binary, Enum, Set}, c.Kind()) && c.Width == 0
+}
+
 // Labels returns the members of an ENUM or SET.
 func (c *Column) Labels() []string {
 	if kind := c.Kind(); kind != Enum && kind != Set {

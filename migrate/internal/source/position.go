@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
-	"strings"
 )
 
 // Position is a place between two transactions of the binary log. The zero value
@@ -68,40 +66,6 @@ func (s *Server) logStatus(ctx context.Context, q querier) ([]string, error) {
 // NeedsGrant returns the error for a missing global privilege.
 func (s *Server) NeedsGrant(privilege string) error {
 	return fmt.Errorf("user %s lacks a privilege; GRANT %s ON *.* to that user", s.Address.User, privilege)
-}
-
-// CheckLog returns an error for each setting or missing privilege that would keep
-// a change from being read from the log.
-func (s *Server) CheckLog(ctx context.Context) []error {
-	var problems []error
-	for _, rule := range [][2]string{{"binlog_format", "ROW"}, {"binlog_row_image", "FULL"}, {"binlog_row_value_options", ""}} {
-		if got := s.settings[rule[0]]; got != rule[1] {
-			problems = append(problems, fmt.Errorf("the source has %s = %s; SET GLOBAL %[1]s = '%[3]s', then let its clients reconnect", rule[0], got, rule[1]))
-		}
-	}
-	if s.isSilentReplica(ctx) {
-		problems = append(problems, errors.New("the source is a replica that does not log what it replicates; start it with --log-slave-updates"))
-	}
-	status, err := s.logStatus(ctx, s.db)
-	if err != nil {
-		return append(problems, err)
-	}
-	lists := func(databases string) bool { return slices.Contains(strings.Split(databases, ","), s.Address.Database) }
-	if status[2] != "" && !lists(status[2]) || status[2] == "" && lists(status[3]) {
-		problems = append(problems, fmt.Errorf("the source does not log database %s; change its binlog-do-db or binlog-ignore-db", s.Address.Database))
-	}
-	return problems
-}
-
-func (s *Server) isSilentReplica(ctx context.Context) bool {
-	if cmp.Or(s.settings["log_replica_updates"], s.settings["log_slave_updates"]) == "ON" {
-		return false
-	}
-	rows, err := queryText(ctx, s.db, "SHOW REPLICA STATUS")
-	if err != nil { // MariaDB wants a privilege for that, but shows this to everyone
-		rows, _ = queryText(ctx, s.db, "SHOW GLOBAL STATUS WHERE variable_name = 'Slave_running' AND value = 'ON'")
-	}
-	return len(rows) > 0
 }
 
 // LogsLabels reports whether the log spells out the members of ENUM and SET.

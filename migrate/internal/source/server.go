@@ -7,6 +7,7 @@ package source
 
 import (
 	"context"
+	"crypto/tls"
 	"database/sql"
 	"database/sql/driver"
 	"errors"
@@ -16,6 +17,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
@@ -29,10 +31,12 @@ const (
 	codeShuttingDown       = 1053
 	codeSyntax             = 1064
 	codeTableDenied        = 1142
+	codeNoTable            = 1146
 	codeLockTimeout        = 1205
 	codeDeadlock           = 1213
 	codePrivilegeNeeded    = 1227
 	codeInterrupted        = 1317
+	codeTableRebuilt       = 1412
 	codeKilled             = 1927
 	codeIdleTooLong        = 4031
 )
@@ -46,7 +50,7 @@ var (
 
 // Server is a pool of connections to one database.
 type Server struct {
-	// Address has no TLS if the connections turned out to use none.
+	// Address has no TLS only if none was asked for, or it was optional and not offered.
 	Address Address
 	MariaDB bool
 
@@ -61,6 +65,16 @@ func Connect(ctx context.Context, address Address) (*Server, error) {
 	config := mysql.NewConfig()
 	config.User, config.Passwd, config.Addr, config.DBName = address.User, address.Password, address.Host, address.Database
 	config.TLS, config.AllowFallbackToPlaintext = address.TLS, address.optionalTLS
+	// Only our own handshake tells whether TLS is offered. Behind a proxy, the
+	// server's status describes the proxy's connection.
+	var offered atomic.Bool
+	if address.optionalTLS {
+		config.TLS = address.TLS.Clone()
+		config.TLS.VerifyConnection = func(tls.ConnectionState) error {
+			offered.Store(true)
+			return nil
+		}
+	}
 	config.Timeout, config.Logger = 20*time.Second, &mysql.NopLogger{}
 	config.Params = map[string]string{
 		"time_zone": "'+00:00'",
@@ -76,52 +90,58 @@ func Connect(ctx context.Context, address Address) (*Server, error) {
 	if err := config.Apply(mysql.TinyInt1IsBool(false)); err != nil {
 		return nil, err
 	}
-	connector, err := mysql.NewConnector(config)
-	if err != nil {
-		return nil, err
-	}
-	s := &Server{Address: address, db: sql.OpenDB(connector)}
-	if err := s.readSettings(ctx); err != nil {
+	s := &Server{Address: address}
+	err := s.open(ctx, config)
+	// The log has a generated primary key even where the catalog is set to hide it.
+	const showGeneratedKeys = "show_gipk_in_create_table_and_information_schema"
+	if err == nil && s.settings[showGeneratedKeys] != "" {
 		_ = s.db.Close()
-		if hasCode(err, codeLoginDenied) {
-			return nil, fmt.Errorf("%w: %w; put the password in WIDEROW_MYSQL_PASSWORD", ErrLogin, err)
-		}
+		config.Params[showGeneratedKeys] = "ON"
+		err = s.open(ctx, config)
+	}
+	switch {
+	case hasCode(err, codeLoginDenied):
+		return nil, fmt.Errorf("%w: %w; put the password in WIDEROW_MYSQL_PASSWORD", ErrLogin, err)
+	case err != nil:
 		return nil, fmt.Errorf("connect to %s: %w", address, err)
+	case address.optionalTLS && !offered.Load():
+		s.Address.TLS = nil
 	}
 	return s, nil
+}
+
+func (s *Server) open(ctx context.Context, config *mysql.Config) error {
+	connector, err := mysql.NewConnector(config)
+	if err != nil {
+		return err
+	}
+	s.db = sql.OpenDB(connector)
+	if s.settings, err = s.show(ctx, "SHOW GLOBAL VARIABLES"); err != nil {
+		_ = s.db.Close()
+		return err
+	}
+	s.MariaDB = strings.Contains(s.Version(), "MariaDB")
+	return nil
 }
 
 // Close closes the connections.
 func (s *Server) Close() error { return s.db.Close() }
 
-func (s *Server) readSettings(ctx context.Context) error {
-	s.settings = map[string]string{}
-	for _, statement := range []string{"SHOW GLOBAL VARIABLES", "SHOW SESSION STATUS LIKE 'Ssl_cipher'"} {
-		rows, err := queryText(ctx, s.db, statement)
-		if err != nil {
-			return err
-		}
-		for _, row := range rows {
-			s.settings[row[0]] = row[1]
-		}
+// show returns the result of a statement that lists names and values.
+func (s *Server) show(ctx context.Context, statement string) (map[string]string, error) {
+	rows, err := queryText(ctx, s.db, statement)
+	values := map[string]string{}
+	for _, row := range rows {
+		values[row[0]] = row[1]
 	}
-	s.MariaDB = strings.Contains(s.Version(), "MariaDB")
-	if s.settings["Ssl_cipher"] == "" {
-		s.Address.TLS = nil
-	}
-	return nil
+	return values, err
 }
 
 // Version returns the server's version, such as "8.4.2".
 func (s *Server) Version() string { return s.settings["version"] }
 
-// Identity tells this server from its replicas, whose log positions differ.
-func (s *Server) Identity() string {
-	if s.MariaDB {
-		return s.settings["server_id"]
-	}
-	return s.settings["server_uuid"]
-}
+// ReadOnly reports whether the server refuses its ordinary users' writes.
+func (s *Server) ReadOnly() bool { return s.settings["read_only"] != "OFF" }
 
 // Logs reports whether the binary log is on.
 func (s *Server) Logs() bool { return s.settings["log_bin"] == "ON" }
@@ -137,6 +157,16 @@ func Transient(err error) bool {
 	return network || hasCode(err, codeTooManyConnections, codeShuttingDown, codeInterrupted, codeKilled, codeIdleTooLong) ||
 		slices.ContainsFunc([]error{ErrDisconnected, mysql.ErrInvalidConn, driver.ErrBadConn, sql.ErrConnDone, io.ErrUnexpectedEOF},
 			func(target error) bool { return errors.Is(err, target) })
+}
+
+// Rebuilt reports whether err says that a table was rebuilt or emptied after the
+// snapshot was taken, as OPTIMIZE TABLE does. A new snapshot can read it.
+func Rebuilt(err error) bool { return hasCode(err, codeTableRebuilt) }
+
+// refused reports whether the server answered a statement with an error that will last.
+func refused(err error) bool {
+	_, answered := errors.AsType[*mysql.MySQLError](err)
+	return answered && !Transient(err)
 }
 
 func hasCode(err error, codes ...uint16) bool {

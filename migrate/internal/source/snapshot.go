@@ -61,6 +61,9 @@ func (s *Server) snapshot(ctx context.Context, readers int, begin func(*Snapshot
 	if err == nil {
 		err = begin(snap)
 	}
+	for i := 0; i < len(snap.Readers) && err == nil; i++ {
+		err = s.checkConnection(ctx, snap.Readers[i].conn) // a proxy picks its server as the transaction begins
+	}
 	if err != nil {
 		snap.Close()
 		return nil, fmt.Errorf("take a snapshot of %s: %w", s.Address, err)
@@ -155,6 +158,9 @@ func (s *Server) beginUnderLock(ctx context.Context, snap *Snapshot, tables []st
 		return err
 	}
 	defer discard(conn)
+	if err := s.checkConnection(ctx, conn); err != nil {
+		return err
+	}
 	if err := s.lockForReading(ctx, conn, tables); err != nil {
 		return err
 	}

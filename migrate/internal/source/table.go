@@ -31,6 +31,10 @@ type Table struct {
 	EstimatedRows int64  `json:"-"`
 	// Unreadable is set if the user lacks the privilege to read the whole table.
 	Unreadable bool `json:"-"`
+	// Broken is the server's error if it cannot open the table.
+	Broken error `json:"-"`
+	// View is set for a view, of which only the name is known.
+	View bool `json:"-"`
 }
 
 // Index is an index of a table.
@@ -116,23 +120,33 @@ func (t *Table) Describe(row Row) string {
 	return t.Name + " (" + strings.Join(parts, ", ") + ")"
 }
 
-// Tables returns the definitions of the database's tables, by name. Views are
-// left out.
+// Tables returns the definitions of the database's tables and views, by name.
 func (s *Server) Tables(ctx context.Context) ([]*Table, error) {
+	return s.readTables(ctx, s.readColumns, s.readIndexes, s.readForeignKeys)
+}
+
+// Outline is [Server.Tables] with nothing but the columns. It opens no table, so it is quick.
+func (s *Server) Outline(ctx context.Context) ([]*Table, error) {
+	return s.readTables(ctx, s.readColumns)
+}
+
+func (s *Server) readTables(ctx context.Context, parts ...func(context.Context, map[string]*Table) error) ([]*Table, error) {
 	rows, err := queryText(ctx, s.db, `SELECT table_name, engine, table_rows, table_type FROM information_schema.tables
-		WHERE table_schema = DATABASE() AND table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')`)
+		WHERE table_schema = DATABASE() AND table_type IN ('BASE TABLE', 'SYSTEM VERSIONED', 'VIEW')`)
 	if err != nil {
 		return nil, fmt.Errorf("list the tables of %s: %w", s.Address, err)
 	}
 	var tables []*Table
 	byName := map[string]*Table{}
 	for _, row := range rows {
-		t := &Table{Name: row[0], Engine: row[1], Versioned: row[3] != "BASE TABLE"}
+		t := &Table{Name: row[0], Engine: row[1], Versioned: row[3] == "SYSTEM VERSIONED", View: row[3] == "VIEW"}
 		t.EstimatedRows, _ = strconv.ParseInt(row[2], 10, 64)
-		tables, byName[t.Name] = append(tables, t), t
+		if tables = append(tables, t); !t.View {
+			byName[t.Name] = t
+		}
 	}
 	slices.SortFunc(tables, func(a, b *Table) int { return cmp.Compare(a.Name, b.Name) })
-	for _, read := range []func(context.Context, map[string]*Table) error{s.readColumns, s.readIndexes, s.readForeignKeys} {
+	for _, read := range parts {
 		if err := read(ctx, byName); err != nil {
 			return nil, fmt.Errorf("read the tables' definitions in %s: %w", s.Address, err)
 		}
@@ -194,7 +208,12 @@ func (s *Server) readForeignKeys(ctx context.Context, tables map[string]*Table) 
 			t.ForeignKeys = sqltext.ForeignKeys(rows[0][1])
 			_, err = queryText(ctx, s.db, "SELECT * FROM "+sqltext.Quote(t.Name)+" LIMIT 0")
 		}
-		if t.Unreadable = hasCode(err, codeTableDenied); err != nil && !t.Unreadable {
+		switch {
+		case hasCode(err, codeTableDenied):
+			t.Unreadable = true
+		case refused(err): // which matters only if the table is wanted
+			t.Broken = fmt.Errorf("the source cannot open table %s: %w; repair it", t.Name, err)
+		case err != nil:
 			return err
 		}
 	}

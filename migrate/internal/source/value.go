@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"net/netip"
 	"strconv"
 	"strings"
 )
@@ -108,9 +107,6 @@ func (d *decoder) fromQueryBytes(raw []byte) (any, error) {
 		return d.toUTF8(string(raw))
 	case JSON:
 		return normalizeJSON(string(raw))
-	case IPAddress:
-		address, err := netip.ParseAddr(string(raw))
-		return address.String(), err
 	}
 	return string(raw), nil
 }
@@ -178,8 +174,7 @@ func (d *decoder) fromLogText(raw string) (any, error) {
 		b := padded(raw, 16)
 		return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:]), nil
 	case IPAddress:
-		address, _ := netip.AddrFromSlice(padded(raw, map[string]int{"inet4": 4, "inet6": 16}[d.Base]))
-		return address.String(), nil
+		return spellAddress(padded(raw, map[string]int{"inet4": 4, "inet6": 16}[d.Base])), nil
 	}
 	return raw, nil
 }

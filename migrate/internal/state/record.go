@@ -140,6 +140,7 @@ func (r *Record) save(ctx context.Context, put store.Mutation, change func(*Stat
 		return r.failure
 	}
 	next := r.state
+	next.Version = Version
 	change(&next)
 	text, err := json.Marshal(next)
 	if err != nil {

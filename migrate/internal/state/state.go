@@ -23,8 +23,9 @@ import (
 // Table is the table that holds all migrations' states.
 const Table = "_migrations"
 
-// Version is the format of the state, the journal and the table of links.
-const Version = 1
+// Version is the format of the state, the journal and the table of links. Format 2
+// only adds fields, but a release that does not know the seal must not write past it.
+const Version = 2
 
 const (
 	stateFamily   = "s"
@@ -47,6 +48,8 @@ type State struct {
 	// Server and Database identify the source, whatever address it is reached by.
 	Server   string `json:"server,omitempty"`
 	Database string `json:"database,omitempty"`
+	// Installation tells apart servers that have the same identity. Format 1 lacks it.
+	Installation string `json:"installation,omitempty"`
 	// Layout is a digest of the mapping. It is empty until the copy begins.
 	Layout  string   `json:"layout,omitempty"`
 	Targets []string `json:"targets,omitempty"`
@@ -72,6 +75,14 @@ type State struct {
 	Stale []string `json:"stale,omitempty"`
 	// Resyncing says that the mark is void until a resync has finished.
 	Resyncing bool `json:"resyncing,omitempty"`
+	// Gap says that source and target may differ in ways that the log does not show,
+	// so that every table is to become stale.
+	Gap bool `json:"gap,omitempty"`
+	// Replicated is what a source that does not log its replicated transactions had
+	// taken from primaries when it was last asked. It is nil for any other source.
+	Replicated *string `json:"replicated,omitempty"`
+	// Finished, unless zero, is the seal: when the wide tables became the application's.
+	Finished time.Time `json:"finished,omitzero"`
 
 	// The rest is only for people.
 	Running  bool            `json:"running,omitempty"`
@@ -82,8 +93,17 @@ type State struct {
 	Changes   int64  `json:"changes,omitempty"`
 	Lag       int64  `json:"lag_ms,omitempty"`
 	Error     string `json:"error,omitempty"`
+	// Coverage is as the last run found it. Format 1 lacks it.
+	Coverage *Coverage `json:"coverage,omitempty"`
 	// Saved is the target's time of the last save.
 	Saved time.Time `json:"-"`
+}
+
+// Coverage is the stored form of migrate.Coverage.
+type Coverage struct {
+	Uncovered []string `json:"uncovered,omitempty"`
+	LeftOut   string   `json:"left_out,omitempty"`
+	Hidden    bool     `json:"hidden,omitempty"`
 }
 
 // Copy is how far the copy of one source table is.

@@ -1,0 +1,101 @@
+package migrate
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/widerow/widerow/migrate/internal/state"
+)
+
+// Coverage says what of the source is neither migrated nor named under left_out in
+// the schema file.
+type Coverage struct {
+	// Uncovered names those tables, and as "table.column" those columns.
+	Uncovered []string `json:"uncovered,omitempty"`
+	// LeftOut is the schema file's left_out setting with them added.
+	LeftOut string `json:"left_out,omitempty"`
+	// Hidden says that the source's user has grants on single tables, and so would
+	// not be told of others.
+	Hidden bool `json:"hidden,omitempty"`
+}
+
+// Err returns a [*CoverageError] unless all of the source is accounted for.
+func (c Coverage) Err() error {
+	if len(c.Uncovered) == 0 && !c.Hidden {
+		return nil
+	}
+	return &CoverageError{c}
+}
+
+// CoverageError reports that some of the source would stay behind unnoticed.
+type CoverageError struct{ Coverage }
+
+func (e *CoverageError) Error() string {
+	var parts []string
+	if e.Hidden {
+		parts = append(parts, "the source may have tables that its user cannot see; GRANT SELECT, or just SHOW VIEW, on the whole database")
+	}
+	if len(e.Uncovered) > 0 {
+		parts = append(parts, "neither migrated nor left out: "+strings.Join(e.Uncovered, ", "),
+			"To migrate them, map them in the schema file and run with --resync. To leave them behind, which needs no resync, "+
+				"end the file with these lines, in place of any left_out that it has:", "", strings.TrimSpace(e.LeftOut))
+	}
+	return strings.Join(parts, "\n")
+}
+
+// coverage compares the model with the source's tables as they are now.
+func (s *session) coverage(ctx context.Context) (Coverage, error) {
+	tables, err := s.server.Outline(ctx)
+	if err != nil {
+		return Coverage{}, err
+	}
+	names, leftOut, err := s.model.Uncovered(tables, s.file.LeftOut)
+	if err != nil {
+		return Coverage{}, err
+	}
+	complete, err := s.server.ShowsAllTables(ctx)
+	c := Coverage{Uncovered: names, Hidden: !complete}
+	if err != nil || len(names) == 0 {
+		return c, err
+	}
+	lines, err := leftOut.Marshal()
+	c.LeftOut = string(lines)
+	return c, err
+}
+
+// noteCoverage keeps the coverage in the state, for those who read only the target.
+func (s *session) noteCoverage(ctx context.Context) error {
+	c, err := s.coverage(ctx)
+	if err != nil {
+		return err
+	}
+	if was := s.record.State().Coverage; c.Err() != nil && (was == nil || was.LeftOut != c.LeftOut || was.Hidden != c.Hidden) {
+		s.Logger.Warn("part of the source may stay behind, so verify and finish will fail; status gives the remedy", "uncovered", c.Uncovered)
+	}
+	s.record.Note(func(st *state.State) { st.Coverage = (*state.Coverage)(&c) })
+	return nil
+}
+
+// watchCoverage notes it again and again until stop is called. The more tables
+// there are, the longer it pauses, so as to cost the source little.
+func (s *session) watchCoverage(ctx context.Context) (stop func()) {
+	const pauseFactor = 100
+	ctx, cancel := context.WithCancel(ctx)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for pause := heartbeatInterval; sleep(ctx, pause) == nil; {
+			started := time.Now()
+			if err := s.noteCoverage(ctx); err != nil && ctx.Err() == nil {
+				s.Logger.Warn(fmt.Sprint("cannot tell whether the source has new tables: ", err))
+			}
+			pause = min(max(heartbeatInterval, pauseFactor*time.Since(started)), time.Minute)
+		}
+	}()
+	return func() {
+		cancel()
+		<-done
+	}
+}

@@ -1,0 +1,80 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/widerow/widerow/migrate/internal/state"
+	"github.com/widerow/widerow/store"
+)
+
+// A wide table belongs to one migration, and that to one source. No remedy in this
+// file may lead a user to replace one source's rows with another's.
+
+// checkSource reports whether the stored position is one in this source's log.
+func (s *session) checkSource(stored state.State) error {
+	// The position resumes if either the address or the machine has changed, but not both.
+	elsewhere := stored.Source != s.server.Address.String() && stored.Installation != "" && stored.Installation != s.server.Installation()
+	if err := s.checkOrigin(stored, elsewhere || stored.Server != s.server.Identity()); err != nil {
+		return err
+	}
+	if stored.Mark.IsZero() == s.server.Logs() {
+		return needsResync(errors.New("the source's binary log was switched on or off since the migration began"))
+	}
+	return nil
+}
+
+// checkResync reports whether the target may be made equal to this source. That has
+// no position to go by, so any sign of another server needs the user's word.
+func (s *session) checkResync(stored state.State, moved bool) error {
+	same := stored.Installation == s.server.Installation() || stored.Installation == "" && stored.Source == s.server.Address.String()
+	if stored.Database == "" {
+		return nil
+	}
+	return s.checkOrigin(stored, !moved && (!same || stored.Server != s.server.Identity()))
+}
+
+func (s *session) checkOrigin(stored state.State, otherServer bool) error {
+	switch {
+	case !s.server.SameName(stored.Database, s.server.Address.Database):
+		return fmt.Errorf("migration %s holds the rows of %s, and %s is another database; %w", s.Name, stored.Source, s.server.Address, ErrOtherSource)
+	case otherServer:
+		return fmt.Errorf("migration %s holds the rows of %s, and this is another server; %w. "+
+			"Only if it has taken that server's place, as after a failover, run with --resync --moved, which deletes every migrated row that it lacks",
+			s.Name, stored.Source, ErrOtherSource)
+	}
+	return nil
+}
+
+// checkClaims reports the model's wide tables that belong to other migrations.
+func (s *session) checkClaims(ctx context.Context) error {
+	others, err := state.All(ctx, s.Target)
+	problems := []error{err}
+	for _, other := range others {
+		for _, w := range s.model.Wides {
+			same := func(name string) bool { return store.CanonicalName(name) == store.CanonicalName(w.Name) }
+			if other.Name == s.Name || !slices.ContainsFunc(other.Targets, same) {
+				continue
+			}
+			remedy := "rename the table in the schema file"
+			if s.checkResync(other, false) == nil {
+				remedy = "go on with it by --name " + other.Name + ", or " + remedy
+			}
+			problems = append(problems, fmt.Errorf("migration %s already writes table %s, from %s; %s", other.Name, w.Name, other.Source, remedy))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// claim records whose rows the model's wide tables are to hold, before any is written.
+func (s *session) claim(st *state.State) {
+	st.Source, st.Database = s.server.Address.String(), s.server.Address.Database
+	st.Server, st.Installation = s.server.Identity(), s.server.Installation()
+	for _, w := range s.model.Wides {
+		if !slices.Contains(st.Targets, w.Name) {
+			st.Targets = append(slices.Clip(st.Targets), w.Name)
+		}
+	}
+}
