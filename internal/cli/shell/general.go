@@ -5,6 +5,7 @@ import (
 	"context"
 	"os/user"
 
+	"github.com/widerow/widerow/internal/base/mebibytes"
 	"github.com/widerow/widerow/internal/base/version"
 	"github.com/widerow/widerow/internal/cli/shell/ruby"
 	"github.com/widerow/widerow/store"
@@ -131,6 +132,6 @@ func (s *Session) printLoads(loads []store.RegionLoad) {
 	for _, load := range loads {
 		s.out.Linef("        %s", ruby.Inspect(string(load.Name), s.out.Escape))
 		s.out.Linef("            storefileSizeMB=%d, memstoreSizeMB=%d, readRequestsCount=%d, writeRequestsCount=%d",
-			load.DiskSize>>20, load.MemorySize>>20, load.Reads, load.Writes)
+			mebibytes.Of(load.DiskSize), mebibytes.Of(load.MemorySize), load.Reads, load.Writes)
 	}
 }

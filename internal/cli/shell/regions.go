@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/widerow/widerow/internal/base/mebibytes"
 	"github.com/widerow/widerow/internal/cli/shell/ruby"
 	"github.com/widerow/widerow/store"
 )
@@ -224,7 +225,7 @@ func (s *Session) regionRow(r store.Region, load store.RegionLoad, titles []stri
 	fields := map[string]string{
 		"SERVER_NAME": serverName(r.Server), "REGION_NAME": s.out.Bytes(r.Name()),
 		"START_KEY": s.out.Bytes(r.Start), "END_KEY": s.out.Bytes(r.End),
-		"SIZE": strconv.FormatInt(load.DiskSize>>20, 10), "REQ": strconv.FormatInt(load.Reads+load.Writes, 10),
+		"SIZE": strconv.FormatInt(mebibytes.Of(load.DiskSize), 10), "REQ": strconv.FormatInt(load.Reads+load.Writes, 10),
 	}
 	for _, title := range titles {
 		row = append(row, fields[strings.ToUpper(title)])

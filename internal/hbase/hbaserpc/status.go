@@ -2,11 +2,11 @@ package hbaserpc
 
 import (
 	"bytes"
-	"cmp"
 	"net"
 	"strconv"
 	"time"
 
+	"github.com/widerow/widerow/internal/base/mebibytes"
 	"github.com/widerow/widerow/internal/hbase/hbaserpc/pb"
 	"github.com/widerow/widerow/store"
 )
@@ -37,7 +37,7 @@ func EncodeStatus(s store.Status) *pb.ClusterStatus {
 		m.ServerNames = append(m.ServerNames, name)
 		m.LiveServers = append(m.LiveServers, &pb.LiveServer{Server: name, Load: &pb.ServerLoad{
 			TotalRequests: new(uint64(server.Requests)), RegionLoads: EncodeRegionLoads(server.Regions),
-			UsedHeapMb: new(uint32(server.HeapUsed / mebibyte)), MaxHeapMb: new(uint32(server.HeapMax / mebibyte)),
+			UsedHeapMb: new(uint32(mebibytes.Of(server.HeapUsed))), MaxHeapMb: new(uint32(mebibytes.Of(server.HeapMax))),
 			DiskFreeBytes: ifSet(server.DiskFree),
 		}})
 		if server.Address == s.Master {
@@ -79,12 +79,15 @@ func DecodeStatus(m *pb.ClusterStatus) store.Status {
 }
 
 // EncodeRegionLoads describes regions' sizes and traffic.
+//
+// No region's files are said to take 0 MiB. Spark does not read a region of that size,
+// older jobs count only the files, and an estimate of nothing proves no region empty.
 func EncodeRegionLoads(loads []store.RegionLoad) []*pb.RegionLoad {
 	var encoded []*pb.RegionLoad
 	for _, l := range loads {
 		encoded = append(encoded, &pb.RegionLoad{
 			Region: RegionNamed(l.Name), ReadRequests: new(uint64(l.Reads)), WriteRequests: new(uint64(l.Writes)),
-			StorefileSizeMb: new(uint32(l.DiskSize / mebibyte)), MemstoreSizeMb: new(uint32(l.MemorySize / mebibyte)),
+			StorefileSizeMb: new(uint32(max(mebibytes.Of(l.DiskSize), 1))), MemstoreSizeMb: new(uint32(mebibytes.Of(l.MemorySize))),
 			StorefileBytes: &l.DiskSize, MemstoreBytes: &l.MemorySize, DataLocality: new(float32(1)),
 		})
 	}
@@ -99,9 +102,17 @@ func DecodeRegionLoads(encoded []*pb.RegionLoad) []store.RegionLoad {
 		table, _, _ := bytes.Cut(name, comma)
 		loads = append(loads, store.RegionLoad{
 			Name: name, Table: string(table), Reads: int64(m.GetReadRequests()), Writes: int64(m.GetWriteRequests()),
-			DiskSize:   cmp.Or(m.GetStorefileBytes(), int64(m.GetStorefileSizeMb())*mebibyte),
-			MemorySize: cmp.Or(m.GetMemstoreBytes(), int64(m.GetMemstoreSizeMb())*mebibyte),
+			DiskSize:   decodeSize(m.StorefileBytes, m.GetStorefileSizeMb()),
+			MemorySize: decodeSize(m.MemstoreBytes, m.GetMemstoreSizeMb()),
 		})
 	}
 	return loads
+}
+
+// decodeSize prefers the bytes, which only widerow sends.
+func decodeSize(exact *int64, rounded uint32) int64 {
+	if exact != nil {
+		return *exact
+	}
+	return int64(rounded) * mebibyte
 }

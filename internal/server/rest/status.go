@@ -8,11 +8,10 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/widerow/widerow/internal/base/mebibytes"
 	"github.com/widerow/widerow/internal/base/version"
 	"github.com/widerow/widerow/store"
 )
-
-const mebibyte = 1 << 20
 
 // versionModel keeps HBase's fields, although there is no JVM or Jersey here.
 type versionModel struct {
@@ -115,11 +114,13 @@ func (c *call) clusterStatus() error {
 func (c *call) node(server store.Server) nodeModel {
 	node := nodeModel{
 		Name: c.serverName(server.Address), StartCode: server.Started.UnixMilli(), Requests: server.Requests,
-		HeapMB: server.HeapUsed / mebibyte, MaxHeapMB: server.HeapMax / mebibyte,
+		HeapMB: mebibytes.Of(server.HeapUsed), MaxHeapMB: mebibytes.Of(server.HeapMax),
 		Regions: make([]loadModel, len(server.Regions)),
 	}
 	for i, r := range server.Regions {
-		node.Regions[i] = loadModel{Name: r.Name, DiskMB: r.DiskSize / mebibyte, MemoryMB: r.MemorySize / mebibyte, Reads: r.Reads, Writes: r.Writes}
+		node.Regions[i] = loadModel{
+			Name: r.Name, DiskMB: mebibytes.Of(r.DiskSize), MemoryMB: mebibytes.Of(r.MemorySize), Reads: r.Reads, Writes: r.Writes,
+		}
 	}
 	return node
 }
