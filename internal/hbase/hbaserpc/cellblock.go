@@ -230,6 +230,9 @@ func NewCellWriter(codec string) (CellWriter, error) {
 	return CellWriter{}, fmt.Errorf("cell codec %s is %w; set hbase.client.rpc.codec to %s", codec, store.ErrUnsupported, PlainCodec)
 }
 
+// WritesBlock reports whether the connection asked for cell blocks.
+func (w *CellWriter) WritesBlock() bool { return w.append != nil }
+
 // Result writes one row, and keeps none of its memory.
 func (w *CellWriter) Result(row cell.Row) *pb.Result {
 	if w.append == nil {

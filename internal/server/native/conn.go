@@ -178,7 +178,7 @@ func (c *conn) readConnectionHeader() error {
 	if err := hbaserpc.Unmarshal(frame, &header); err != nil {
 		return err
 	}
-	c.service, c.methods = header.GetServiceName(), services[header.GetServiceName()]
+	c.service, c.methods = header.GetServiceName(), dialectOf(&header).methods(header.GetServiceName())
 	c.cells, c.refusal = hbaserpc.NewCellWriter(header.GetCellBlockCodecClass())
 	if compressor := header.GetCellBlockCompressorClass(); compressor != "" {
 		c.refusal = hbaserpc.Unsupportedf("compressing calls with %s; unset hbase.client.rpc.compressor", compressor)

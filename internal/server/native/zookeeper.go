@@ -7,11 +7,10 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/internal/hbase/hbaserpc"
-	"github.com/widerow/widerow/internal/hbase/hbaserpc/pb"
 )
 
-// The server answers just enough of ZooKeeper for clients to find it. Its znodes
-// never change, so a session needs no state and a watch never fires.
+// The server answers just enough of ZooKeeper for clients to find it. The znodes
+// that can be watched never change, so a session needs no state and a watch never fires.
 //
 //	connect: int32 version | int64 zxid | int32 timeout | int64 session | password | read-only byte
 //	request: int32 xid | int32 operation | for a read: path | watch byte
@@ -26,9 +25,12 @@ const (
 	zkSetWatches   = 101
 	zkClose        = -11
 
+	zkOK            = 0
+	zkSystemError   = -1
 	zkUnimplemented = -6
 	zkBadArguments  = -8
 	zkNoNode        = -101
+	zkNoAuth        = -102
 
 	zkMaxFrame     = 64 << 10
 	zkConnectBytes = 28 // up to the password's bytes
@@ -37,23 +39,8 @@ const (
 	zkOnlyZxid     = 1
 )
 
-// znode is a node's value and the names of its children.
-type znode struct {
-	value    []byte
-	children []string
-}
-
-func (c *conn) znodes() map[string]znode {
-	const root = hbaserpc.DefaultZnodeRoot
-	server := znode{value: hbaserpc.EncodeOwnZnode(&pb.ServerZnode{Server: c.name, RpcVersion: new(uint32(0))}, c.server.host.Upkeep())}
-	return map[string]znode{
-		"/":                                  {children: []string{root[1:]}},
-		root:                                 {children: []string{hbaserpc.ClusterIDZnode, hbaserpc.MasterZnode, hbaserpc.MetaZnode}},
-		root + "/" + hbaserpc.ClusterIDZnode: {value: hbaserpc.EncodeZnode(&pb.Text{Value: &c.server.clusterID})},
-		root + "/" + hbaserpc.MasterZnode:    server,
-		root + "/" + hbaserpc.MetaZnode:      server,
-	}
-}
+// zkTree finds a node, as [conn.znode] does.
+type zkTree func(path string, watched bool) (znode, int32)
 
 func (c *conn) serveZooKeeper() error {
 	frame, err := hbaserpc.ReadFrame(c.in, nil, zkMaxFrame)
@@ -64,7 +51,6 @@ func (c *conn) serveZooKeeper() error {
 	if err != nil {
 		return err
 	}
-	znodes := c.znodes()
 	for closing := false; ; {
 		c.send(binary.BigEndian.AppendUint32(nil, uint32(len(reply))), reply)
 		if closing {
@@ -74,7 +60,7 @@ func (c *conn) serveZooKeeper() error {
 		if frame, err = hbaserpc.ReadFrame(c.in, frame, zkMaxFrame); err != nil {
 			return err
 		}
-		if reply, closing, err = zkAnswer(frame, znodes); err != nil {
+		if reply, closing, err = zkAnswer(frame, c.znode); err != nil {
 			return err
 		}
 	}
@@ -95,7 +81,7 @@ func zkConnect(request []byte) (reply []byte, timeout time.Duration, err error) 
 	return reply, time.Duration(millis) * time.Millisecond, nil
 }
 
-func zkAnswer(request []byte, znodes map[string]znode) (reply []byte, closing bool, err error) {
+func zkAnswer(request []byte, tree zkTree) (reply []byte, closing bool, err error) {
 	if len(request) < 8 {
 		return nil, false, fmt.Errorf("a ZooKeeper request of %d bytes is too short", len(request))
 	}
@@ -104,7 +90,7 @@ func zkAnswer(request []byte, znodes map[string]znode) (reply []byte, closing bo
 	operation := int32(binary.BigEndian.Uint32(request[4:]))
 	switch operation {
 	case zkExists, zkGetData, zkGetChildren, zkGetChildren2:
-		result, code = zkRead(operation, request[8:], znodes)
+		result, code = zkRead(operation, request[8:], tree)
 	case zkPing, zkAuth, zkSetWatches, zkClose:
 	default:
 		code = zkUnimplemented
@@ -113,13 +99,14 @@ func zkAnswer(request []byte, znodes map[string]znode) (reply []byte, closing bo
 	return append(binary.BigEndian.AppendUint32(reply, uint32(code)), result...), operation == zkClose, nil
 }
 
-func zkRead(operation int32, request []byte, znodes map[string]znode) (result []byte, code int32) {
+func zkRead(operation int32, request []byte, tree zkTree) (result []byte, code int32) {
 	if len(request) < 4 || int64(binary.BigEndian.Uint32(request)) > int64(len(request)-4) {
 		return nil, zkBadArguments
 	}
-	node, ok := znodes[string(request[4:4+binary.BigEndian.Uint32(request)])]
-	if !ok {
-		return nil, zkNoNode
+	pathEnd := 4 + int(binary.BigEndian.Uint32(request))
+	node, code := tree(string(request[4:pathEnd]), len(request) > pathEnd && request[pathEnd] != 0)
+	if code != zkOK {
+		return nil, code
 	}
 	switch operation {
 	case zkGetData:
@@ -133,7 +120,7 @@ func zkRead(operation int32, request []byte, znodes map[string]znode) (result []
 	if operation != zkGetChildren {
 		result = node.appendStat(result)
 	}
-	return result, 0
+	return result, zkOK
 }
 
 // appendStat gives the node's sizes. Its transaction ids, times, versions and owner are zero.
