@@ -276,7 +276,7 @@ func (it *item) settle(r *region, err error, sent bool) {
 	kind := classify(err)
 	interrupted := errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) ||
 		kind == final && (errors.Is(err, store.ErrClosed) || errors.Is(err, hbaserpc.ErrMalformed))
-	doubt := it.once && sent && (kind == lost || kind == vague || interrupted)
+	doubt := it.once && sent && (kind.mayHaveApplied() || interrupted)
 	it.err = err
 	switch {
 	case doubt && (it.nonce == 0 || kind != lost):

@@ -4,12 +4,13 @@
 //	db, err := cluster.Open(ctx, "hbase://zk1,zk2,zk3", cluster.Options{})
 //
 // It follows regions as they move and split, and repeats a call whose reply was
-// lost only where that is safe:
+// lost, or that failed inside the server, only where that is safe:
 //
 //   - Reads, puts and deletes are repeated. A repeated put that the server stamps
 //     can leave one more version of the same value.
 //   - An increment or append is repeated under its nonce, to the same region of
-//     the same server process. If that is gone, the error is [store.ErrOutcomeUnknown].
+//     the same server process. If that is gone, or failed in the call, the error is
+//     [store.ErrOutcomeUnknown].
 //   - A conditional change, a change of several mutations with an increment or
 //     append, and a delete of a column's newest version are never repeated. The
 //     error is [store.ErrOutcomeUnknown].
@@ -150,6 +151,9 @@ func (c *client) greet(ctx context.Context) error {
 		_, _, err := c.readTableState(context.WithValue(ctx, greeting{}, true), hbaserpc.MetaTable)
 		if _, silent := errors.AsType[*quorumError](err); err == nil || silent {
 			return err
+		}
+		if link, ok := errors.AsType[*linkError](err); ok && link.unresolved() {
+			return err // later this means a server that has left; now, more likely, a missing hosts entry
 		}
 		if errors.Is(err, errNoZnode) {
 			if _, err := c.readZnode(ctx, hbaserpc.ClusterIDZnode); errors.Is(err, errNoZnode) {

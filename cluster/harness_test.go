@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/protobuf/encoding/protowire"
+
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/internal/hbase/hbaserpc"
 	"github.com/widerow/widerow/internal/hbase/hbaserpc/pb"
@@ -84,6 +86,7 @@ const (
 	deliver     fault = iota
 	loseRequest       // cut the connection before the server sees the call
 	loseReply         // cut it once the server has answered
+	failReply         // replace the answer with the wiretap's exception
 )
 
 // wiretap is a dialer that sits between the client and real servers.
@@ -92,6 +95,8 @@ type wiretap struct {
 	onRequest func(method string, param *[]byte) fault
 	// onReply may rewrite a result. It also hears of those about to be lost.
 	onReply func(method string, result *[]byte, lost bool)
+	// exception is the answer of a call whose fate is failReply.
+	exception *pb.ExceptionResponse
 }
 
 func (w *wiretap) dial(ctx context.Context, network, address string) (net.Conn, error) {
@@ -160,6 +165,10 @@ func (w *wiretap) relayReplies(client, server net.Conn, calls *sync.Map) {
 		}
 		if call.fate == loseReply {
 			return
+		}
+		if call.fate == failReply {
+			header := protowire.AppendBytes(nil, hbaserpc.AppendMessage(nil, &pb.ResponseHeader{CallId: &reply.CallID, Exception: w.exception}))
+			out = append(binary.BigEndian.AppendUint32(nil, uint32(len(header))), header...)
 		}
 		_, _ = client.Write(out)
 	}

@@ -48,7 +48,7 @@ func (c *client) forgetTable(table string) {
 
 // heed drops what a failed call shows to be out of date.
 func (c *client) heed(r *region, err error) {
-	if !classify(err).relocates() {
+	if !relocates(err) {
 		return
 	}
 	_, wholeServer := errors.AsType[*linkError](err)

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,7 +28,7 @@ func (c *client) tryMaster(ctx context.Context, method string, param, result hba
 		address = hbaserpc.ServerAddress(server)
 	}
 	_, err := c.call(ctx, endpoint{address, hbaserpc.MasterService}, request{method: method, param: param, result: result})
-	if errors.Is(err, store.ErrUnreachable) || classify(err).relocates() {
+	if relocates(err) {
 		address = ""
 	}
 	c.mu.Lock()
@@ -49,11 +48,11 @@ func (c *client) tellMaster(ctx context.Context, method string, param, result hb
 	repeated := false
 	err := c.retry(ctx, func() error {
 		err := c.tryMaster(ctx, method, param, result)
-		repeated = repeated || classify(err) == lost
+		repeated = repeated || classify(err).mayHaveApplied()
 		return err
 	})
 	if err != nil && repeated {
-		return fmt.Errorf("%w: the reply to %s was lost, and repeating it failed: %w", store.ErrOutcomeUnknown, method, err)
+		return fmt.Errorf("%w: %s may have been carried out, and repeating it failed: %w", store.ErrOutcomeUnknown, method, err)
 	}
 	return err
 }

@@ -145,7 +145,7 @@ func (c *client) exchange(ctx context.Context, link *conn, actions []*regionActi
 	if err == nil && len(reply.RegionResults) != len(actions) {
 		err = errIncomplete
 	}
-	if hasClass(err, hbaserpc.Unexpected) && (len(actions) > 1 || len(actions[0].items) > 1) {
+	if hasClass(err, hbaserpc.Unexpected) && classify(err) == final && (len(actions) > 1 || len(actions[0].items) > 1) {
 		separate(actions, err)
 		return
 	}
@@ -240,7 +240,7 @@ func (c *client) readResults(action *regionAction, reply *pb.RegionActionResult,
 			continue
 		}
 		err := action.decodeFailure(result.Exception)
-		if it.settle(action.region, err, true); classify(err).relocates() {
+		if it.settle(action.region, err, true); relocates(err) {
 			misplacedBy = err
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"time"
 
 	"github.com/widerow/widerow/internal/base/plural"
@@ -19,8 +18,6 @@ const (
 	// quietAttempts is how often an operation fails before the user hears of it.
 	// Regions move in a healthy cluster, and that takes a few.
 	quietAttempts = 8
-	// vagueAttempts bounds the tries after an exception that may mean bad input.
-	vagueAttempts = 3
 )
 
 // errUnsettled reports a part of a table that no server holds at the moment.
@@ -34,7 +31,7 @@ const (
 	busy                     // not applied; try again in place
 	misplaced                // not applied; find the server again
 	lost                     // perhaps applied; find the server again
-	vague                    // perhaps applied; HBase's catch-all, for a bad disk or a bad request
+	faulty                   // perhaps applied, by a server that failed within; find the server again
 )
 
 func classify(err error) failure {
@@ -42,11 +39,8 @@ func classify(err error) failure {
 		return final
 	}
 	if link, ok := errors.AsType[*linkError](err); ok {
-		switch {
-		case link.sent:
+		if link.sent {
 			return lost
-		case link.unresolved():
-			return final
 		}
 		return misplaced
 	}
@@ -59,9 +53,6 @@ func classify(err error) failure {
 	return final
 }
 
-// storageTroubles are parts of the class names of failures below a region.
-var storageTroubles = []string{"java.io.", "java.net.", "java.nio.", "hadoop.hdfs.", "hadoop.ipc.", ".wal.", "Timeout", "DroppedSnapshot", "HBaseIOException"}
-
 func classifyException(e *hbaserpc.Exception) failure {
 	switch e.Reaction() {
 	case hbaserpc.Relocate:
@@ -70,15 +61,19 @@ func classifyException(e *hbaserpc.Exception) failure {
 		return busy
 	case hbaserpc.Fail:
 	}
-	for _, part := range storageTroubles {
-		if e.Unwrap() == nil && strings.Contains(e.Class, part) {
-			return vague
-		}
+	if e.MayPass() {
+		return faulty
 	}
 	return final
 }
 
-func (f failure) relocates() bool { return f == misplaced || f == lost }
+func (f failure) mayHaveApplied() bool { return f == lost || f == faulty }
+
+// relocates reports whether the next call should not trust the address that gave err.
+func relocates(err error) bool {
+	kind := classify(err)
+	return kind == misplaced || kind.mayHaveApplied() || errors.Is(err, store.ErrUnreachable)
+}
 
 func hasClass(err error, class string) bool {
 	e, ok := errors.AsType[*hbaserpc.Exception](err)
@@ -90,7 +85,6 @@ type backoff struct {
 	client   *client
 	patience time.Duration
 	attempts int
-	vague    int
 	since    time.Time // the first failure since the last progress
 	silence  time.Time // since when ZooKeeper has not answered
 }
@@ -119,16 +113,13 @@ func (b *backoff) giveUp(cause error) error {
 		b.since = now
 	}
 	kind := classify(cause)
-	if kind == vague {
-		b.vague++
-	}
 	if _, silent := errors.AsType[*quorumError](cause); !silent {
 		b.silence = now
 	} else if b.silence.IsZero() {
 		b.silence = b.since
 	}
 	switch {
-	case kind == final, b.vague >= vagueAttempts, now.Sub(b.silence) > b.client.opts.ConnectTimeout:
+	case kind == final, now.Sub(b.silence) > b.client.opts.ConnectTimeout:
 		return cause
 	case now.Sub(b.since) <= b.patience:
 		return nil

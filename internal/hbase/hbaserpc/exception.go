@@ -114,6 +114,7 @@ type Exception struct {
 	Class   string
 	Message string
 	cause   error
+	passing bool // the class is not one of those that forbid a retry
 }
 
 // WithClass returns an exception of the class, with err's text and meaning.
@@ -154,6 +155,10 @@ func (e *Exception) Unwrap() error { return e.cause }
 // Reaction returns what a client should do. An unknown class is a failure.
 func (e *Exception) Reaction() Reaction { return reactions[e.Class] }
 
+// MayPass reports a failure inside the server that says nothing against the request,
+// such as a bad disk. The call may have been applied, and HBase's client repeats it.
+func (e *Exception) MayPass() bool { return e.passing }
+
 func (e *Exception) trace() string {
 	name := ""
 	for _, kind := range kinds {
@@ -162,7 +167,7 @@ func (e *Exception) trace() string {
 			break
 		}
 	}
-	return e.Class + ": " + strings.ToValidUTF8(e.Message, "\uFFFD") + frameStart + name + frameEnd
+	return JavaText(e) + frameStart + name + frameEnd
 }
 
 // EncodeException describes the failure of a call.
@@ -177,7 +182,11 @@ func EncodeException(err error) *pb.ExceptionResponse {
 
 // DecodeException reads the failure of a call.
 func DecodeException(m *pb.ExceptionResponse) *Exception {
-	return parseException(m.GetClassName(), m.GetStackTrace())
+	e := parseException(m.GetClassName(), m.GetStackTrace())
+	if e.cause == nil && m != nil && m.DoNotRetry != nil {
+		e.passing = !m.GetDoNotRetry()
+	}
+	return e
 }
 
 // EncodeActionException describes the failure of one action or region of a multi call.
@@ -208,7 +217,7 @@ func parseException(class, trace string) *Exception {
 	if at < 0 {
 		return parseJavaException(class, trace)
 	}
-	e := &Exception{Class: class, Message: trace[:at]}
+	e := &Exception{Class: class, Message: withoutPhrase(class, trace[:at])}
 	for _, kind := range kinds {
 		if trace[at:] == frameStart+kind.name+frameEnd {
 			e.cause = kind.err
@@ -217,8 +226,14 @@ func parseException(class, trace string) *Exception {
 	return e
 }
 
-// badInput matches the traces in which HBase's catch-all stands for a bad request.
-var badInput = regexp.MustCompile(`\nCaused by: (java\.lang\.IllegalArgument|\S+\.IncompatibleFilter)Exception`)
+// badInput matches the traces in which HBase's catch-all stands for a bad request:
+// a refused argument, or a filter that threw.
+var badInput = regexp.MustCompile(`\nCaused by: (java\.lang\.IllegalArgumentException|\S+\.IncompatibleFilterException|` +
+	`java\.lang\.\w+(?s:.*)\n\tat org\.apache\.hadoop\.hbase\.filter\.)`)
+
+// storageTrouble matches the classes of failures below a region. It serves where
+// the server does not say whether to retry, as for one action of a batch.
+var storageTrouble = regexp.MustCompile(`^java\.(io|net|nio)\.|\.hadoop\.(hdfs|fs|ipc)\.|\.wal\.|Timeout|DroppedSnapshot|HBaseIOException`)
 
 // parseJavaException drops HBase's stack frames and leads with the meaning, since
 // its message is often no more than a name.
@@ -229,6 +244,7 @@ func parseJavaException(class, trace string) *Exception {
 	if class == Unexpected && badInput.MatchString(trace) {
 		e.cause = store.ErrInvalid
 	}
+	e.passing = e.cause == nil && storageTrouble.MatchString(class)
 	lead := class[strings.LastIndexByte(class, '.')+1:]
 	if e.cause != nil {
 		lead = e.cause.Error()

@@ -85,6 +85,8 @@ func decodeFilter(m *pb.Filter, depth int) (filter.Filter, error) {
 		return filter.KeyOnly{LengthAsValue: body.GetValue()}, err
 	case "FirstKeyOnlyFilter":
 		return filter.FirstKeyOnly{}, nil
+	case javaPackage + "spark.SparkSQLPushDownFilter":
+		return nil, Unsupportedf("the filter %q; set hbase.spark.pushdown.columnfilter=false, and Spark applies the condition itself", class)
 	}
 	return nil, Unsupportedf("the filter %q; only HBase's standard filters run here", m.GetName())
 }

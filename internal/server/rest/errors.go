@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/widerow/widerow/internal/hbase/hbaserpc"
 	"github.com/widerow/widerow/internal/server/gateway"
 	"github.com/widerow/widerow/store"
 )
@@ -56,7 +57,7 @@ func refusedByMaster(err error) error {
 	if err == nil {
 		return nil
 	}
-	return statusError{http.StatusServiceUnavailable, err}
+	return statusError{http.StatusServiceUnavailable, errors.New(causeOf(err))}
 }
 
 // fail answers with HBase's phrase for the status, and the cause on a second line.
@@ -69,5 +70,14 @@ func (c *call) fail(err error) {
 		c.w.Header().Set("Retry-After", "1")
 	}
 	c.w.WriteHeader(status)
-	fmt.Fprintf(c.w, "%s%s\r\n%v\r\n", text[:1], strings.ToLower(text[1:]), err)
+	fmt.Fprintf(c.w, "%s%s\r\n%s\r\n", text[:1], strings.ToLower(text[1:]), causeOf(err))
+}
+
+// causeOf gives a failure of the store the Java class and phrase that programs look
+// for in HBase's answer.
+func causeOf(err error) string {
+	if _, own := errors.AsType[statusError](err); own || errors.Is(err, gateway.ErrNoScanner) {
+		return err.Error()
+	}
+	return hbaserpc.JavaText(err)
 }

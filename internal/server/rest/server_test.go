@@ -64,6 +64,29 @@ func do(s *Server, line, body string, header ...string) *httptest.ResponseRecord
 	return response
 }
 
+func TestErrorsHoldHBasesClassAndPhrase(t *testing.T) {
+	s := newServer(t, newStore(t))
+	do(s, "PUT /t/r", oneCell)
+	one := strings.Replace(oneCell, "dg==", "MQ==", 1)
+	for _, tc := range []struct{ line, body, want string }{
+		{"GET /missing/r", "", "org.apache.hadoop.hbase.TableNotFoundException"},
+		{"PUT /t/r", strings.Replace(oneCell, "Zjpx", "eDpx", 1), "NoSuchColumnFamilyException: Column family x does not exist"},
+		{"PUT /t/r?check=increment", one, "Field is not a long"},
+	} {
+		if got := do(s, tc.line, tc.body).Body.String(); !strings.Contains(got, tc.want) {
+			t.Errorf("%s: %q lacks %q", tc.line, got, tc.want)
+		}
+	}
+}
+
+func TestASmallRegionHasASize(t *testing.T) {
+	s := newServer(t, newStore(t))
+	do(s, "PUT /t/r", oneCell)
+	if got := do(s, "GET /status/cluster", "").Body.String(); !strings.Contains(got, `"memStoreSizeMB":1`) {
+		t.Errorf("status = %s", got)
+	}
+}
+
 func gzipped(t *testing.T, text string) string {
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)

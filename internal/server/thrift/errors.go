@@ -22,8 +22,8 @@ func exception(err error) error {
 	case errors.Is(err, gateway.ErrNoScanner):
 		return &idl.IllegalArgument{Message: "scanner ID is invalid"}
 	}
-	// The Java class is all that programs have to tell one failure from another.
-	return &idl.IOError{Message: hbaserpc.AsException(err).Class + ": " + err.Error()}
+	// The message is all that programs have to tell one failure from another.
+	return &idl.IOError{Message: hbaserpc.JavaText(err)}
 }
 
 const thrift2Refusal = "widerow does not support Thrift2; use a Thrift1 client such as happybase"
