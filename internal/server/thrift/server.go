@@ -9,6 +9,7 @@ import (
 	"bufio"
 	"context"
 	"crypto/tls"
+	"encoding/binary"
 	"errors"
 	"io"
 	"log/slog"
@@ -26,9 +27,13 @@ import (
 	"github.com/widerow/widerow/store"
 )
 
-// lingerLimit is how long a refused client may go on sending. Hanging up at once
-// would reset the connection before it had read the reason.
-const lingerLimit = 10 * time.Second
+const (
+	// lingerLimit is how long a refused client may go on sending. Hanging up at once
+	// would reset the connection before it had read the reason.
+	lingerLimit = 10 * time.Second
+	// refusalDelay is how long the refusal of a frame waits to learn which call it holds.
+	refusalDelay = 500 * time.Millisecond
+)
 
 func init() {
 	// The generated code would start a goroutine and a ticker for every call.
@@ -125,6 +130,9 @@ func (s *Server) serveConn(conn net.Conn) {
 	}
 	if err != nil && s.stopping.Err() == nil {
 		s.log.Warn("dropped a Thrift client", "client", conn.RemoteAddr(), "error", err)
+		if half, ok := conn.(interface{ CloseWrite() error }); ok {
+			_ = half.CloseWrite() // a client that waits for more hears now that none is coming
+		}
 		s.allowSilence(conn, 0)
 		defer time.AfterFunc(lingerLimit, hangUp).Stop()
 		_, _ = io.Copy(io.Discard, conn)
@@ -154,18 +162,16 @@ func (s *Server) secure(conn net.Conn) (net.Conn, error) {
 
 // refusePlain answers the first call of a client that should have used TLS.
 func (s *Server) refusePlain(in *bufio.Reader, conn net.Conn, head []byte) error {
-	const reason, headerBytes = "this server requires TLS and a client certificate", 256
-	if d, ok := detectDialect(head); ok {
+	const headerBytes = 256
+	reason := errors.New("this server requires TLS and a client certificate")
+	if d, ok := detectDialect([dialectBytes]byte(head)); ok {
 		claim := s.budget.Claim(s.calls)
 		defer claim.Release()
 		w := newWire(in, conn, d, &claim, headerBytes)
-		if w.beginRequest() == nil {
-			if method, _, sequence, err := w.ReadMessageBegin(s.calls); err == nil {
-				_ = w.refuse(s.calls, method, sequence, apache.PROTOCOL_ERROR, reason)
-			}
-		}
+		_ = w.beginRequest() // the frame's size does not matter
+		return w.refuseUnread(s.calls, reason)
 	}
-	return errors.New(reason)
+	return reason
 }
 
 // allowSilence sets how long reads may wait from now on. Zero is for ever.
@@ -182,13 +188,26 @@ func (s *Server) converse(ctx context.Context, conn io.ReadWriter) error {
 	paced := &limit.Reader{From: conn, Stall: s.budget.Stall, Allow: func(d time.Duration) { s.allowSilence(conn, d) }}
 	in := bufio.NewReader(paced)
 	paced.Rest()
-	head, err := in.Peek(dialectBytes)
+	hurry := func() {
+		paced.Stall = refusalDelay
+		paced.Resume()
+	}
+	start, err := in.Peek(frameHeaderBytes)
 	if err != nil {
 		return nil // a port check connects and leaves
 	}
+	tooLarge := !opensMessage(start) && int64(binary.BigEndian.Uint32(start)) > int64(s.budget.RequestBytes)
+	if tooLarge {
+		hurry()
+	}
+	if start, err = in.Peek(dialectBytes); err != nil && !tooLarge {
+		return nil
+	}
+	var head [dialectBytes]byte
+	copy(head[:], start)
 	d, ok := detectDialect(head)
 	if !ok {
-		return refuseStranger(conn, head)
+		return refuseStranger(conn, head[:])
 	}
 	claim := s.budget.Claim(ctx)
 	ctx = context.WithValue(ctx, callClaim{}, &claim)
@@ -198,7 +217,13 @@ func (s *Server) converse(ctx context.Context, conn io.ReadWriter) error {
 			return nil // nothing was under way
 		}
 		paced.Resume()
-		err := s.answer(ctx, w)
+		err := w.beginRequest()
+		if err == nil {
+			err = s.answer(ctx, w)
+		} else if errors.Is(err, w.transport.errTooLarge) {
+			hurry()
+			err = w.refuseUnread(ctx, err)
+		}
 		if claim.Release(); err != nil {
 			return err
 		}
@@ -208,9 +233,6 @@ func (s *Server) converse(ctx context.Context, conn io.ReadWriter) error {
 
 // answer serves one call. After an error, the next one's start is unknown.
 func (s *Server) answer(ctx context.Context, w *wire) error {
-	if err := w.beginRequest(); err != nil {
-		return err
-	}
 	method, _, sequence, err := w.ReadMessageBegin(ctx)
 	if err != nil {
 		return err

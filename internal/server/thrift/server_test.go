@@ -180,6 +180,39 @@ func TestRefusalsNameTheCause(t *testing.T) {
 	}
 }
 
+func TestAHugeFrameIsRefusedWithoutWaitingForIt(t *testing.T) {
+	s := newServer(t)
+	addr := start(t, s)
+	const twoGB, twoGiB = "\x77\x35\x94\x00", "\x80\x00\x00\x00"
+	for name, request := range map[string]string{
+		"only its length":     twoGB,
+		"a mark's first byte": twoGiB + callOf("getTableNames"),
+		"half a call's name":  twoGB + callOf("getTableNames")[:12],
+		"a call's start":      twoGB + callOf("mutateRows"),
+		"a whole call":        twoGB + listTables,
+		"after a good call":   text(listTables) + twoGB,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			conn, err := net.Dial("tcp", addr)
+			must(t, err)
+			defer conn.Close()
+			_, err = io.WriteString(conn, request)
+			must(t, err)
+			if reply, err := io.ReadAll(conn); err != nil || !bytes.Contains(reply, []byte("at most 256 MiB")) {
+				t.Errorf("got %q, %v", reply, err)
+			}
+		})
+	}
+}
+
+func TestAnErrorHoldsHBasesPhrase(t *testing.T) {
+	_, err := dial(t, start(t, newServer(t)), dialect{}, true).AtomicIncrement(t.Context(), "t", []byte("r"), "f:a", 1)
+	if refusal, ok := errors.AsType[*idl.IOError](err); !ok || !strings.Contains(refusal.Message, "DoNotRetryIOException: Field is not a long") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestUnframedRequestIsBounded(t *testing.T) {
 	// Unknown fields are read and dropped, so the test itself needs little memory.
 	padding := field(apache.STRING, 9) + text(strings.Repeat("x", 1<<20))

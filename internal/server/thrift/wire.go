@@ -45,19 +45,24 @@ var (
 type dialect struct{ framed, compact bool }
 
 // detectDialect reads the start of a connection. A message opens with its
-// protocol's mark or, in the old binary form, with the 4-byte length of a method
-// name. A frame's length is too small to open with a mark.
-func detectDialect(head []byte) (dialect, bool) {
-	first, fifth := head[0], head[frameHeaderBytes]
+// protocol's mark and version or, in the old binary form, with the 4-byte length of
+// a method name. Anything else is a frame's length, or another protocol.
+func detectDialect(head [dialectBytes]byte) (dialect, bool) {
+	fifth := head[frameHeaderBytes]
 	switch {
-	case first == tlsdir.HandshakeByte && head[1] == tlsMajorVersion:
+	case head[0] == tlsdir.HandshakeByte && head[1] == tlsMajorVersion:
 		return dialect{}, false
-	case first == binaryMark || first == compactMark:
-		return dialect{compact: first == compactMark}, true
+	case opensMessage(head[:]):
+		return dialect{compact: head[0] == compactMark}, true
 	case fifth == binaryMark || fifth == compactMark || fifth == 0:
 		return dialect{framed: true, compact: fifth == compactMark}, true
 	}
-	return dialect{}, bytes.HasPrefix(head, []byte{0, 0, 0})
+	return dialect{}, bytes.HasPrefix(head[:], []byte{0, 0, 0})
+}
+
+func opensMessage(head []byte) bool {
+	const version, compactVersionBits = 1, 0x1F
+	return head[0] == binaryMark && head[1] == version || head[0] == compactMark && head[1]&compactVersionBits == version
 }
 
 // refuseStranger tells a client of another protocol, in that protocol, what is wrong.
@@ -107,6 +112,13 @@ func (w *wire) refuse(ctx context.Context, method string, sequence, kind int32, 
 		w.WriteMessageEnd(ctx),
 		w.Flush(ctx),
 	)
+}
+
+// refuseUnread answers a call of which only the start is read, or not even that.
+func (w *wire) refuseUnread(ctx context.Context, reason error) error {
+	method, _, sequence, _ := w.ReadMessageBegin(ctx) // without these, most clients still show the reason
+	_ = w.refuse(ctx, method, sequence, apache.PROTOCOL_ERROR, reason.Error())
+	return reason
 }
 
 func (w *wire) ReadBinary(ctx context.Context) ([]byte, error) {
@@ -174,14 +186,15 @@ func (t *transport) beginRequest() error {
 	if _, err := io.ReadFull(t.in, header[:]); err != nil {
 		return err
 	}
+	t.reply.Write(header[:]) // room for the reply's length
 	size := binary.BigEndian.Uint32(header[:])
 	t.left, t.exceeded = int(size), errFrameOverrun
 	if int64(size) > int64(t.maxBytes) {
 		// Enough for the method and sequence number, which the refusal must carry.
 		const messageHeaderBytes = 64
 		t.left, t.exceeded = messageHeaderBytes, t.errTooLarge
+		return t.errTooLarge
 	}
-	t.reply.Write(header[:]) // room for the reply's length
 	return nil
 }
 
