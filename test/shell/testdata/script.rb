@@ -8,6 +8,9 @@ import org.apache.hadoop.hbase.filter.BinaryComparator
 import org.apache.hadoop.hbase.filter.FilterList
 import org.apache.hadoop.hbase.filter.PrefixFilter
 import org.apache.hadoop.hbase.util.Bytes
+import java.text.ParsePosition
+import java.text.SimpleDateFormat
+import java.util.TimeZone
 
 create_namespace ns, 'owner' => 'tests'
 name = "#{ns}:cells"
@@ -115,5 +118,13 @@ list_namespace_tables ns
 list_namespace ns
 describe_namespace ns
 get_splits "#{ns}:hex"
+puts SimpleDateFormat.new('yyyy-MM-dd').parse('2020-01-01').getTime()
+puts SimpleDateFormat.new('yy/MM/dd HH:mm:ss').parse('08/08/16 20:56:29', ParsePosition.new(0)).getTime()
+puts SimpleDateFormat.new('yyyyMMddhh').parse('2019133212 and more').getTime
+puts SimpleDateFormat.new("yyyy-MM-dd'T'HH:mm:ss.SSSXXX").parse('2020-01-01T08:00:00.5+08:00').getTime
+puts java.util.Date.new(1218920189000).toString()
+local = SimpleDateFormat.new('yyyy年M月d日 HH:mm')
+local.setTimeZone(TimeZone.getTimeZone('America/New_York'))
+puts local.parse('2020年11月1日 01:30').getTime, local.format(local.parse('2020年3月8日 02:30'))
 puts 'END'
 exit

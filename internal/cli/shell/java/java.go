@@ -1,5 +1,5 @@
 // Package java stands in for the Java and Ruby classes that HBase shell scripts
-// name: Bytes, filters, comparators, their enumerations, and the clock.
+// name: Bytes, filters, comparators, their enumerations, dates and the clock.
 //
 // A class is known by its simple name, so an import only checks that it exists.
 // A Java byte array is a Ruby string.
@@ -103,6 +103,9 @@ var classes = func() map[string]*object {
 	for name, members := range systemClasses {
 		add(name, members)
 	}
+	for name, members := range dateClasses {
+		add(name, members)
+	}
 	addFilterClasses(add)
 	maps.Copy(all, map[string]*object{"JLong": all["Long"], "JInteger": all["Integer"], "Java": {name: "Java"}})
 	return all
@@ -128,7 +131,7 @@ func (p Package) Call(_ context.Context, call ruby.Call) (ruby.Value, error) {
 	if class, ok := classes[call.Name]; ok {
 		return class, nil
 	}
-	return nil, fmt.Errorf("the Java class %s.%s is not available; this shell has Bytes, the filters and the comparators", p, call.Name)
+	return nil, fmt.Errorf("the Java class %s.%s is not available; this shell has Bytes, SimpleDateFormat, the filters and the comparators", p, call.Name)
 }
 
 // Import checks the argument of an import line, which is a class or its name.
@@ -136,7 +139,7 @@ func Import(args ruby.Args) (ruby.Value, error) {
 	for _, arg := range args {
 		name := ruby.Text(arg)
 		if _, ok := classes[name[strings.LastIndex(name, ".")+1:]]; !ok {
-			return nil, fmt.Errorf("cannot import %s; this shell has Bytes, the filters and the comparators", ruby.Describe(arg))
+			return nil, fmt.Errorf("cannot import %s; this shell has Bytes, SimpleDateFormat, the filters and the comparators", ruby.Describe(arg))
 		}
 	}
 	return nil, nil
