@@ -1,4 +1,11 @@
 tools=$WIDEROW_PEERS/happybase/env/bin
-"$tools/ruff" check --no-cache test/gateways/clients
-"$tools/ruff" format --no-cache --diff test/gateways/clients
+"$tools/ruff" check --no-cache test/gateways/clients test/clients/python
+"$tools/ruff" format --no-cache --diff test/gateways/clients test/clients/python
 "$tools/mypy" --strict --cache-dir=/dev/null test/gateways/clients
+# Spark is installed only for full-size runs. Without it, its types are unknown.
+if [[ -f $WIDEROW_PEERS/spark/.installed ]]; then
+  spark=(--python-executable "$WIDEROW_PEERS/spark/env/bin/python")
+else
+  spark=(--ignore-missing-imports --no-warn-return-any)
+fi
+"$tools/mypy" --strict --cache-dir=/dev/null "${spark[@]}" test/clients/python

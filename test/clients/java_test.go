@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/widerow/widerow/internal/testing/peers"
+	"github.com/widerow/widerow/internal/testing/testsize"
 	"github.com/widerow/widerow/widerowtest"
 )
 
@@ -22,6 +23,13 @@ func onBothServers(t *testing.T, test func(t *testing.T, addr string)) {
 		t.Parallel()
 		test(t, widerowtest.Start(t).Addr())
 	})
+}
+
+func onlyAtFullSize(t *testing.T) {
+	t.Helper()
+	if !testsize.Full() {
+		t.Skip("its peers are for full-size runs; set WIDEROW_FULL")
+	}
 }
 
 // compile builds the named Java class, and the classes that it uses.
@@ -45,7 +53,7 @@ func TestPlainProgram(t *testing.T) {
 		t.Run(client, func(t *testing.T) {
 			t.Parallel()
 			onBothServers(t, func(t *testing.T, addr string) {
-				expectScenarios(t, program.Run(t, addr, "PlainProgram", client), 33)
+				expectScenarios(t, program.Run(t, addr, "PlainProgram", client), 35)
 			})
 		})
 	}
@@ -65,6 +73,22 @@ func TestOtherClientVersions(t *testing.T) {
 			program := compile(t, client.jars, "BasicCalls")
 			onBothServers(t, func(t *testing.T, addr string) {
 				expectScenarios(t, program.Run(t, addr, "BasicCalls", client.version), client.scenarios)
+			})
+		})
+	}
+}
+
+func TestClientsOfHBase1(t *testing.T) {
+	onlyAtFullSize(t)
+	t.Parallel()
+	for version, jars := range map[string]string{"1.2.6": peers.Client12Jars, "1.7.2": peers.Client17Jars} {
+		t.Run(version, func(t *testing.T) {
+			program := compile(t, jars, "OldProgram")
+			onBothServers(t, func(t *testing.T, addr string) {
+				expectScenarios(t, program.Run(t, addr, "OldProgram", version, "common"), 8)
+			})
+			t.Run("calls that HBase 2 gets wrong or refuses", func(t *testing.T) {
+				expectScenarios(t, program.Run(t, widerowtest.Start(t).Addr(), "OldProgram", version, "dropped"), 4)
 			})
 		})
 	}

@@ -18,6 +18,8 @@ import (
 const (
 	ServerJars    = "hbase-server"
 	ClientJars    = "hbase-client"
+	Client12Jars  = "hbase-client-1.2"
+	Client17Jars  = "hbase-client-1.7"
 	Client22Jars  = "hbase-client-2.2"
 	Client30Jars  = "hbase-client-3.0"
 	MapReduceJars = "hbase-mapreduce"

@@ -60,6 +60,14 @@ final class Check {
     throw new AssertionError("no exception, want " + want.getName());
   }
 
+  /** Requires that the step throws the class, with each of the phrases in its message. */
+  static void says(Class<? extends Exception> want, Step step, String... phrases) {
+    String message = fails(want, step).getMessage();
+    for (String phrase : phrases) {
+      that("\"" + phrase + "\" is in: " + message, message.contains(phrase));
+    }
+  }
+
   /** Waits for the effect of a call that HBase carries out in the background. */
   static void eventually(String claim, Callable<Boolean> holds) throws Exception {
     long start = System.nanoTime();

@@ -38,5 +38,6 @@ public final class PlainProgram {
     Scans.run(sandbox);
     Filters.run(sandbox);
     Maintenance.run(sandbox);
+    Phrases.run(sandbox);
   }
 }
