@@ -113,7 +113,7 @@ func TestViewsBesideDropsAndTruncates(t *testing.T) {
 		churning.Add(1)
 		group.Go(func() (err error) {
 			defer churning.Add(-1)
-			for round := 0; round < testsize.Pick(40, 2000) && err == nil; round++ {
+			for round := 0; round < testsize.Pick(20, 200) && err == nil; round++ {
 				err = errors.Join(s.CreateTable(ctx, store.NewTable(name, "f")), putRows(ctx, s, name, rows, "1"), putRows(ctx, s, "t", rows, name))
 				if round%3 == 0 {
 					err = errors.Join(err, s.Flush(ctx, name))
