@@ -112,7 +112,8 @@ func TestDoubtfulFilesAreRefusedWholeWithTheRemedy(t *testing.T) {
 		"price,day\n1,2024-03-01\n":                                  `no column gives "id"`,
 		"1,tea,9.90,2024-03-01\n":                                    "--columns",
 		"id,item_name\n1,\"tea\n2,milk\n3,\"rice\"\n":                "line 2 opens a quote",
-		"\n \n": "the file is empty",
+		"// exported\n{\"id\": 1}\n":                                 "looks like JSON",
+		"\n \n":                                                      "the file is empty",
 	} {
 		if _, err := importInto(t, s, "orders", ordersSchema, file, transfer.FileOptions{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v, want %s", file, err, want)

@@ -61,6 +61,9 @@ func TestQuotesAreReadAsTheFileMeansThem(t *testing.T) {
 		"no header":                 {"1\t\"Open\n2\tplain\n", transfer.FileOptions{Columns: []string{"id", "v"}}, `note: … [1 "Open][2 plain]`},
 		"far down the file":         {file: "id\tv\n" + strings.Repeat("\n", 300_000) + threeLines[5:], want: `note: … [1 "Open][2 plain][3 size 7"]`},
 		"Excel's line break":        {file: "id\tv\r\n1\t\"two\nlines\"\r\n2\t\"7\"\" nail\"\r\n", want: "[1 two\nlines][2 7\" nail]"},
+		"tabs that end lines":       {file: "id\tv\n1\t\"Open\t\n2\tplain\t\n3\tsize 7\"\t\n", want: `note: … [1 "Open][2 plain][3 size 7"]`},
+		"one column":                {file: "id\n\"1\n2\n3\"\n", want: "refused: from line 2 on…--quotes…"},
+		"quoted header":             {file: "\"id\"\t\"v\"\n1\t\"a\"\n2\t\"b\"c\"\n", want: "[1 a] rejected 3: …"},
 		"Excel's tab":               {file: "v\tid\n\"a\tb\"\t1\n", want: "[1 a\tb]"},
 		"both fit":                  {file: "id\tv\n1\t\"a, b\"\n", want: "note: quotes around values were removed…--quotes text [1 a, b]"},
 		"neither fits":              {file: "id\tv\n1\t\"Open\n2\tplain\nshort\n3\tsize 7\"\n", want: "refused: from line 2 on…--quotes enclose or --quotes text"},
@@ -87,6 +90,7 @@ func TestValuesDoNotChangeUnnoticed(t *testing.T) {
 		{valueType: "int64", file: "id,v\n1,01569\n2,0\n", want: `[2 0] rejected 2: v: "01569" would lose its leading zero…--drop-zeros`},
 		{valueType: "decimal", file: `{"id": 1, "v": "01569"}`, want: " rejected 1: …leading zero…"},
 		{"int64", "id,v\n1,01569\n", transfer.FileOptions{DropZeros: true}, "[1 1569]"},
+		{valueType: "decimal", file: "id;v\n1;(1.200,5)\n2;15,25-\n3;(1)\n4;N/A\n", want: `[1 -1200.5][2 -15.25] rejected 4: … rejected 5: …--null "N/A"…`},
 		{valueType: "double", file: "id,v\n1,110101199003074518\n2,0.1\n3,-5000\n", want: "[2 0.1][3 -5000] rejected 2: …more digits than a double holds…"},
 		{valueType: "string", file: "id,v\n1,'+55 12\n", want: "note: …removed from 1 value; --no-formula-guard keeps it [1 +55 12]"},
 		{"string", "id,v\n1,'+55 12\n", transfer.FileOptions{NoFormulaGuard: true}, "[1 '+55 12]"},
@@ -136,6 +140,13 @@ func TestProposedKeysSuitTheirValues(t *testing.T) {
 		if got := proposed(t, file, ""); got != want {
 			t.Errorf("%q gave %s, want %s", file, got, want)
 		}
+	}
+}
+
+func TestProposalSaysWhyFiguresAreText(t *testing.T) {
+	schema := string(must(transfer.ProposeSchema(t.Context(), "t", strings.NewReader("id,kw,name\n1,n/a,a\n2,5,b\n3,6,7\n"), transfer.FileOptions{})))
+	if !strings.Contains(schema, `kw is text, and will compare as text, because of line 2: "n/a"`) || strings.Contains(schema, "name is text") {
+		t.Errorf("the proposal is\n%s", schema)
 	}
 }
 

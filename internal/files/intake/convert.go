@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -22,6 +23,9 @@ const mysqlNull = `\N`
 var truthWords = map[string]string{
 	"yes": "true", "y": "true", "是": "true", "no": "false", "n": "false", "否": "false",
 }
+
+// missingWords often stand for no value, but may as well be a mistake.
+var missingWords = []string{"na", "n/a", "#n/a", "nan", "nat", "none", "-", "--", "—", "/", "?", "无", "暂无"}
 
 // isNull tells NULL from text. A file that spells out its NULLs means its empty
 // text, and "NULL" is a word only where text is wanted.
@@ -66,9 +70,12 @@ func (s Spelling) convert(t value.Type, v tabular.Value) (any, error) {
 	case t.Kind == value.Bool && truthWords[strings.ToLower(text)] != "":
 		text = truthWords[strings.ToLower(text)]
 	case t.Numeric() && v.Kind == tabular.Typed:
-		text = s.number(text)
+		text = s.number(minusFirst(text))
 	}
 	parsed, err := t.Parse(text)
+	if err != nil && slices.Contains(missingWords, strings.ToLower(text)) {
+		return nil, fmt.Errorf("%w, or pass --null %q if it means no value", err, v.Text)
+	}
 	if err == nil && losesDigits(text, parsed) {
 		return nil, fmt.Errorf("%.40q has more digits than a %v holds; make the field a decimal or a string", text, t)
 	}

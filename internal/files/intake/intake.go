@@ -134,7 +134,7 @@ func (e *evidence) see(line int, to target, v tabular.Value) {
 	case t.Dated():
 		e.seeDate(line, tidy(v.Text))
 	case t.Numeric() && v.Kind == tabular.Typed:
-		e.seeNumber(line, tidy(v.Text))
+		e.seeNumber(line, minusFirst(tidy(v.Text)))
 	}
 }
 

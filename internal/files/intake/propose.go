@@ -42,8 +42,10 @@ type profile struct {
 	values   int64
 	nested   bool // all are JSON arrays or objects
 	negative bool
-	pointed  bool // some have a point, if only as in 1.0
-	scale    int  // the most digits after the point, trailing zeros aside
+	pointed  bool   // some have a point, if only as in 1.0
+	scale    int    // the most digits after the point, trailing zeros aside
+	figures  int64  // values that start as a number or a date does
+	spoiler  string // the place of the value that left only text
 }
 
 // Propose reads a file and returns a schema that would take it.
@@ -57,7 +59,7 @@ func Propose(ctx context.Context, source io.ReadSeeker, table string, opts Optio
 		}
 		if row.Fault == nil {
 			for i, v := range row.Values {
-				profiles[i].see(v, opts.Spelling)
+				profiles[i].see(row.Line, v, opts.Spelling)
 			}
 			if rows++; rows <= keyRows {
 				keys.see(row.Values)
@@ -94,6 +96,9 @@ func Propose(ctx context.Context, source io.ReadSeeker, table string, opts Optio
 			return nil, fmt.Errorf("two columns are named %q; rename one", r.Columns[i])
 		}
 		taken[fold(c.Name)] = true
+		if c.Type.Kind == value.String && 2*p.figures > p.values {
+			t.Comment += fmt.Sprintf("\n%s is text, and will compare as text, because of %s.", c.Name, p.spoiler)
+		}
 		if slices.Contains(key, i) {
 			c.Type = p.keyType()
 			t.KeyFields, recipe = append(t.KeyFields, c), append(recipe, "{"+c.Name+p.keyStep()+"}")
@@ -109,7 +114,7 @@ func Propose(ctx context.Context, source io.ReadSeeker, table string, opts Optio
 	return file, file.Compile()
 }
 
-func (p *profile) see(v tabular.Value, s Spelling) {
+func (p *profile) see(line int, v tabular.Value, s Spelling) {
 	if s.isNull(v, false) || v.Text == mysqlNull {
 		return
 	}
@@ -119,6 +124,12 @@ func (p *profile) see(v tabular.Value, s Spelling) {
 		return // its row is rejected, whatever the type
 	}
 	text := tidy(v.Text)
+	if rest := strings.TrimLeft(text, "-+($¥€£ "); rest != "" && isDigits(rest[:1]) {
+		p.figures++
+	}
+	if len(p.possible) == 0 {
+		return
+	}
 	isCode := v.Kind != tabular.Literal && code.MatchString(text) && (!s.DropZeros || !hasLeadingZero(text))
 	subsecond := false
 	if v.Kind == tabular.Date {
@@ -142,7 +153,9 @@ func (p *profile) see(v tabular.Value, s Spelling) {
 			return err == nil
 		})
 	})
-	p.pointed = p.pointed || strings.Contains(text, ".")
+	if p.pointed = p.pointed || strings.Contains(text, "."); len(p.possible) == 0 {
+		p.spoiler = place(line, v.Text)
+	}
 }
 
 func (p *profile) bestType() value.Type {

@@ -39,6 +39,8 @@ var (
 	groupedByPoint = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$`)
 	groupedBySpace = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}([ ']\d{3})+([.,]\d+)?$`)
 	fraction       = regexp.MustCompile(`^[-+]?\d*([.,])\d+([eE][-+]?\d+)?$`)
+	// Accountants' negatives. With no mark inside, (1) is more likely a footnote.
+	accounting = regexp.MustCompile(`^(?:\((\d[\d ']*[.,][\d.,]+)\)|(\d[\d ']*[.,][\d.,]+)-)$`)
 
 	lookalikes = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u2009", " ", "\u2212", "-", "\u200b", "", "’", "'")
 )
@@ -49,6 +51,14 @@ func tidy(text string) string {
 		text = lookalikes.Replace(width.Fold.String(text))
 	}
 	return strings.TrimSpace(text)
+}
+
+// minusFirst rewrites (15.25) and 15.25- as -15.25.
+func minusFirst(text string) string {
+	if strings.HasSuffix(text, ")") || strings.HasSuffix(text, "-") {
+		return accounting.ReplaceAllString(text, "-$1$2")
+	}
+	return text
 }
 
 func place(line int, text string) string { return fmt.Sprintf("line %d: %.60q", line, text) }

@@ -6,12 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"github.com/widerow/widerow/internal/base/plural"
 )
 
 var separators = []string{",", "\t", ";", "|", "，"}
+
+var jsonLine = regexp.MustCompile(`\n[\s[]*\{\s*"`)
 
 // splitter returns a file's next record.
 type splitter func() (Row, error)
@@ -44,11 +47,13 @@ func (r *Reader) openDelimited() error {
 // chooseDialect settles the separator and the quotes, and returns the index of the
 // header's record: -1 if the file has none.
 func (r *Reader) chooseDialect() (header int, err error) {
-	width, err := r.chooseSeparator()
-	if r.Quotes = r.opts.Quotes; err == nil && r.quotesInDoubt(r.Separator) {
+	names, err := r.chooseSeparator()
+	// A file of one column does not show its separator, which may be a tab.
+	unseen := len(names) == 1 && r.opts.Separator == "" && r.opts.Format == "" && r.opts.Quotes == ""
+	if r.Quotes = r.opts.Quotes; err == nil && (unseen || r.quotesInDoubt(r.Separator)) {
 		var found bool
 		if found, err = r.hasQuote(); found && err == nil {
-			err = r.settleQuotes(width)
+			err = r.settleQuotes(names)
 		}
 	}
 	if err != nil {
@@ -77,8 +82,8 @@ func (r *Reader) firstRecords(separator, quotes string) (rows [][]string) {
 	return rows
 }
 
-// chooseSeparator takes the one that gives the best header, and returns its width.
-func (r *Reader) chooseSeparator() (width int, err error) {
+// chooseSeparator takes the one that gives the best header, and returns that header.
+func (r *Reader) chooseSeparator() (names []string, err error) {
 	candidates := separators
 	switch {
 	case r.opts.Separator != "":
@@ -95,26 +100,29 @@ func (r *Reader) chooseSeparator() (width int, err error) {
 		for _, quotes := range readings {
 			rows := r.firstRecords(separator, quotes)
 			if header, fit := r.opts.fit(rows); fit > best {
-				if best, width, r.Separator = fit, len(r.opts.Columns), separator; header >= 0 {
-					width = len(rows[header])
+				if best, names, r.Separator = fit, r.opts.Columns, separator; header >= 0 {
+					names = rows[header]
 				}
 			}
 		}
 	}
 	if best > 0 {
-		return width, nil
+		return names, nil
 	}
 	first, _, _ := strings.Cut(strings.TrimSpace(r.sample), "\n")
 	if strings.ContainsRune(first, 0) {
-		return 0, errors.New("line 1 is not UTF-8; name the file's encoding, such as --encoding utf-16le")
+		return nil, errors.New("line 1 is not UTF-8; name the file's encoding, such as --encoding utf-16le")
 	}
 	if err := r.checkText(1, first); err != nil {
-		return 0, err
+		return nil, err
+	}
+	if r.opts.Columns == nil && jsonLine.MatchString(r.sample) {
+		return nil, fmt.Errorf("the file looks like JSON, but starts with %.80q; remove all that is not JSON", first)
 	}
 	if r.opts.Columns != nil {
-		return 0, fmt.Errorf("no line has the %s of --columns; the first is %.80q", plural.Of(len(r.opts.Columns), "column"), first)
+		return nil, fmt.Errorf("no line has the %s of --columns; the first is %.80q", plural.Of(len(r.opts.Columns), "column"), first)
 	}
-	return 0, fmt.Errorf("%w; the first line is %.80q", errNoHeader, first)
+	return nil, fmt.Errorf("%w; the first line is %.80q", errNoHeader, first)
 }
 
 // fit scores one way of splitting a file's first rows.

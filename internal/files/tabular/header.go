@@ -49,16 +49,26 @@ func (r *Reader) readHeader(index int, split splitter) (*grid, error) {
 	if len(header) > MaxColumns {
 		return nil, fmt.Errorf("the header has %d columns, and the limit is %d", len(header), MaxColumns)
 	}
-	g := &grid{header: slices.Clone(header)}
-	for i, cell := range header {
-		name := strings.TrimSpace(cell)
-		g.padded = g.padded || name != "" && name != cell
-		if name != "" {
-			g.named = i + 1
-		}
-		r.Columns = append(r.Columns, cmp.Or(name, fmt.Sprint("column ", i+1)))
+	for i, name := range header {
+		r.Columns = append(r.Columns, cmp.Or(strings.TrimSpace(name), fmt.Sprint("column ", i+1)))
 	}
-	return g, nil
+	return newGrid(header), nil
+}
+
+func newGrid(header []string) *grid {
+	g := &grid{header: header}
+	for i, cell := range header {
+		if name := strings.TrimSpace(cell); name != "" {
+			g.named, g.padded = i+1, g.padded || name != cell
+		}
+	}
+	return g
+}
+
+// fits reports whether a row has a value for each name, and none beyond the header.
+func (g *grid) fits(values []Value) bool {
+	beyond := values[min(len(values), len(g.header)):]
+	return len(values) >= g.named && !slices.ContainsFunc(beyond, func(v Value) bool { return strings.TrimSpace(v.Text) != "" })
 }
 
 // row reports false for a blank line, and for a header repeated where files were joined.
@@ -75,7 +85,7 @@ func (g *grid) row(line int, values []Value, source string) (Row, bool) {
 		repeat = repeat && (i >= len(g.header) || text == strings.TrimSpace(g.header[i]))
 	}
 	row := Row{Line: line, Values: values[:min(len(values), len(g.header))], Source: source}
-	if len(values) < g.named || slices.ContainsFunc(values[len(row.Values):], func(v Value) bool { return strings.TrimSpace(v.Text) != "" }) {
+	if !g.fits(values) {
 		row.Fault = fmt.Errorf("it has %s, but the file has %s; look for a missing or unquoted separator", plural.Of(len(values), "value"), plural.Of(g.named, "column"))
 	}
 	return row, !blank && !repeat

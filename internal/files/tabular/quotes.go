@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -23,15 +24,16 @@ func alwaysEncloses(separator string) bool {
 // reading is what comes of splitting a whole file one way.
 type reading struct {
 	quoteUse
-	fits, misfits int  // rows with the header's width, and the others
+	fits, misfits int  // rows that match the header, and the others
 	cutShort      bool // by a quote that is not closed
 }
 
-func (r *Reader) tryReading(quotes string, width int) (result reading, _ error) {
+func (r *Reader) tryReading(quotes string, header []string) (result reading, _ error) {
 	text, err := r.rewind()
 	if err != nil {
 		return result, err
 	}
+	g := newGrid(header)
 	s := r.newCSVSplitter(text, r.Separator, quotes)
 	for {
 		row, err := s.next()
@@ -44,7 +46,7 @@ func (r *Reader) tryReading(quotes string, width int) (result reading, _ error) 
 			return result, nil
 		case err != nil:
 			return result, err
-		case row.Fault == nil && len(row.Values) == width:
+		case row.Fault == nil && g.fits(row.Values):
 			result.fits++
 		default:
 			result.misfits++
@@ -54,20 +56,25 @@ func (r *Reader) tryReading(quotes string, width int) (result reading, _ error) 
 
 // settleQuotes reads the file both ways, and takes the one that gives whole rows.
 // It leaves a note if the other way would have done too.
-func (r *Reader) settleQuotes(width int) error {
+func (r *Reader) settleQuotes(header []string) error {
 	r.Quotes = QuotesEnclose
-	enclosed, err := r.tryReading(QuotesEnclose, width)
+	// Nobody names a column with quotes, so a header that has them shows the writer's habit.
+	plainRows := r.firstRecords(r.Separator, QuotesAreText)
+	if i, fit := r.opts.fit(plainRows); fit > 0 && i >= 0 && slices.ContainsFunc(plainRows[i], func(name string) bool { return strings.HasPrefix(name, `"`) }) {
+		return nil
+	}
+	enclosed, err := r.tryReading(QuotesEnclose, header)
 	if err != nil || enclosed.firstOpened == 0 {
 		return err
 	}
-	plain, err := r.tryReading(QuotesAreText, width)
+	plain, err := r.tryReading(QuotesAreText, header)
 	if err != nil {
 		return err
 	}
 	line := enclosed.firstOpened
 	swallows := enclosed.cutShort || plain.fits > enclosed.fits
 	switch {
-	case swallows && (enclosed.doubled || plain.misfits > enclosed.misfits || width == 1 && !enclosed.cutShort):
+	case swallows && (enclosed.doubled || plain.misfits > enclosed.misfits || len(header) == 1 && !enclosed.cutShort):
 		return fmt.Errorf("from line %d on, quotes could enclose values or be part of them; pass --quotes enclose or --quotes text", line)
 	case !swallows && (plain.fits < enclosed.fits || plain.misfits > enclosed.misfits):
 	case swallows || enclosed.stray && !enclosed.doubled:
