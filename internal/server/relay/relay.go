@@ -54,10 +54,22 @@ func (h *Host) Status(ctx context.Context) (store.Status, error) {
 
 // View implements [store.Viewer].
 func (h *Host) View(ctx context.Context) (store.View, error) {
-	if viewer, ok := h.Store.(store.Viewer); ok {
-		return viewer.View(ctx)
+	viewer, ok := h.Store.(store.Viewer)
+	if !ok {
+		return nil, fmt.Errorf("a view of one moment: %w", store.ErrUnsupported)
 	}
-	return nil, fmt.Errorf("a view of one moment: %w", store.ErrUnsupported)
+	view, err := viewer.View(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return pagedView{view}, nil
+}
+
+// pagedView is a view that a server can scan a page at a time.
+type pagedView struct{ store.View }
+
+func (v pagedView) OpenScanner(region store.Region, scan store.Scan) (store.Scanner, error) {
+	return openScanner(v.View, region, scan)
 }
 
 // ReplaceTables implements [store.Replacer].

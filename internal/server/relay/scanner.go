@@ -16,7 +16,7 @@ import (
 // scanner reads one region's range. The store's scan runs on a goroutine of its
 // own, so that a page can end at its deadline while a filter is still searching.
 type scanner struct {
-	db     store.Data
+	db     store.Reader
 	region store.Region
 	scan   store.Scan
 	// overruns says that the scan goes on past the region, up to its first result
@@ -40,10 +40,14 @@ type result struct {
 // OpenScanner implements [store.Host]. The scan begins with its first page, and
 // reads what the store behind lets it: on HBase, each row as of one moment.
 func (h *Host) OpenScanner(region store.Region, scan store.Scan) (store.Scanner, error) {
+	return openScanner(h.Store, region, scan)
+}
+
+func openScanner(db store.Reader, region store.Region, scan store.Scan) (store.Scanner, error) {
 	if err := scan.Check(); err != nil {
 		return nil, err
 	}
-	s := &scanner{db: h.Store, region: region, scan: within(region, scan)}
+	s := &scanner{db: db, region: region, scan: within(region, scan)}
 	if canEndScan(scan.Filter) && !bytes.Equal(s.scan.Stop, scan.Stop) {
 		s.overruns, s.scan.Stop, s.scan.IncludeStop = true, scan.Stop, scan.IncludeStop
 	}
