@@ -52,7 +52,7 @@ func (f limitFlags) tuneMemory(cache byteSize) {
 	if os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
-	debug.SetMemoryLimit(int64(cache + cache/2 + 2*f.MaxInFlight + forTheRest))
+	debug.SetMemoryLimit(int64(cache + cache/2 + 2*f.MaxInFlight + forTheRest - outsideGo(cache)))
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 	}
