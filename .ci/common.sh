@@ -9,9 +9,6 @@ mkdir -p "${WIDEROW_PEERS:=$cache/widerow/peers}"
 WIDEROW_PEERS=$(cd "$WIDEROW_PEERS" && pwd)
 export WIDEROW_PEERS
 
-# Releases are built without cgo. Using that everywhere compiles each library once.
-export CGO_ENABLED=0
-
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
@@ -46,9 +43,13 @@ finish() {
   fi
 }
 
-# test_with_peers FLAG... runs every test on one shared HBase and one build of the
-# command. A missing peer is a failure.
+# build_release builds the command as releases are built, without cgo.
+build_release() {
+  CGO_ENABLED=0 go build -ldflags=-w -o "$scratch/widerow" ./cmd/widerow
+}
+
+# test_with_peers ARGUMENT... runs go test on one shared HBase, and on the command
+# that build_release left. A missing peer is a failure.
 test_with_peers() {
-  go build -ldflags=-w -o "$scratch/widerow" ./cmd/widerow &&
-    WIDEROW_TEST_BINARY=$scratch/widerow WIDEROW_REQUIRE_PEERS=1 go run ./internal/testing/peers/withhbase go test "$@" ./...
+  WIDEROW_TEST_BINARY=$scratch/widerow WIDEROW_REQUIRE_PEERS=1 go run ./internal/testing/peers/withhbase go test "$@"
 }
