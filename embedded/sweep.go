@@ -13,6 +13,7 @@ import (
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/embedded/internal/cellkey"
 	"github.com/widerow/widerow/embedded/internal/cellscan"
+	"github.com/widerow/widerow/internal/base/turns"
 	"github.com/widerow/widerow/store"
 )
 
@@ -28,7 +29,8 @@ const (
 	sweepBatchRows = 128
 	sweepViewRows  = 1 << 16
 	// sweepBatchBytes of deletions are committed at the next row's end.
-	sweepBatchBytes = 1 << 20
+	sweepBatchBytes   = 1 << 20
+	sweepRowsPerYield = 32
 )
 
 // Flush implements [store.Admin]. All tables share their memory, so all are written.
@@ -149,6 +151,7 @@ var (
 // sweep removes a family's garbage from a range of rows, and returns its size.
 func (s *Store) sweep(ctx context.Context, rows store.Region, finder *cellscan.Collector) (freed int64, err error) {
 	lower, upper := finder.Family.Space.Bounds(rows.Start, rows.End)
+	var turn turns.Taker
 	for err = errViewFull; errors.Is(err, errViewFull); {
 		var it *pebble.Iterator
 		if it, err = s.db.NewIter(&pebble.IterOptions{LowerBound: lower, UpperBound: upper}); err != nil {
@@ -165,6 +168,9 @@ func (s *Store) sweep(ctx context.Context, rows store.Region, finder *cellscan.C
 			if seen++; seen > sweepViewRows {
 				lower = bytes.Clone(prefix)
 				return errViewFull
+			}
+			if seen%sweepRowsPerYield == 0 {
+				turn.Yield(time.Now())
 			}
 			if hasGarbage {
 				if suspects = append(suspects, cellkey.RowOf(prefix)); len(suspects) == sweepBatchRows {

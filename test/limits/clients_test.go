@@ -45,18 +45,18 @@ var protocols = map[string]func(testing.TB, *server) client{
 	},
 }
 
-type nativeClient struct {
-	*net.TCPConn
-	hello []byte // until it is sent
-}
+type nativeClient struct{ *net.TCPConn }
 
-func newNativeClient(t testing.TB, s *server) *nativeClient {
-	return &nativeClient{dial(t, s.hbase), hbaserpc.AppendHello(nil, hbaserpc.ClientService, "test")}
+func newNativeClient(t testing.TB, s *server) *nativeClient { return greet(dial(t, s.hbase)) }
+
+// greet does not wait for the first call, since a server cuts off a client that is slow to greet.
+func greet(socket *net.TCPConn) *nativeClient {
+	_, _ = socket.Write(hbaserpc.AppendHello(nil, hbaserpc.ClientService, "test")) // the first call reports a failure
+	return &nativeClient{socket}
 }
 
 func (c *nativeClient) send(method string, param hbaserpc.Message, cells []byte) error {
-	_, err := c.Write(hbaserpc.AppendRequest(c.hello, &pb.RequestHeader{CallId: new(uint32(1)), MethodName: &method}, param, cells))
-	c.hello = nil
+	_, err := c.Write(hbaserpc.AppendRequest(nil, &pb.RequestHeader{CallId: new(uint32(1)), MethodName: &method}, param, cells))
 	return err
 }
 

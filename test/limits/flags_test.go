@@ -131,9 +131,9 @@ func TestOverloadIsRetryableAndPasses(t *testing.T) {
 func (s *server) halfSend(t *testing.T) io.ReadCloser {
 	socket := dial(t, s.rest)
 	check(t, socket.SetDeadline(time.Now().Add(hang)))
-	_, err := fmt.Fprintf(socket, "PUT /rows/r/f:q HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/octet-stream\r\nContent-Length: %d\r\n\r\n%s",
+	// The write fails if the server has refused the request already, which the callers allow for.
+	_, _ = fmt.Fprintf(socket, "PUT /rows/r/f:q HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/octet-stream\r\nContent-Length: %d\r\n\r\n%s",
 		4*mebibyte, make([]byte, 2*mebibyte))
-	check(t, err)
 	return socket
 }
 

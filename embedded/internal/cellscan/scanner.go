@@ -13,12 +13,17 @@ import (
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/embedded/internal/cellkey"
+	"github.com/widerow/widerow/internal/base/turns"
 	"github.com/widerow/widerow/internal/hbase/rowfilter"
 	"github.com/widerow/widerow/store"
 )
 
-// stepsPerCheck is how many cells are read between looks at the clock and the context.
-const stepsPerCheck = 1024
+const (
+	// stepsPerCheck is how many cells are read between looks at the clock and the context.
+	stepsPerCheck = 256
+	// bytesPerStep of a value count as a further cell, since a filter may search them.
+	bytesPerStep = 64
+)
 
 // Scanner reads a range of rows. A result is marked partial only once the row's
 // next cell has been found, so the last piece of a row never is.
@@ -34,6 +39,7 @@ type Scanner struct {
 	maxRowSize int64
 	finished   bool
 	dead       deadRows
+	turns      turns.Taker
 
 	// The row being read.
 	inRow    bool
@@ -219,6 +225,7 @@ func (s *Scanner) readFamilies(deferred bool) bool {
 			if s.keepPlainCells(r) {
 				s.reading = r.staysInRow()
 			} else {
+				s.steps += len(r.cell.Value) / bytesPerStep
 				s.reading = !s.filterEnds(r) && r.readCell(s)
 			}
 			if !s.reading {
@@ -275,8 +282,7 @@ func (s *Scanner) keep(stored *cell.Cell) {
 // row if one is due, and reports whether the page ends here.
 func (s *Scanner) pause() bool {
 	if s.steps++; s.steps >= stepsPerCheck && s.failure() == nil {
-		s.steps, s.err = 0, s.ctx.Err()
-		s.late = !s.limits.Deadline.IsZero() && time.Now().After(s.limits.Deadline)
+		s.check()
 	}
 	// The last cell stays behind, as proof that the row goes on.
 	piece := len(s.cells) - 1
@@ -293,6 +299,17 @@ func (s *Scanner) pause() bool {
 		return true
 	}
 	return s.late
+}
+
+// check gives way to other calls, and notices the end of the context or of the page's time.
+func (s *Scanner) check() {
+	// A get has no view. It is what scans give way to, and may hold a row's lock.
+	if s.view != nil {
+		now := time.Now()
+		s.late = !s.limits.Deadline.IsZero() && now.After(s.limits.Deadline)
+		s.turns.Yield(now)
+	}
+	s.steps, s.err = 0, s.ctx.Err()
 }
 
 func (s *Scanner) emit(n int, partial bool) {

@@ -2,6 +2,7 @@ package native
 
 import (
 	"bufio"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -45,6 +46,10 @@ type conn struct {
 	refusal error // the answer to every call, if the greeting asked for the impossible
 
 	views views
+
+	// present ends when the client has left, so that nobody would read a scan's page.
+	present context.Context
+
 	calls sync.WaitGroup
 	slots chan struct{} // one element for each call on a worker
 }
@@ -66,7 +71,13 @@ func (c *conn) use(stream net.Conn) {
 
 func (c *conn) serve() {
 	c.use(quiet.Conn(c.socket))
+	present, leave := context.WithCancel(c.server.ctx)
+	defer leave()
+	c.present = present
 	err := c.converse(false)
+	if c.server.stopping.Err() == nil { // a server that stops still answers the calls in flight
+		leave()
+	}
 	c.calls.Wait()
 	c.closeViews()
 	if _ = c.out.Flush(); errors.Is(c.direct.Err(), os.ErrDeadlineExceeded) {

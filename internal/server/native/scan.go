@@ -2,6 +2,7 @@ package native
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"math"
 	"slices"
@@ -21,8 +22,13 @@ var pages = sync.Pool{New: func() any { return new(store.Page) }}
 // scan opens, continues, renews or closes a scanner.
 func (c *call) scan(request *pb.ScanRequest) (message, error) {
 	scanners := &c.server.scanners
+	// A client that closes a scanner has stopped waiting for its page.
+	interrupted := request.GetCloseScanner() && request.GetNumberOfRows() == 0 && scanners.interrupt(request.GetScannerId())
 	l, err := c.leaseFor(request)
 	if l == nil {
+		if interrupted {
+			err = nil
+		}
 		return &pb.ScanResponse{}, err
 	}
 	defer func() {
@@ -40,7 +46,7 @@ func (c *call) scan(request *pb.ScanRequest) (message, error) {
 	if limits.Results > 0 {
 		if err := c.readPage(l, limits, response); err != nil {
 			scanners.drop(l)
-			if errors.Is(err, store.ErrBusy) {
+			if errors.Is(err, store.ErrBusy) || errors.Is(err, context.DeadlineExceeded) {
 				return nil, hbaserpc.WithClass(hbaserpc.ScannerReset, err)
 			}
 			return nil, dataError(err)
@@ -159,6 +165,11 @@ func (c *call) readPage(l *lease, limits store.PageLimits, response *pb.ScanResp
 		return nil
 	}
 	page := pages.Get().(*store.Page)
+	ctx, cancel := c.whileAwaited(limits)
+	defer cancel()
+	c.claim.Context = ctx
+	l.interrupt.Store(&cancel)
+	defer l.interrupt.Store(nil)
 	if err := l.scanner.Next(&c.claim, page, limits); err != nil {
 		return err
 	}
@@ -166,6 +177,15 @@ func (c *call) readPage(l *lease, limits store.PageLimits, response *pb.ScanResp
 		pages.Put(page)
 	}
 	return nil
+}
+
+// whileAwaited returns a context that ends once the client no longer waits for the
+// page. A page with a deadline ends by itself before the client's timeout.
+func (c *call) whileAwaited(limits store.PageLimits) (context.Context, context.CancelFunc) {
+	if timeout := c.request.Header.GetTimeout(); timeout > 0 && limits.Deadline.IsZero() {
+		return context.WithTimeout(c.conn.present, time.Duration(timeout)*time.Millisecond)
+	}
+	return context.WithCancel(c.conn.present)
 }
 
 func (c *call) writePage(l *lease, page *store.Page, limits store.PageLimits, response *pb.ScanResponse) {

@@ -1,9 +1,11 @@
 package native
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/widerow/widerow/internal/hbase/hbaserpc"
@@ -19,6 +21,8 @@ type lease struct {
 	pageBytes   int
 	wantsCursor bool
 	plain       bool // it has no filter, and its pages may end inside a row
+
+	interrupt atomic.Pointer[context.CancelFunc] // of the page being read
 
 	// The lock is held for a whole call, which also suspends the lease.
 	sync.Mutex
@@ -84,6 +88,21 @@ func (s *scanners) acquire(id uint64, seq *uint64) (*lease, error) {
 		return nil, errOutOfOrder(id, l.nextSeq, *seq)
 	}
 	return l, nil
+}
+
+// interrupt fails the page that a scanner is reading, and reports whether there was one.
+func (s *scanners) interrupt(id uint64) bool {
+	s.mu.Lock()
+	l := s.open[id]
+	s.mu.Unlock()
+	if l == nil {
+		return false
+	}
+	cancel := l.interrupt.Load()
+	if cancel != nil {
+		(*cancel)()
+	}
+	return cancel != nil
 }
 
 func (s *scanners) checkEnded(id uint64, seq *uint64) error {

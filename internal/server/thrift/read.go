@@ -194,6 +194,7 @@ func (h *handler) ScannerGetList(ctx context.Context, id, count int32) ([]*idl.R
 	if count < 0 {
 		return nil, exception(store.Invalidf("cannot fetch %d rows", count))
 	}
+	defer watchClient(ctx)()
 	rows, err := scanner.Fetch(claimOf(ctx), int(count), math.MaxInt)
 	return scanner.Settings.results(rows), exception(err)
 }

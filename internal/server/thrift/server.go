@@ -209,8 +209,11 @@ func (s *Server) converse(ctx context.Context, conn io.ReadWriter) error {
 	if !ok {
 		return refuseStranger(conn, head[:])
 	}
+	ctx, leave := context.WithCancel(ctx)
+	defer leave()
 	claim := s.budget.Claim(ctx)
 	ctx = context.WithValue(ctx, callClaim{}, &claim)
+	ctx = context.WithValue(ctx, callLookout{}, lookout{in, paced, leave})
 	w := newWire(in, conn, d, &claim, s.budget.RequestBytes)
 	for {
 		if _, err := in.Peek(1); err != nil {
