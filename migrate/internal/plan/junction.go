@@ -164,6 +164,9 @@ func (j junction) family(far side, v int) *layout.Family {
 	if !j.UniqueOn(j.pair()) {
 		family.Comment += fmt.Sprintf("\nNo unique key keeps a pair from repeating. None does now; if one ever does, the run stops. Add UNIQUE (%s) to rule it out.", strings.Join(j.Names(j.pair()), ", "))
 	}
+	if slices.ContainsFunc(j.pair(), func(c int) bool { return j.Columns[c].Nullable }) {
+		family.Comment += "\nA side of the pair can be NULL. None is now; if one ever is, the run stops. Make both NOT NULL to rule it out."
+	}
 	if slices.ContainsFunc(j.Key, func(c int) bool { return !slices.Contains(j.pair(), c) }) {
 		family.ChildKey = j.Names(j.Key)
 	}
