@@ -27,7 +27,7 @@ func TestSparkReadsEveryRow(t *testing.T) {
 	// Spark brings its own Hadoop, and its own versions of the common libraries.
 	jars := slices.DeleteFunc(filepath.SplitList(peers.Classpath(t, peers.MapReduceJars)), func(jar string) bool {
 		name := filepath.Base(jar)
-		return !strings.HasPrefix(name, "hbase-") && !strings.HasPrefix(name, "opentelemetry-")
+		return !strings.HasPrefix(name, "hbase-") && !strings.HasPrefix(name, "opentelemetry-") && !strings.HasPrefix(name, "protobuf-")
 	})
 
 	onBothServers(t, func(t *testing.T, addr string) {

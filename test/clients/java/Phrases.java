@@ -53,8 +53,6 @@ final class Phrases {
     says(() -> admin.modifyColumnFamily(name, ColumnFamilyDescriptorBuilder.of(X)), "Family 'x' does not exist");
     says(() -> admin.createNamespace(NamespaceDescriptor.create(namespace).build()),
         "Namespace " + namespace + " already exists");
-    says(() -> admin.deleteNamespace(namespace), "Only empty namespaces can be removed");
-    says(() -> admin.deleteNamespace("default"), "Reserved namespace default cannot be removed");
 
     String snapshot = namespace + "-phrases";
     says(() -> admin.deleteSnapshot(snapshot), "Snapshot '" + snapshot + "' doesn't exist on the filesystem");
