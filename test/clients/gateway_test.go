@@ -23,7 +23,7 @@ func TestPlainProgramThroughGateway(t *testing.T) {
 			t.Run(behind.name+"/"+client, func(t *testing.T) {
 				t.Parallel()
 				_, addr := peers.Gateway(t, behind.location(t))
-				expectScenarios(t, program.Run(t, addr, "PlainProgram", client), 33)
+				expectScenarios(t, program.Run(t, addr, "PlainProgram", client), plainScenarios)
 			})
 		}
 	}

@@ -46,6 +46,8 @@ func expectScenarios(t *testing.T, output string, want int) {
 	}
 }
 
+const plainScenarios = 35
+
 func TestPlainProgram(t *testing.T) {
 	t.Parallel()
 	program := compile(t, peers.ClientJars, "PlainProgram")
@@ -53,7 +55,7 @@ func TestPlainProgram(t *testing.T) {
 		t.Run(client, func(t *testing.T) {
 			t.Parallel()
 			onBothServers(t, func(t *testing.T, addr string) {
-				expectScenarios(t, program.Run(t, addr, "PlainProgram", client), 35)
+				expectScenarios(t, program.Run(t, addr, "PlainProgram", client), plainScenarios)
 			})
 		})
 	}
