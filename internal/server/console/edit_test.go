@@ -30,9 +30,14 @@ func TestBrowserFillsInNullFields(t *testing.T) {
 	tab.FollowText("Save")
 	tab.Go(row)
 	tab.Fill("[aria-label='Value of info:price']", "9.9")
-	tab.Follow("[aria-label='Value of info:price'] + button")
-	s.get("/tables/products/data").want(200, "台灯 9.90 护眼")
-	s.get("/tables/products/row", "key", "00000001").want(200, "counters:stock int64 Save", "!decimal(10,2) Save")
+	tab.Fill("[aria-label='Value of counters:stock']", "many")
+	tab.FollowText("Save the new values")
+	tab.Want(".error", "counters:stock", "many")
+	tab.Fill("[aria-label='Value of counters:stock']", "7")
+	tab.FollowText("Save the new values")
+	s.get("/tables/products/data").want(200, "台灯 9.90 护眼 7 NULL")
+	s.wantIndexes("products", true)
+	s.post("/tables/products/row?key=00000001", "null-info:price", "1", "null-counters:sales", "2").want(409, "info:price: someone else")
 
 	const cell = "/tables/products/cell"
 	s.get(cell, "key", "00000001", "family", "counters", "name", "description").want(400, "in info, not in counters")

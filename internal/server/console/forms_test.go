@@ -79,6 +79,9 @@ func TestBrowserWrapsLongNames(t *testing.T) {
 	for i, page := range []string{"/", "/snapshots", path, path + "/data", path + "/cells", path + "/new", path + "/row?key=" + long, path + "/cell?key=" + long + "&name=" + long + "a"} {
 		tab.Go(s.url + page)
 		tab.WantTablesInView()
+		if !strings.HasSuffix(page, "/data") { // which scrolls, to give each field a column
+			tab.OnPhone(tab.WantTablesInView)
+		}
 		tab.Screenshot(fmt.Sprint("long-names-", i))
 	}
 }

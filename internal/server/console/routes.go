@@ -70,6 +70,7 @@ func (s *Server) routes() http.Handler {
 
 	change := func(path string, h handler) { open("POST "+path, withForm(signedIn(once(toTheEnd(h))))) }
 	change("/tables/{table}/new", ofRows((*call).addRow))
+	change("/tables/{table}/row", ofRows((*call).fillNulls))
 	change("/tables/{table}/cell", ofRows((*call).saveCell))
 
 	// A refusal or a question leaves the browser at the address of an action, which is no page.

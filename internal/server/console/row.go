@@ -1,11 +1,10 @@
 package console
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
+	"net/url"
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/filter"
@@ -25,6 +24,8 @@ type rowPage struct {
 	Null               []column // the schema's named columns that the row lacks
 	Exists             bool
 	Pager              pager
+	Typed              url.Values // into the inputs of those that are NULL
+	Problem            *problem
 }
 
 func (c *call) key() (rowKey, error) {
@@ -55,13 +56,15 @@ func (c *call) eachCell(get store.Get, visit func(cell.Cell)) error {
 // pageNumber is bounded so that an offset fits HBase's 32 bits.
 func (c *call) pageNumber(pageSize int) int { return c.number("page", math.MaxInt32/pageSize, 1) }
 
-func (c *call) showRow() error {
+func (c *call) showRow() error { return c.showRowDespite(nil) }
+
+func (c *call) showRowDespite(refusal *problem) error {
 	key, err := c.key()
 	if err != nil {
 		return err
 	}
 	number := c.pageNumber(rowPageCells)
-	page, inFamily, more := rowPage{Key: key, Exists: c.table.Schema == nil || number > 1}, map[string]int{}, false
+	page, inFamily, more := rowPage{Key: key, Typed: c.r.PostForm, Problem: refusal, Exists: c.table.Schema == nil || number > 1}, map[string]int{}, false
 	get := store.Get{Row: key.raw, Select: store.Select{FamilyOffset: (number - 1) * rowPageCells, FamilyLimit: rowPageCells + 1}}
 	if err := c.eachCell(get, func(stored cell.Cell) {
 		page.Exists = page.Exists || layout.Substantial(stored)
@@ -85,27 +88,7 @@ func (c *call) showRow() error {
 		}
 	}
 	page.Pager = c.numberedPager(number, more)
-	return c.show("row", c.table.Name+": "+key.Text, page)
-}
-
-// nullColumns reads the row again, since a named column may be on any of its pages.
-func (c *call) nullColumns(key rowKey) (null []column, err error) {
-	get := store.Get{Row: key.raw, Select: store.Select{Filter: filter.KeyOnly{}}}
-	for _, f := range c.table.Schema.Families {
-		for _, named := range f.Columns {
-			if named.Repeats == "" {
-				null = append(null, c.table.column(f.Name, named.Stored))
-				get.Columns = append(get.Columns, store.Column{Family: f.Name, Qualifier: named.Stored})
-			}
-		}
-	}
-	if len(null) == 0 {
-		return nil, nil
-	}
-	err = c.eachCell(get, func(stored cell.Cell) {
-		null = slices.DeleteFunc(null, func(n column) bool { return n.Family == stored.Family && bytes.Equal(n.Qualifier, stored.Qualifier) })
-	})
-	return null, err
+	return c.showDespite(refusal, "row", c.table.Name+": "+key.Text, page)
 }
 
 func (c *call) deleteRow() error {

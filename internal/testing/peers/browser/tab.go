@@ -157,6 +157,14 @@ func (tab *Tab) WantTablesInView() {
 	}
 }
 
+// OnPhone runs steps with the tab as narrow as a phone.
+func (tab *Tab) OnPhone(steps func()) {
+	tab.t.Helper()
+	tab.Do(phone)
+	steps()
+	tab.Do(desktop)
+}
+
 // Screenshot fails the test if the page is too wide for a phone. If
 // WIDEROW_SCREENSHOTS names a folder, it saves NAME.png and NAME-phone.png there.
 func (tab *Tab) Screenshot(name string) {
