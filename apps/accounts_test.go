@@ -2,7 +2,10 @@ package apps_test
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"image"
+	"image/gif"
 	"image/jpeg"
 	"image/png"
 	"math/rand/v2"
@@ -12,6 +15,8 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/apps/internal/accounts"
+	"github.com/widerow/widerow/apps/internal/rule"
+	"github.com/widerow/widerow/schema"
 	"github.com/widerow/widerow/store"
 )
 
@@ -82,7 +87,7 @@ func accountRules(e env) {
 		picture := noise(e, 200) // above HBase's threshold of 100 KiB
 		e.ok(users.SetAvatar(e.ctx, "bob_x", picture))
 		e.ok(e.DB.Flush(e.ctx, e.table("user_info")))
-		e.ok(users.SetProfile(e.ctx, "bob_x", "Bob X", "x@example.com", "+86 10 5555 0100"))
+		e.ok(users.SetProfile(e.ctx, "bob_x", rule.Edit{Was: "另一个 Bob", Now: "Bob X"}, rule.Edit{Now: "x@example.com"}, rule.Edit{Now: "+86 10 5555 0100"}))
 		e.equal("whether it came back whole", bytes.Equal(must(users.Avatar(e.ctx, "bob_x"))(e), picture), true)
 		family, _ := must(e.DB.Table(e.ctx, e.table("user_info")))(e).Family("avatar")
 		e.equal("MOB", family.MOB(), true)
@@ -95,7 +100,7 @@ func accountRules(e env) {
 		e.ok(users.Register(e.ctx, "patient", "P", password))
 		e.refused(users.Register(e.ctx, "ann", "\xff", password), "cannot be shown")
 		e.refused(users.Register(e.ctx, "ann", "A", strings.Repeat("密", 25)), "72 bytes")
-		e.refused(users.SetProfile(e.ctx, "bob_x", "B", "B <b@example.com>", ""), "e-mail")
+		e.refused(users.SetProfile(e.ctx, "bob_x", rule.Edit{}, rule.Edit{Was: "x@example.com", Now: "B <b@example.com>"}, rule.Edit{}), "e-mail")
 		e.refused(users.SetAvatar(e.ctx, "bob_x", []byte("<svg onload=alert(1)>")), "PNG")
 		var photo bytes.Buffer
 		e.ok(jpeg.Encode(&photo, image.NewGray(image.Rect(0, 0, 8, 8)), nil))
@@ -103,7 +108,36 @@ func accountRules(e env) {
 		e.refused(users.SetAvatar(e.ctx, "bob_x", slices.Insert(photo.Bytes(), 2, []byte("<html>")...)), "PNG") // Go's decoder skips that
 		e.refused(users.SetAvatar(e.ctx, "bob_x", noise(e, 520)), "1 MiB")
 		admin := must(users.Get(e.ctx, "admin"))(e).User
-		e.refused(users.SetRoles(e.ctx, &admin, "bob_x", []string{"root"}), "The roles are")
-		e.refused(users.SetRoles(e.ctx, &admin, "admin", nil), "your own")
+		_, err := users.SetRoles(e.ctx, &admin, "bob_x", nil, []string{"root"})
+		e.refused(err, "The roles are")
+		_, err = users.SetRoles(e.ctx, &admin, "admin", []string{"admin"}, nil)
+		e.refused(err, "your own")
+	})
+
+	e.run("a picture that is cut short replaces nothing", func(e env) {
+		var photo, drawing bytes.Buffer
+		picture := must(png.Decode(bytes.NewReader(noise(e, 32))))(e)
+		e.ok(errors.Join(jpeg.Encode(&photo, picture, nil), gif.Encode(&drawing, picture, nil)))
+		for _, whole := range [][]byte{noise(e, 32), photo.Bytes(), drawing.Bytes()} {
+			e.ok(users.SetAvatar(e.ctx, "bob_x", whole))
+			e.refused(users.SetAvatar(e.ctx, "bob_x", whole[:60]), "picture")
+			e.refused(users.SetAvatar(e.ctx, "bob_x", whole[:len(whole)-100]), "incomplete")
+			e.equal("whether the picture stayed", bytes.Equal(must(users.Avatar(e.ctx, "bob_x"))(e), whole), true)
+		}
+	})
+
+	e.run("any part of a name or a username finds its user", func(e env) {
+		for i := range 25 {
+			e.ok(users.Register(e.ctx, fmt.Sprint("xiaomei", i), "韩梅梅", password))
+		}
+		find := func(text, after string) schema.Page[accounts.Account] { return must(users.List(e.ctx, text, after))(e) }
+		for text, want := range map[string][]string{"李娜": {"lina"}, "娜": {"lina"}, "ＭＩＬＬ bob": {"bob"}, "梅mei24": {"xiaomei24"}, "%": nil} {
+			e.equal(text, pluck(find(text, "").Rows, func(a accounts.Account) string { return a.Login }), want)
+		}
+		first := find("mei", "")
+		second := find("mei", first.Next)
+		logins := pluck(append(first.Rows, second.Rows...), func(a accounts.Account) string { return a.Login })
+		slices.Sort(logins)
+		e.equal("the users on two pages, and what follows", []any{len(logins), len(slices.Compact(logins)), second.Next}, []any{25, 25, ""})
 	})
 }

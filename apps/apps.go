@@ -92,11 +92,15 @@ func Open(ctx context.Context, db store.Store, o Options) (*Site, error) {
 		return nil, err
 	}
 
+	if err := users.Notify(ctx, school); err != nil {
+		return nil, err
+	}
+
 	site := web.NewSite(cmp.Or(o.Logger, slog.Default()))
 	users.Mount(site)
-	school.Mount(site)
+	school.Mount(site, users)
 	farms.Mount(site)
 	messages.Mount(site)
-	market.Mount(site)
+	market.Mount(site, users)
 	return &Site{site, messages}, nil
 }

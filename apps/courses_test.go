@@ -19,7 +19,7 @@ func courseRules(e env) {
 	school := must(courses.Open(e.ctx, e.Space))(e)
 	students := must(schema.Open[courses.Student](e.ctx, e.DB, e.table("Student")))(e)
 	offer := func(e env, seats int) int {
-		return must(school.Offer(e.ctx, rand.Text(), courses.Course{Name: "数据库", Credit: 3, Seats: seats, Teacher: "wang"}))(e)
+		return must(school.Offer(e.ctx, rand.Text(), courses.Course{Name: "数据库", Credit: 3, Seats: seats, Teacher: "wang", TeacherName: "王建国"}))(e)
 	}
 	// The students' side is read first and by a scan, since a get of the course would mend it.
 	mirrored := func(e env, course int) []int {
@@ -41,8 +41,11 @@ func courseRules(e env) {
 		e.ok(school.Enrol(e.ctx, course, web.User{Number: 7, Name: "李四"}))
 		e.equal("the credits before grading", must(school.Transcript(e.ctx, 7))(e).Credits(), courses.Credits{InProgress: 3})
 		e.equal("the score cells", stored(), []string(nil))
-		for _, score := range []int{55, 72, 90} {
-			e.ok(school.Grade(e.ctx, "wang", course, 7, score))
+		grade := func(teacher string, student int, was, now string) error {
+			return school.Grade(e.ctx, teacher, course, map[int]rule.Edit{student: {Was: was, Now: now}})
+		}
+		for _, score := range [][2]string{{"", "55"}, {"55", "72"}, {"72", "90"}} {
+			e.ok(grade("wang", 7, score[0], score[1]))
 			e.ok(school.Enrol(e.ctx, course, web.User{Number: 7, Name: "李四"})) // again, which must not clear it
 		}
 		history := must(school.History(e.ctx, course, 7))(e)
@@ -52,10 +55,16 @@ func courseRules(e env) {
 		e.equal("the credits", must(school.Transcript(e.ctx, 7))(e).Credits(), courses.Credits{Earned: 3, Graded: 3, Average: 90})
 
 		e.refused(school.Drop(e.ctx, course, 7), "graded")
-		e.refused(school.Grade(e.ctx, "wang", course, 7, 101), "0 to 100")
-		e.refused(school.Grade(e.ctx, "wang", course, 8, 60), "not in this course")
-		e.fails(school.Grade(e.ctx, "chen", course, 7, 0), rule.ErrForbidden)
+		e.refused(grade("wang", 7, "90", "101"), "0 to 100")
+		e.refused(grade("wang", 8, "", "60"), "not in this course")
+		e.fails(grade("chen", 7, "90", "0"), rule.ErrForbidden)
 		e.refused(school.Enrol(e.ctx, course, web.User{Login: "wang", Number: 1, Name: "王建国"}), "You teach")
+		e.refused(grade("wang", 7, "72", "60"), "is now “90”")
+
+		e.ok(grade("wang", 7, "90", ""))
+		e.equal("the credits once the score is taken back", must(school.Transcript(e.ctx, 7))(e).Credits(), courses.Credits{InProgress: 3})
+		e.ok(school.Drop(e.ctx, course, 7))
+		e.equal("the students' side after that", mirrored(e, course), []int(nil))
 	})
 
 	e.run("a profile and a roster are one read each", func(e env) {

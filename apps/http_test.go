@@ -70,9 +70,13 @@ func TestRequests(t *testing.T) {
 	lina, bob, wang := stranger.as("lina"), stranger.as("bob"), stranger.as("wang")
 
 	// Nobody reads or changes what is another's.
-	for _, path := range []string{"/profile", "/users", "/chat", "/chat/with/lina", "/chat/events", "/shop/orders/9001", "/courses/transcript", "/windfarm/kpi.csv"} {
+	for _, path := range []string{"/profile", "/users", "/chat", "/chat/with/lina", "/shop/orders/9001", "/courses/transcript", "/windfarm/kpi.csv"} {
 		e.equal("where a stranger is sent", stranger.get(path, 303).Header().Get("Location"), "/signin?next="+url.QueryEscape(path))
 	}
+	e.equal("a stranger's events", stranger.get("/chat/events", 200).Body.String(), "data: signed out\n\n")
+	bob.get("/users/lina/courses", 403)
+	bob.post("/users/wang/courses/1001/handover", "to=chen", 403)
+	bob.post("/users/lina/courses/1006/free", "", 403)
 	lina.get("/shop/orders/9001", 200)
 	bob.get("/shop/orders/9001", 404)
 	lina.get("/chat/with/wang", 200, "复核")
@@ -82,17 +86,17 @@ func TestRequests(t *testing.T) {
 	}
 	bob.post("/users/bob/roles", "role=admin", 403)
 	bob.post("/shop/products/1/edit", "name=x&price=0&stock=0", 403)
-	bob.post("/courses/teaching/1001/20250002", "score=100", 403)
+	bob.post("/courses/teaching/1001", "score-20250002=100", 403)
 	wang.get("/courses/teaching/1002", 403, "someone else")
 	wang.get("/courses/teaching/1002/20250001", 403)
-	wang.post("/courses/teaching/1002/20250001", "score=0", 403)
+	wang.post("/courses/teaching/1002", "score-20250001=0", 403)
 
 	// A role ends at once, in open sessions too.
 	admin := stranger.as("admin")
-	admin.post("/users/bob/roles", "role=teacher", 303)
+	admin.post("/users/bob/roles", "was-role=student&role=teacher", 303)
 	bob.get("/courses/students", 200)
 	bob.get("/courses/transcript", 403)
-	admin.post("/users/bob/roles", "", 303)
+	admin.post("/users/bob/roles", "was-role=teacher", 303)
 	bob.get("/courses/students", 403)
 
 	// A session's stream of events ends with it.
@@ -137,7 +141,7 @@ func TestRequests(t *testing.T) {
 	for _, path := range []string{"/nowhere", "/shop/products/x", "/shop/products/-1", "/shop/products/99", "/shop/orders/99999999999999", "/chat/with/" + long, "/avatars/lina"} {
 		lina.get(path, 404, "nothing at this address")
 	}
-	lina.post("/courses/7/enrol", "", 404)
+	lina.post("/courses/enrol/7", "", 404)
 	lina.get("/shop?after=junk", 400, "link is damaged")
 	lina.get("/chat/with/bob?after=junk", 422, "link is damaged")
 	lina.get("/chat/with/bob?from=yesterday", 422, "year-month-day")
@@ -173,9 +177,7 @@ func TestAFormSentTwiceActsOnce(t *testing.T) {
 	// twice fills in the form on a page, and returns where sending it leads.
 	twice := func(v visitor, page, form string) string {
 		t.Helper()
-		if token := regexp.MustCompile(`name="once" value="(\w+)"`).FindStringSubmatch(v.get(page, 200).Body.String()); token != nil {
-			form += "&once=" + token[1]
-		}
+		form += "&once=" + regexp.MustCompile(`name="once" value="(\w+)"`).FindStringSubmatch(v.get(page, 200).Body.String())[1]
 		first := v.post(page, form, 303).Header().Get("Location")
 		e.equal("where the repeat of "+page+" leads", v.post(page, form, 303).Header().Get("Location"), first)
 		return first
@@ -183,16 +185,16 @@ func TestAFormSentTwiceActsOnce(t *testing.T) {
 
 	const fan, course = "name=风扇&price=10&stock=5", "name=算法&credit=3&seats=9"
 	product := twice(admin, "/shop/new", fan)
-	twice(admin, product+"/edit", fan)
+	twice(admin, product+"/edit", "stock=5")
 	admin.get(product, 200, ">10 in stock")
-	twice(admin, product+"/edit", fan) // from a fresh page, so it is meant
+	twice(admin, product+"/edit", "stock=5") // from a fresh page, so it is meant
 	admin.get(product, 200, ">15 in stock")
 	e.equal("whether a fresh page adds another product", twice(admin, "/shop/new", fan) != product, true)
 	firstCourse := twice(wang, "/courses/teaching", course)
 	e.equal("whether a fresh page adds another course", twice(wang, "/courses/teaching", course) != firstCourse, true)
 	wang.get("/courses/teaching", 200, "算法")
 
-	twice(wang, "/courses/teaching/1001/20250001", "score=37")
+	twice(wang, "/courses/teaching/1001", "was-score-20250001=90&score-20250001=37")
 	history := must(must(courses.Open(e.ctx, e.Space))(t).History(e.ctx, 1001, 20250001))(t)
 	e.equal("whether one score fills two versions", history[0].Value == history[1].Value, false)
 

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/widerow/widerow/apps/internal/rule"
 	"github.com/widerow/widerow/apps/internal/shop"
 	"github.com/widerow/widerow/schema"
 	"github.com/widerow/widerow/store"
@@ -41,10 +42,22 @@ func shopRules(e env) {
 		watch.forget()
 		e.equal("equal names", find(e, shop.Search{Name: "usb 风"}), []string{"USB 风扇 1000.10", "USB 风扇 1000.10"})
 		e.equal("the index rows, products and scans of products", []int{len(watch.rows["product_names"]), len(watch.rows["products"]), watch.scans["products"]}, []int{1, 2, 0})
-		e.ok(market.Edit(e.ctx, rand.Text(), shop.Product{ID: first, Name: `台灯 100%\`, Price: "200"}))
+		e.ok(market.Edit(e.ctx, rand.Text(), first, shop.Changes{Name: rule.Edit{Was: "USB 风扇", Now: `台灯 100%\`}, Price: rule.Edit{Was: price, Now: "200"}}))
 		e.equal("by the old name", find(e, shop.Search{Name: "风扇"}), []string{"USB 风扇 1000.10"})
 		e.equal("by the new name", find(e, shop.Search{Name: `%\`}), []string{`台灯 100%\ 200.00`})
 		e.equal("by no name", find(e, shop.Search{Name: "_"}), []string(nil))
+	})
+
+	e.run("a search minds neither spaces, width, case nor order", func(e env) {
+		for _, text := range []string{"4k显示器", "４Ｋ", "显示器4K", "显示\u3000４k"} {
+			e.equal(text, find(e, shop.Search{Name: text}), []string{"4K 显示器 2100.00"})
+		}
+		for _, text := range []string{"lamp desk", "desklamp"} {
+			e.equal(text, find(e, shop.Search{Name: text}), []string{"Desk Lamp 139.00"})
+		}
+		e.equal("words of two products", find(e, shop.Search{Name: "lamp 4k"}), []string(nil))
+		add(e, "ＬＥＤ 灯 带（暖光）", 1)
+		e.equal("a full-width name", find(e, shop.Search{Name: "led灯带(暖"}), []string{"ＬＥＤ 灯 带（暖光） 1000.10"})
 	})
 
 	e.run("stock never goes below zero", func(e env) {
@@ -64,7 +77,7 @@ func shopRules(e env) {
 		buyers.Wait()
 		left := must(market.Get(e.ctx, product))(e)
 		e.equal("stock, sales, orders and requests served", []int{left.Stock, left.Sales, len(orders(e, "racer")), int(served.Load())}, []int{2, 18, 6, 12})
-		e.refused(market.Edit(e.ctx, rand.Text(), shop.Product{ID: product, Name: "限量版", Price: "1", Stock: -3}), "The stock")
+		e.refused(market.Edit(e.ctx, rand.Text(), product, shop.Changes{AddedStock: -3}), "The stock")
 		_, err := market.Buy(e.ctx, "racer", "refund", product, -1, price)
 		e.refused(err, "1 to 99")
 	})
@@ -75,7 +88,7 @@ func shopRules(e env) {
 			process := must(shop.Open(e.ctx, e.Space))(e)
 			clicks.Go(func() {
 				id, err := process.Add(e.ctx, "new", shop.Product{Name: "双击", Price: price, Stock: 1})
-				if err = errors.Join(err, process.Edit(e.ctx, "more", shop.Product{ID: id, Name: "双击", Price: price, Stock: 10})); err != nil {
+				if err = errors.Join(err, process.Edit(e.ctx, "more", id, shop.Changes{AddedStock: 10})); err != nil {
 					e.Error(err)
 				}
 			})
@@ -88,7 +101,7 @@ func shopRules(e env) {
 	e.run("nobody pays a price that they did not see", func(e env) {
 		product := add(e, "涨价", 5)
 		first := must(market.Buy(e.ctx, "careful", "a", product, 1, price))(e)
-		e.ok(market.Edit(e.ctx, rand.Text(), shop.Product{ID: product, Name: "涨价", Price: "2000"}))
+		e.ok(market.Edit(e.ctx, rand.Text(), product, shop.Changes{Price: rule.Edit{Was: price, Now: "2000"}}))
 		_, err := market.Buy(e.ctx, "careful", "b", product, 1, price)
 		e.refused(err, "now ¥2000.00")
 		e.equal("a retry from before the change", must(market.Buy(e.ctx, "careful", "a", product, 1, price))(e), first)

@@ -15,11 +15,14 @@ import (
 	"net/http"
 	"net/mail"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/time/rate"
 
 	"github.com/widerow/widerow/apps/internal/rule"
+	"github.com/widerow/widerow/apps/internal/search"
 	"github.com/widerow/widerow/apps/internal/tables"
 	"github.com/widerow/widerow/apps/internal/web"
 	"github.com/widerow/widerow/schema"
@@ -36,6 +39,8 @@ const (
 	Teacher = "teacher"
 	Admin   = "admin"
 )
+
+var roles = []string{Student, Teacher, Admin}
 
 const (
 	maxAvatarBytes = 1 << 20
@@ -69,6 +74,9 @@ type Service struct {
 	numbers  tables.Sequence
 	guesses  guesses
 	signUps  *rate.Limiter
+	// decoding lets in one picture at a time, since a small file can hold 128 MiB of pixels.
+	decoding  sync.Mutex
+	dependant Dependant
 }
 
 // Open opens the tables.
@@ -105,16 +113,6 @@ func (s *Service) Register(ctx context.Context, login, name, password string) er
 	return err
 }
 
-// registered reports whether an account is just what these would register. The
-// name comes first, so that others who want the username use up none of its guesses.
-func (s *Service) registered(ctx context.Context, login, name, password string) bool {
-	if account, err := s.Get(ctx, login); err != nil || account.Name != name {
-		return false
-	}
-	_, err := s.verify(ctx, login, password)
-	return err == nil
-}
-
 // Get returns an account, or [schema.ErrNotFound].
 func (s *Service) Get(ctx context.Context, login string) (Account, error) {
 	if !loginSyntax.MatchString(login) {
@@ -133,37 +131,55 @@ func (s *Service) Users(ctx context.Context, logins ...string) (map[string]web.U
 	return users, err
 }
 
-// List returns a page of all accounts, or the one with that login.
-func (s *Service) List(ctx context.Context, login, after string) (schema.Page[Account], error) {
-	q := schema.Query{Limit: 20, After: after}
-	if login != "" {
-		q = schema.Where("login = ?", login)
+// List returns a page of the accounts whose login and name have the words of a text.
+func (s *Service) List(ctx context.Context, text, after string) (schema.Page[Account], error) {
+	const pageSize = 20
+	words := search.Words(text)
+	if len(words) == 0 {
+		return s.accounts.Find(ctx, schema.Query{Limit: pageSize, After: after})
 	}
-	return s.accounts.Find(ctx, q)
+	if err := rule.Text("The search", text, 0, 50); err != nil {
+		return schema.Page[Account]{}, err
+	}
+	return tables.PageWhere(s.accounts.All(ctx, schema.Query{}), after, pageSize, func(a Account) bool { return search.Matches(words, a.Login, a.Name) })
 }
 
 // SetProfile changes a user's name and addresses.
-func (s *Service) SetProfile(ctx context.Context, login, name, email, phone string) error {
-	address, _ := mail.ParseAddress(email)
-	err := cmp.Or(
-		rule.Text("The name", name, 1, 50),
-		rule.Text("The e-mail address", email, 0, 100),
-		rule.Require(email == "" || address != nil && address.Address == email, "Write the e-mail address like name@example.com."),
-		rule.Require(phoneSyntax.MatchString(phone), "Write the phone number in 5 to 24 digits, spaces and dashes."))
-	if err != nil {
+func (s *Service) SetProfile(ctx context.Context, login string, name, email, phone rule.Edit) error {
+	account, err := s.accounts.Update(ctx, func(a *Account) error {
+		clash := rule.Unless(name.Apply("The name", &a.Name), email.Apply("The e-mail address", &a.Email), phone.Apply("The phone number", &a.Phone))
+		address, _ := mail.ParseAddress(a.Email)
+		return cmp.Or(clash,
+			rule.Text("The name", a.Name, 1, 50),
+			rule.Text("The e-mail address", a.Email, 0, 100),
+			rule.Require(a.Email == "" || address != nil && address.Address == a.Email, "Write the e-mail address like name@example.com."),
+			rule.Require(phoneSyntax.MatchString(a.Phone), "Write the phone number in 5 to 24 digits, spaces and dashes."))
+	}, login)
+	if err != nil || s.dependant == nil {
 		return err
 	}
-	return s.accounts.Set(ctx, schema.Record{"name": name, "email": email, "phone": phone}, login)
+	return s.dependant.FollowNames(ctx, account.User)
 }
 
-// SetAvatar stores a picture. It takes no format that could hold a script.
-func (s *Service) SetAvatar(ctx context.Context, login string, picture []byte) error {
+// checkPicture takes no format that could hold a script, and no file that is cut short.
+func (s *Service) checkPicture(picture []byte) error {
 	size, _, err := image.DecodeConfig(bytes.NewReader(picture))
 	if err != nil || len(picture) > maxAvatarBytes || max(size.Width, size.Height) > maxAvatarSide ||
 		!strings.HasPrefix(http.DetectContentType(picture), "image/") { // the type that it will be served with
 		return rule.Broken("Choose a PNG, JPEG or GIF picture of up to 1 MiB and 4096 pixels a side.")
 	}
-	_, err = s.avatars.Update(ctx, func(a *avatar) error {
+	s.decoding.Lock()
+	defer s.decoding.Unlock()
+	_, _, err = image.Decode(bytes.NewReader(picture))
+	return rule.Require(err == nil, "That picture is damaged or incomplete. Save it again, or choose another.")
+}
+
+// SetAvatar stores a picture.
+func (s *Service) SetAvatar(ctx context.Context, login string, picture []byte) error {
+	if err := s.checkPicture(picture); err != nil {
+		return err
+	}
+	_, err := s.avatars.Update(ctx, func(a *avatar) error {
 		a.Picture, a.Image = a.Picture+1, picture
 		return nil
 	}, login)
@@ -179,16 +195,21 @@ func (s *Service) Avatar(ctx context.Context, login string) ([]byte, error) {
 	return a.Image, err
 }
 
-// SetRoles replaces a user's roles, on behalf of an admin.
-func (s *Service) SetRoles(ctx context.Context, admin *web.User, login string, roles []string) error {
-	set := map[string]bool{}
-	for _, role := range roles {
-		if set[role] = true; role != Student && role != Teacher && role != Admin {
-			return rule.Broken("The roles are student, teacher and admin.")
+// SetRoles gives and takes the roles in which two lists differ, on behalf of an admin.
+func (s *Service) SetRoles(ctx context.Context, admin *web.User, login string, was, now []string) (web.User, error) {
+	if slices.ContainsFunc(now, func(role string) bool { return !slices.Contains(roles, role) }) {
+		return web.User{}, rule.Broken("The roles are student, teacher and admin.")
+	}
+	account, err := s.accounts.Update(ctx, func(a *Account) error {
+		for _, role := range roles {
+			switch had, has := slices.Contains(was, role), slices.Contains(now, role); {
+			case has && !had:
+				a.Roles[role] = true
+			case had && !has:
+				delete(a.Roles, role)
+			}
 		}
-	}
-	if login == admin.Login && !set[Admin] {
-		return rule.Broken("You cannot give up your own admin role. Ask another admin.")
-	}
-	return s.accounts.Set(ctx, schema.Record{"roles": set}, login)
+		return rule.Require(login != admin.Login || a.Is(Admin), "You cannot give up your own admin role. Ask another admin.")
+	}, login)
+	return account.User, err
 }

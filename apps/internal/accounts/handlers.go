@@ -3,6 +3,7 @@ package accounts
 import (
 	"embed"
 	"io"
+	"net/url"
 	"regexp"
 	"strings"
 	"time"
@@ -22,6 +23,7 @@ var ownPath = regexp.MustCompile(`^/[a-z][\w/]*(\?[!-~]*)?$`)
 // Mount adds the pages to a site, and tells it who is signed in.
 func (s *Service) Mount(site *web.Site) {
 	site.Identify = func(r *web.Request) (*web.User, error) { return s.Identify(r.Context(), r.Kept("session")) }
+	site.SignInFirst = s.signInFirst
 	site.Get("/signin", web.Anyone, s.signInPage)
 	site.Post("/signin", web.Anyone, s.signIn, s.signInPage)
 	site.Post("/signout", web.Anyone, s.signOut, s.signInPage)
@@ -38,12 +40,39 @@ func (s *Service) Mount(site *web.Site) {
 
 func typedLogin(r *web.Request) string { return strings.ToLower(r.Text("login")) }
 
-func (s *Service) signInPage(r *web.Request) error {
+func (s *Service) signInPage(r *web.Request) error { return s.showSignIn(r, nil) }
+
+// showSignIn sends the fields of a waiting form, if any, along with the password.
+func (s *Service) showSignIn(r *web.Request, waiting url.Values) error {
 	samples, err := s.samples(r.Context())
 	if err != nil {
 		return err
 	}
-	return pages.Render(r, "signin", "Sign in", web.Data{"Samples": samples, "Password": SamplePassword})
+	return pages.Render(r, "signin", "Sign in", web.Data{"Samples": samples, "Password": SamplePassword, "Waiting": waiting})
+}
+
+func (s *Service) signInFirst(r *web.Request) error {
+	login, password, tried := typedLogin(r), r.PostFormValue("password"), r.PostForm.Has("login")
+	if !tried && (password != "" || r.MultipartForm != nil) { // neither a password nor a file can wait in a page
+		return r.Redirect("/signin?next="+url.QueryEscape(r.URL.RequestURI()), "You were signed out, so nothing was changed. Sign in, and try again.")
+	}
+	r.PostForm.Del("login")
+	r.PostForm.Del("password")
+	if !tried {
+		return s.showSignIn(r, r.PostForm)
+	}
+	token, err := s.SignIn(r.Context(), login, password)
+	if err != nil {
+		if r.Tolerate(err) != nil {
+			return err
+		}
+		return s.showSignIn(r, r.PostForm)
+	}
+	r.Keep("session", token, sessionLife)
+	if r.User, err = s.Identify(r.Context(), token); err == nil && r.User == nil {
+		return errWrongPassword // it has been changed just now
+	}
+	return err
 }
 
 func (s *Service) startSession(r *web.Request, login, password, next, notice string) error {
@@ -74,8 +103,7 @@ func registerPage(r *web.Request) error { return pages.Render(r, "register", "Cr
 
 func (s *Service) register(r *web.Request) error {
 	login, name, password := typedLogin(r), r.Text("name"), r.PostFormValue("password")
-	// After a double click, the browser shows the answer that found the username taken.
-	if err := s.Register(r.Context(), login, name, password); err != nil && !s.registered(r.Context(), login, name, password) {
+	if err := s.Register(r.Context(), login, name, password); err != nil {
 		return err
 	}
 	return s.startSession(r, login, password, r.Text("next"), "Welcome, "+name+".")
@@ -90,7 +118,7 @@ func (s *Service) profilePage(r *web.Request) error {
 }
 
 func (s *Service) saveProfile(r *web.Request) error {
-	if err := s.SetProfile(r.Context(), r.User.Login, r.Text("name"), r.Text("email"), r.Text("phone")); err != nil {
+	if err := s.SetProfile(r.Context(), r.User.Login, r.Edit("name"), r.Edit("email"), r.Edit("phone")); err != nil {
 		return err
 	}
 	return r.Redirect("/profile", "Your profile is saved.")
@@ -130,16 +158,25 @@ func (s *Service) serveAvatar(r *web.Request) error {
 }
 
 func (s *Service) usersPage(r *web.Request) error {
-	page, err := s.List(r.Context(), typedLogin(r), r.Text("after"))
-	if err != nil {
+	page, err := s.List(r.Context(), r.Text("q"), r.Text("after"))
+	if r.Tolerate(err) != nil {
 		return err
 	}
-	return pages.Render(r, "users", "Users and roles", web.Data{"Page": page, "Roles": []string{Student, Teacher, Admin}})
+	return pages.Render(r, "users", "Users and roles", web.Data{"Page": page, "Roles": roles, "Dependant": s.dependant})
 }
 
 func (s *Service) saveRoles(r *web.Request) error {
-	if err := s.SetRoles(r.Context(), r.User, r.PathValue("login"), r.PostForm["role"]); err != nil {
+	user, err := s.SetRoles(r.Context(), r.User, r.PathValue("login"), r.PostForm["was-role"], r.PostForm["role"])
+	stranded := false
+	if err == nil && s.dependant != nil {
+		stranded, err = s.dependant.Stranded(r.Context(), user)
+	}
+	if err != nil {
 		return err
 	}
-	return r.Redirect("/users?"+r.URL.RawQuery, "The roles of "+r.PathValue("login")+" are saved.")
+	saved := "The roles of " + user.Login + " are saved."
+	if stranded {
+		return r.Redirect(s.dependant.HoldingsPath(user.Login), saved+" Free or hand over what went with the old ones.")
+	}
+	return r.Redirect("/users?"+r.URL.RawQuery, saved)
 }

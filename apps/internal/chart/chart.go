@@ -39,7 +39,12 @@ type Label struct {
 type Path struct {
 	Name, Steps string
 	Dots        bool
+	// Lone has the points that would be missed at their usual size.
+	Lone string
 }
+
+// fewDots is the most that a series of dots can have for all to be drawn large.
+const fewDots = 20
 
 // Bar is a rectangle, in percentages, and the number that it stands for.
 type Bar struct {
@@ -52,6 +57,9 @@ func OverDays(title, unit string, first time.Time, days int, series ...Series) C
 	x, format := axis{0, float64(max(days-1, 1)), float64(max((days+2)/4, 1))}, "Jan 2"
 	if days > 366 {
 		format = "2006-01"
+	}
+	if days == 1 {
+		x.low = -1 // which puts it in the middle
 	}
 	c := plot(title, unit, x, series)
 	for day := 0; day < days; day += int(x.step) {
@@ -87,19 +95,23 @@ func plot(title, unit string, x axis, series []Series) Chart {
 		c.Y[i].At = 100 - c.Y[i].At
 	}
 	for _, s := range series {
-		var steps strings.Builder
+		var steps, lone strings.Builder
 		joined := false
-		for _, p := range s.Points {
+		for i, p := range s.Points {
 			switch left, top := 10*x.percent(p.X), 1000-10*y.percent(p.Y); {
 			case math.IsNaN(p.Y):
 			case joined:
 				fmt.Fprintf(&steps, "L%.0f %.0f", left, top)
 			default:
-				fmt.Fprintf(&steps, "M%.0f %.0fh.01", left, top) // visible even if it stays alone
+				fmt.Fprintf(&steps, "M%.0f %.0fh.01", left, top)
+				last := i+1 == len(s.Points) || math.IsNaN(s.Points[i+1].Y)
+				if s.Dots && len(s.Points) <= fewDots || !s.Dots && last {
+					fmt.Fprintf(&lone, "M%.0f %.0fh.01", left, top)
+				}
 			}
 			joined = !s.Dots && !math.IsNaN(p.Y)
 		}
-		c.Paths = append(c.Paths, Path{s.Name, steps.String(), s.Dots})
+		c.Paths = append(c.Paths, Path{s.Name, steps.String(), s.Dots, lone.String()})
 	}
 	return c
 }

@@ -20,7 +20,7 @@ func (s *Service) Mount(site *web.Site) {
 	site.Post("/chat", web.Members, s.send, s.inboxPage)
 	site.Get("/chat/with/{peer}", web.Members, s.conversationPage)
 	site.Post("/chat/with/{peer}", web.Members, s.send, s.conversationPage)
-	site.Get("/chat/events", web.Members, s.events)
+	site.Get("/chat/events", web.Anyone, s.events)
 }
 
 // show renders a page, or only its live part if the page's script asks for that.

@@ -50,11 +50,12 @@ func (b *bells) ring(logins ...string) {
 func (s *Service) Close() { s.bells.close() }
 
 // events streams a nudge whenever the page should look again. It stops with the
-// session, since even a nudge tells that a message has come.
+// session, since even a nudge tells that a message has come. The browser connects
+// again by itself, so the page goes on after a fault or a new sign-in.
 func (s *Service) events(r *web.Request) error {
 	r.W.Header().Set("Content-Type", "text/event-stream")
-	for {
-		bell := s.bells.next(r.User.Login) // before the page looks, so that nothing falls between
+	for user := r.User; user != nil; {
+		bell := s.bells.next(user.Login) // before the page looks, so that nothing falls between
 		if _, err := io.WriteString(r.W, "data: look\n\n"); err != nil || http.NewResponseController(r.W).Flush() != nil {
 			return nil // the page has gone
 		}
@@ -66,8 +67,11 @@ func (s *Service) events(r *web.Request) error {
 		case <-r.Context().Done():
 			return nil
 		}
-		if user, _ := r.Site.Identify(r); user == nil { // after a fault, the browser connects again
+		var err error
+		if user, err = r.Site.Identify(r); err != nil {
 			return nil
 		}
 	}
+	_, _ = io.WriteString(r.W, "data: signed out\n\n")
+	return nil
 }

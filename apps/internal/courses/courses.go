@@ -11,9 +11,10 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
+	"strconv"
 
 	"github.com/widerow/widerow/apps/internal/rule"
+	"github.com/widerow/widerow/apps/internal/search"
 	"github.com/widerow/widerow/apps/internal/tables"
 	"github.com/widerow/widerow/apps/internal/web"
 	"github.com/widerow/widerow/schema"
@@ -53,6 +54,14 @@ func (c Course) Has(student int) bool {
 	return enrolled
 }
 
+// Score returns a student's score as a form has it, which is empty until it is graded.
+func (c Course) Score(student int) string {
+	if score := c.Scores[student]; score != nil {
+		return strconv.Itoa(*score)
+	}
+	return ""
+}
+
 // Free returns how many seats are left.
 func (c Course) Free() int { return max(0, c.Seats-len(c.Scores)) }
 
@@ -74,18 +83,17 @@ func Open(ctx context.Context, space tables.Space) (s *Service, err error) {
 	return s, s.courses.FinishMirrors(ctx)
 }
 
-// Catalog returns a page of the courses whose name has the text, and of one
+// Catalog returns a page of the courses whose name has the text's words, and of one
 // teacher unless that is empty.
 func (s *Service) Catalog(ctx context.Context, text, teacher, after string) (schema.Page[Course], error) {
 	if err := rule.Text("The search", text, 0, 50); err != nil {
 		return schema.Page[Course]{}, err
 	}
-	literal := strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`).Replace(text)
-	q := schema.Query{Where: "Name ilike ?", Args: []any{"%" + literal + "%"}, Limit: 12, After: after}
+	q, words := schema.Query{}, search.Words(text)
 	if teacher != "" {
-		q.Where, q.Args = q.Where+" and Teacher = ?", append(q.Args, teacher)
+		q = schema.Where("Teacher = ?", teacher)
 	}
-	return s.courses.Find(ctx, q)
+	return tables.PageWhere(s.courses.All(ctx, q), after, 12, func(c Course) bool { return search.Matches(words, c.Name) })
 }
 
 // Students returns a page of all students, without their scores.
@@ -145,24 +153,37 @@ func (s *Service) Enrol(ctx context.Context, course int, student web.User) error
 func (s *Service) Drop(ctx context.Context, course, student int) error {
 	return s.change(ctx, course, func(c *Course) error {
 		if c.Scores[student] != nil {
-			return rule.Broken("A course that has been graded cannot be dropped.")
+			return rule.Broken("A course that has been graded cannot be dropped, unless its teacher takes the score back.")
 		}
 		delete(c.Scores, student)
 		return nil
 	})
 }
 
-// Grade sets a score in one of the teacher's courses. The last three are kept.
-func (s *Service) Grade(ctx context.Context, teacher string, course, student, score int) error {
-	return s.change(ctx, course, func(c *Course) error {
+// Grade sets students' scores in one of the teacher's courses, all or none. The last
+// three of each are kept. An empty one takes the grade back, with its history.
+func (s *Service) Grade(ctx context.Context, teacher string, course int, scores map[int]rule.Edit) error {
+	return s.change(ctx, course, func(c *Course) (broken error) {
 		if c.Teacher != teacher {
 			return rule.ErrForbidden
 		}
-		if !c.Has(student) {
-			return rule.Broken("That student is not in this course any more.")
+		var clashes []string
+		for _, student := range slices.Sorted(maps.Keys(scores)) {
+			label, text := fmt.Sprint("The score of ", student), c.Score(student)
+			clashes = append(clashes, scores[student].Apply(label, &text))
+			switch score, err := strconv.Atoi(text); {
+			case text == c.Score(student):
+			case !c.Has(student):
+				broken = rule.Brokenf("The student %d is not in this course any more. Save the others again.", student)
+			case text == "":
+				c.Scores[student] = nil
+			case err != nil || score < 0 || score > 100:
+				broken = rule.Brokenf("%s must be a whole number from 0 to 100.", label)
+			default:
+				c.Scores[student] = &score
+			}
 		}
-		c.Scores[student] = &score
-		return rule.Between("A score", score, 0, 100)
+		return cmp.Or(rule.Unless(clashes...), broken)
 	})
 }
 

@@ -6,9 +6,11 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/widerow/widerow/apps/internal/accounts"
 	"github.com/widerow/widerow/apps/internal/chart"
+	"github.com/widerow/widerow/apps/internal/rule"
 	"github.com/widerow/widerow/apps/internal/web"
 	"github.com/widerow/widerow/schema"
 )
@@ -19,17 +21,18 @@ var files embed.FS
 var pages = web.ParsePages(files)
 
 // Mount adds the pages to a site.
-func (s *Service) Mount(site *web.Site) {
+func (s *Service) Mount(site *web.Site, users *accounts.Service) {
+	holdings{s, users}.mount(site)
 	site.Get("/courses", web.Anyone, s.catalogPage)
-	site.Post("/courses/{course}/enrol", accounts.Student, s.enrol, s.catalogPage)
-	site.Post("/courses/{course}/drop", accounts.Student, s.drop, s.catalogPage)
+	site.Post("/courses/enrol/{course}", accounts.Student, s.enrol, s.catalogPage)
+	site.Post("/courses/drop/{course}", web.Members, s.drop, s.catalogPage)
 	site.Get("/courses/transcript", accounts.Student, s.transcriptPage)
 	site.Get("/courses/teaching", accounts.Teacher, s.teachingPage)
 	site.Post("/courses/teaching", accounts.Teacher, s.offer, s.teachingPage)
 	site.Get("/courses/students", accounts.Teacher, s.studentsPage)
 	site.Get("/courses/teaching/{course}", accounts.Teacher, s.rosterPage)
 	site.Get("/courses/teaching/{course}/{student}", accounts.Teacher, s.historyPage)
-	site.Post("/courses/teaching/{course}/{student}", accounts.Teacher, s.grade, s.rosterPage)
+	site.Post("/courses/teaching/{course}", accounts.Teacher, s.grade, s.rosterPage)
 }
 
 func (s *Service) catalogPage(r *web.Request) error {
@@ -108,11 +111,21 @@ func (s *Service) rosterPage(r *web.Request) error {
 }
 
 func (s *Service) grade(r *web.Request) error {
-	if err := s.Grade(r.Context(), r.User.Login, r.ID("course"), r.ID("student"), r.Int("score")); err != nil {
+	scores := map[int]rule.Edit{}
+	for name := range r.PostForm {
+		number, isScore := strings.CutPrefix(name, "score-")
+		if student, err := strconv.Atoi(number); isScore && err == nil && r.Edit(name).Now != r.Edit(name).Was {
+			scores[student] = r.Edit(name)
+		}
+	}
+	if err := s.Grade(r.Context(), r.User.Login, r.ID("course"), scores); err != nil {
 		return err
 	}
-	roster := fmt.Sprintf("/courses/teaching/%d#student-%d", r.ID("course"), r.ID("student"))
-	return r.Redirect(roster, fmt.Sprintf("Student %d now has %d.", r.ID("student"), r.Int("score")))
+	notice := fmt.Sprintf("%d scores are changed.", len(scores))
+	if len(scores) == 1 {
+		notice = "1 score is changed."
+	}
+	return r.Redirect(fmt.Sprint("/courses/teaching/", r.ID("course")), notice)
 }
 
 func (s *Service) historyPage(r *web.Request) error {

@@ -63,8 +63,13 @@ func (s *Service) AddSamples(ctx context.Context) error {
 	if err := s.courses.Put(ctx, courses...); err != nil {
 		return err
 	}
-	if err := s.Grade(ctx, "wang", courses[0].ID, firstSampleStudent, 72); err != nil {
-		return err
+	for _, score := range []int{72, 90} {
+		if err := s.change(ctx, courses[0].ID, func(c *Course) error {
+			c.Scores[firstSampleStudent] = &score
+			return nil
+		}); err != nil {
+			return err
+		}
 	}
-	return s.Grade(ctx, "wang", courses[0].ID, firstSampleStudent, 90)
+	return nil
 }

@@ -50,3 +50,27 @@ func Require(holds bool, otherwise Broken) error {
 	}
 	return nil
 }
+
+// Edit is a field of a form: what it showed, and what it was sent with.
+type Edit struct{ Was, Now string }
+
+// Apply changes a stored value only if the user did, so that a form that has been open
+// for long undoes nothing. If somebody else has changed it too, it says so, for [Unless].
+func (e Edit) Apply(label string, stored *string) (clash string) {
+	switch current := strings.TrimSpace(*stored); {
+	case e.Now == e.Was || e.Now == current:
+	case e.Was == current:
+		*stored = e.Now
+	case current == "":
+		return label + " is now empty. "
+	default:
+		return label + " is now “" + current + "”. "
+	}
+	return ""
+}
+
+// Unless refuses a form if any of its edits clash.
+func Unless(clashes ...string) error {
+	all := strings.Join(clashes, "")
+	return Require(all == "", Broken("Nothing was saved, since this has changed while your page was open. "+all+"Save again to put yours in its place."))
+}

@@ -15,7 +15,8 @@ var files embed.FS
 var pages = web.ParsePages(files)
 
 // Mount adds the pages to a site.
-func (s *Service) Mount(site *web.Site) {
+func (s *Service) Mount(site *web.Site, users *accounts.Service) {
+	s.users = users
 	site.Get("/shop", web.Anyone, s.searchPage)
 	site.Get("/shop/products/{product}", web.Anyone, s.productPage)
 	site.Post("/shop/products/{product}/review", web.Members, s.review, s.productPage)
@@ -43,7 +44,20 @@ func (s *Service) productPage(r *web.Request) error {
 	if err != nil {
 		return err
 	}
-	return pages.Render(r, "product", product.Name, web.Data{"Product": product, "Reviews": reviews, "Ratings": []string{"5", "4", "3", "2", "1"}})
+	own, logins := Review{Stars: 5}, make([]string, len(reviews))
+	for i, review := range reviews {
+		if logins[i] = review.User; r.User != nil && review.User == r.User.Login {
+			own = review
+		}
+	}
+	// A review has its writer's name as it was then, which serves only once the account is gone.
+	writers, err := s.users.Users(r.Context(), logins...)
+	if err != nil {
+		return err
+	}
+	return pages.Render(r, "product", product.Name, web.Data{
+		"Product": product, "Reviews": reviews, "Writers": writers, "Own": own, "Ratings": []string{"5", "4", "3", "2", "1"},
+	})
 }
 
 func (s *Service) review(r *web.Request) error {
@@ -78,16 +92,12 @@ func (s *Service) orderPage(r *web.Request) error {
 	return pages.Render(r, "order", fmt.Sprint("Order ", order.ID), web.Data{"Order": order})
 }
 
-func typedProduct(r *web.Request) Product {
-	return Product{ID: r.ID("product"), Name: r.Text("name"), Description: r.Text("description"), Price: r.Text("price"), Stock: r.Int("stock")}
-}
-
 func newPage(r *web.Request) error {
 	return pages.Render(r, "edit", "New product", web.Data{"Product": Product{}})
 }
 
 func (s *Service) add(r *web.Request) error {
-	product := typedProduct(r)
+	product := Product{Name: r.Text("name"), Description: r.Text("description"), Price: r.Text("price"), Stock: r.Int("stock")}
 	id, err := s.Add(r.Context(), r.Once(product), product)
 	if err != nil {
 		return err
@@ -104,9 +114,9 @@ func (s *Service) editPage(r *web.Request) error {
 }
 
 func (s *Service) edit(r *web.Request) error {
-	product := typedProduct(r)
-	if err := s.Edit(r.Context(), r.Once(product), product); err != nil {
+	changes := Changes{r.Edit("name"), r.Edit("description"), r.Edit("price"), r.Int("stock")}
+	if err := s.Edit(r.Context(), r.Once(changes), r.ID("product"), changes); err != nil {
 		return err
 	}
-	return r.Redirect(productPath(product.ID), "The product is saved.")
+	return r.Redirect(productPath(r.ID("product")), "The product is saved.")
 }

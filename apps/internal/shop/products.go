@@ -6,11 +6,9 @@ import (
 	"context"
 	_ "embed" // for the schema
 	"errors"
-	"maps"
 	"regexp"
-	"slices"
-	"strings"
 
+	"github.com/widerow/widerow/apps/internal/accounts"
 	"github.com/widerow/widerow/apps/internal/rule"
 	"github.com/widerow/widerow/apps/internal/tables"
 	"github.com/widerow/widerow/schema"
@@ -51,20 +49,6 @@ type productRow struct {
 	Endings, Edits   map[string]bool
 }
 
-// nameEnding is a row of the index of names.
-type nameEnding struct {
-	Ending   string
-	Products map[int]bool
-}
-
-func endings(name string) map[string]bool {
-	name, set := strings.ToLower(name), map[string]bool{}
-	for i := range name {
-		set[name[i:]] = true
-	}
-	return set
-}
-
 // Service keeps the shop.
 type Service struct {
 	products             *schema.Table[Product]
@@ -72,6 +56,7 @@ type Service struct {
 	names                *schema.Table[nameEnding]
 	orders               *schema.Table[Order]
 	productIDs, orderIDs tables.Sequence
+	users                *accounts.Service // for the pages
 }
 
 // Open opens the tables, and completes the orders and renamings that a crash cut short.
@@ -96,62 +81,10 @@ func Open(ctx context.Context, space tables.Space) (*Service, error) {
 			return nil, err
 		}
 	}
-	return s, s.rows.FinishMirrors(ctx)
-}
-
-// Search asks for products. Each field may be left empty.
-type Search struct {
-	Name        string // any part of it, in any case
-	From, Under string // prices
-	Dearest     bool   // first, instead of the cheapest
-	After       string
-}
-
-// Find returns a page of products, by price.
-func (s *Service) Find(ctx context.Context, search Search) (page schema.Page[Product], _ error) {
-	from, under := cmp.Or(search.From, "0"), cmp.Or(search.Under, "0")
-	err := cmp.Or(
-		rule.Text("The search", search.Name, 0, maxName),
-		rule.Require(priceSyntax.MatchString(from) && priceSyntax.MatchString(under), errPrice))
-	if err != nil {
-		return page, err
+	if err := s.rows.FinishMirrors(ctx); err != nil {
+		return nil, err
 	}
-	q := schema.Where("price >= ?", from)
-	if search.Under != "" {
-		q = schema.Where("price >= ? and price < ?", from, under)
-	}
-	if search.Name == "" {
-		q.Index, q.Reverse, q.Limit, q.After = "by_price", search.Dearest, pageSize, search.After
-		return s.products.Find(ctx, q)
-	}
-	// The store gets the few that match by key, so their order and paging are left to us.
-	ids, err := s.named(ctx, search.Name)
-	if err != nil {
-		return page, err
-	}
-	q.Where, q.Args = q.Where+" and id in (?)", append(q.Args, ids)
-	found, err := s.products.Find(ctx, q)
-	slices.SortStableFunc(found.Rows, func(a, b Product) int { // prices have two decimals, so a longer one is higher
-		return cmp.Or(len(a.Price)-len(b.Price), strings.Compare(a.Price, b.Price))
-	})
-	if search.Dearest {
-		slices.Reverse(found.Rows)
-	}
-	return tables.PageOf(found.Rows, search.After, pageSize), err
-}
-
-// named returns the ids of the products that have text in their name.
-func (s *Service) named(ctx context.Context, text string) ([]int, error) {
-	ids := map[int]bool{}
-	for row, err := range s.names.All(ctx, schema.Where("ending starts with ?", strings.ToLower(text))) {
-		if err != nil {
-			return nil, err
-		}
-		if maps.Copy(ids, row.Products); len(ids) > maxMatches {
-			return nil, rule.Brokenf("More than %d products match. Type more of the name.", maxMatches)
-		}
-	}
-	return slices.Collect(maps.Keys(ids)), nil
+	return s, space.Once(ctx, "folded endings of names", s.reindex)
 }
 
 // Get returns a product.
@@ -179,20 +112,26 @@ func (s *Service) Add(ctx context.Context, token string, p Product) (id int, err
 	return p.ID, nil
 }
 
-// Edit takes a product's name, description and price from p. It adds p's stock to
-// what is there, since setting it would undo the sales of the meantime. The same
-// write notes the token, so that a retry adds nothing.
-func (s *Service) Edit(ctx context.Context, token string, p Product) error {
+// Changes is what a form asks of a product.
+type Changes struct {
+	Name, Description, Price rule.Edit
+	// AddedStock is not a new total, which would undo the sales of the meantime.
+	AddedStock int
+}
+
+// Edit changes a product. The same write notes the token, so that a retry adds nothing.
+func (s *Service) Edit(ctx context.Context, token string, id int, c Changes) error {
 	_, err := s.rows.Update(ctx, func(row *productRow) error {
 		if row.Edits[token] {
 			return nil
 		}
-		row.Name, row.Description, row.Price, row.Stock = p.Name, p.Description, p.Price, row.Stock+p.Stock
-		if err := row.check(); err != nil {
+		clash := rule.Unless(c.Name.Apply("The name", &row.Name), c.Price.Apply("The price", &row.Price), c.Description.Apply("The description", &row.Description))
+		row.Stock += c.AddedStock
+		if err := cmp.Or(clash, row.check()); err != nil {
 			return err
 		}
-		row.Endings, row.Edits[token] = endings(p.Name), true
+		row.Endings, row.Edits[token] = endings(row.Name), true
 		return nil
-	}, p.ID)
+	}, id)
 	return tables.Stored(err)
 }

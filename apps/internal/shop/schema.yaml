@@ -22,8 +22,8 @@ tables:
       edits:
         ttl: 7d
         qualifier: "{token}"
-      # Every ending of the name. The mirror keeps them as an index, in which any
-      # part of a name is a prefix: Chinese has no spaces to split words at.
+      # Every ending of the folded name. The mirror keeps them as an index, in which
+      # any part of a name is a prefix: Chinese has no spaces to split words at.
       endings:
         qualifier: "{ending}"
         mirror: "demo:product_names.products"

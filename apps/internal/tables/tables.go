@@ -6,6 +6,7 @@ import (
 	"context"
 	_ "embed" // for the schema
 	"errors"
+	"iter"
 	"strconv"
 
 	"github.com/widerow/widerow/schema"
@@ -51,6 +52,27 @@ func PageOf[T any](rows []T, after string, size int) schema.Page[T] {
 		return schema.Page[T]{Rows: rows[skip:]}
 	}
 	return schema.Page[T]{Rows: rows[skip : skip+size], Next: strconv.Itoa(skip + size)}
+}
+
+// PageWhere is [PageOf] for the rows of a stream that pass a test.
+func PageWhere[T any](rows iter.Seq2[T, error], after string, size int, passes func(T) bool) (page schema.Page[T], _ error) {
+	skip, _ := strconv.Atoi(after)
+	passed := 0
+	for row, err := range rows {
+		switch {
+		case err != nil:
+			return schema.Page[T]{}, err
+		case !passes(row):
+			continue
+		case len(page.Rows) == size:
+			page.Next = strconv.Itoa(passed)
+			return page, nil
+		case passed >= skip:
+			page.Rows = append(page.Rows, row)
+		}
+		passed++
+	}
+	return page, nil
 }
 
 // Sequence hands out rising ids, each once, also between processes.

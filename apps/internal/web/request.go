@@ -92,6 +92,20 @@ func (r *Request) Typed(name string, otherwise any) any {
 	return otherwise
 }
 
+// Edit returns a field of the form, with what its hidden twin "was-NAME" noted.
+func (r *Request) Edit(name string) rule.Edit {
+	return rule.Edit{Was: r.Text("was-" + name), Now: r.Text(name)}
+}
+
+// Edited is [Request.Typed] for a field that the user may have left as it was. Then
+// it shows the stored value, which may be newer.
+func (r *Request) Edited(name, stored string) string {
+	if edit := r.Edit(name); edit.Now != edit.Was {
+		return edit.Now
+	}
+	return stored
+}
+
 // Once names a submission by its form's field "once" and by what it asks. Sending
 // it again gives the same name, and changing it first gives another.
 func (r *Request) Once(asked ...any) string {

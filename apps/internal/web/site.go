@@ -9,6 +9,8 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
+	"sync"
+	"time"
 
 	"github.com/widerow/widerow/apps/internal/rule"
 	"github.com/widerow/widerow/schema"
@@ -16,8 +18,9 @@ import (
 )
 
 const (
-	maxBody = 2 << 20 // an avatar, with room to say politely that it is too large
-	policy  = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
+	maxBody     = 2 << 20 // an avatar, with room to say politely that it is too large
+	actionLimit = 5 * time.Minute
+	policy      = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
 		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 
@@ -42,39 +45,59 @@ type Handler func(*Request) error
 type Site struct {
 	// Identify returns the user whom a request's cookie names, or nil.
 	Identify func(*Request) (*User, error)
+	// SignInFirst answers a form that needs a user and has none. Once the visitor has
+	// signed in, it sets the request's user instead, and the form goes on.
+	SignInFirst Handler
 	// ConsoleURL, unless empty, gets a link on each page.
 	ConsoleURL string
 	Log        *slog.Logger
 
-	mux     *http.ServeMux
-	origins *http.CrossOriginProtection
+	mux *http.ServeMux
+	// refusals has a page for each form's action, where a refusal leaves the browser.
+	refusals    *http.ServeMux
+	submissions sync.Map // see [Site.once]
+	origins     *http.CrossOriginProtection
 }
 
 // NewSite returns a site that has only its home page.
 func NewSite(log *slog.Logger) *Site {
-	s := &Site{Log: log, mux: http.NewServeMux(), origins: http.NewCrossOriginProtection()}
+	s := &Site{Log: log, mux: http.NewServeMux(), refusals: http.NewServeMux(), origins: http.NewCrossOriginProtection()}
 	s.mux.HandleFunc("GET /static/{file}", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "max-age=300")
 		http.ServeFileFS(w, r, files, r.URL.Path)
 	})
 	s.Get("/{$}", Anyone, func(r *Request) error { return shared.Render(r, "home", "Sample applications", nil) })
-	s.mux.Handle("/", s.route(Anyone, func(*Request) error { return schema.ErrNotFound }))
+	s.mux.Handle("/", s.refusals)
+	s.refusals.Handle("/", s.pageRoute(Anyone, func(*Request) error { return schema.ErrNotFound }))
 	return s
 }
 
 // Get adds a page.
 func (s *Site) Get(path string, who Access, page Handler) {
-	s.mux.Handle("GET "+path, s.route(who, page))
+	s.mux.Handle("GET "+path, s.pageRoute(who, page))
 }
 
 // Post adds a form's action. If that breaks a rule, page is shown again, with the
 // reason and what was typed.
 func (s *Site) Post(path string, who Access, action, page Handler) {
-	s.mux.Handle("POST "+path, s.route(who, func(r *Request) error {
-		if err := r.parseForm(); err != nil {
-			return r.refuse(err, page)
+	s.refusals.Handle("GET "+path, s.pageRoute(who, page))
+	s.mux.Handle("POST "+path, s.route(func(r *Request) error {
+		// A second click makes the browser hang up, which must not stop the action halfway.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), actionLimit)
+		defer cancel()
+		defer func(own *http.Request) { r.Request = own }(r.Request)
+		r.Request = r.WithContext(ctx)
+		if damage := r.parseForm(); damage != nil {
+			return r.admit(who, func(r *Request) error { return r.refuse(damage, page) })
 		}
-		return r.refuse(action(r), page)
+		return s.once(r, func() error {
+			if who != Anyone && r.User == nil {
+				if err := s.SignInFirst(r); err != nil || r.User == nil {
+					return err
+				}
+			}
+			return r.admit(who, func(r *Request) error { return r.refuse(action(r), page) })
+		})
 	}))
 }
 
@@ -86,34 +109,34 @@ func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mux.ServeHTTP(w, r)
 }
 
-func (s *Site) route(who Access, handle Handler) http.HandlerFunc {
+func (s *Site) pageRoute(who Access, page Handler) http.HandlerFunc {
+	return s.route(func(r *Request) error { return r.admit(who, page) })
+}
+
+func (s *Site) route(handle Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, request *http.Request) {
 		request.Body = http.MaxBytesReader(w, request.Body, maxBody)
 		r := &Request{Request: request, W: w, Site: s, status: http.StatusOK}
-		if err := s.admit(r, who, handle); err != nil {
+		var err error
+		if s.origins.Check(request) != nil {
+			err = r.fail(http.StatusForbidden, "Not allowed", "That form came from another site, so nothing was done.")
+		} else if r.User, err = s.Identify(r); err == nil {
+			err = handle(r)
+		}
+		if err != nil {
 			s.explain(r, err)
 		}
 	}
 }
 
-func (s *Site) admit(r *Request, who Access, handle Handler) (err error) {
-	if s.origins.Check(r.Request) != nil {
-		return r.fail(http.StatusForbidden, "Not allowed", "That form came from another site, so nothing was done.")
-	}
-	if r.User, err = s.Identify(r); err != nil {
-		return err
-	}
+func (r *Request) admit(who Access, handle Handler) error {
 	switch {
 	case who == Anyone || r.User != nil && (who == Members || r.User.Is(string(who))):
 		return handle(r)
 	case r.User != nil:
 		return r.fail(http.StatusForbidden, "Not allowed", "This needs the role “"+string(who)+"”, which an admin can give you.")
 	}
-	back := r.URL.RequestURI()
-	if from, err := url.Parse(r.Referer()); err == nil && r.Method == http.MethodPost {
-		back = from.RequestURI()
-	}
-	return r.Redirect("/signin?next="+url.QueryEscape(back), "")
+	return r.Redirect("/signin?next="+url.QueryEscape(r.URL.RequestURI()), "")
 }
 
 func (s *Site) explain(r *Request, err error) {
