@@ -20,7 +20,7 @@ func TestBrowserMishaps(t *testing.T) {
 	first, second := browser.Open(t), browser.Open(t)
 	e := inMemory(t)
 	site := must(apps.Open(e.ctx, e.DB, apps.Options{}))(t)
-	server := httptest.NewServer(losingOneAnswer(site))
+	server := httptest.NewServer(site)
 	defer server.Close()
 	defer site.Close()
 	u, other := user{first, e, server.URL}, user{second, e, server.URL}
@@ -32,7 +32,6 @@ func TestBrowserMishaps(t *testing.T) {
 	gradeSeveral(other.signIn("wang"))
 	takeRolesAway(other.signIn("admin"))
 	useLongNames(u, other)
-	changeThePasswordTwice(u)
 }
 
 // losingOneAnswer carries out the first change of a password, but withholds the answer
@@ -57,15 +56,20 @@ func losingOneAnswer(site http.Handler) http.Handler {
 	})
 }
 
-func changeThePasswordTwice(u user) {
+func TestBrowserChangesAPasswordWithADoubleClick(t *testing.T) {
+	t.Parallel()
+	tab, e := browser.Open(t), inMemory(t)
+	server := httptest.NewServer(losingOneAnswer(must(apps.Open(e.ctx, e.DB, apps.Options{}))(t)))
+	defer server.Close()
+	u := user{tab, e, server.URL}.signIn("lina")
 	u.open("/profile")
 	u.Fill("[name=current]", apps.SamplePassword)
 	u.Fill("[name=password]", "battery staple")
-	u.Load(chromedp.Evaluate[chromedp.Void](`{
+	u.Do(chromedp.Evaluate[chromedp.Void](`{
 		const button = document.querySelector("#password button");
 		fetch("/lost").then(() => button.click());
 		button.click();
-	}`))
+	}`), chromedp.WaitVisible(chromedp.CSS(".notice, .problem")))
 	u.Want("main", "Your password is changed")
 }
 
