@@ -11,6 +11,7 @@ import (
 	"github.com/widerow/widerow/cluster"
 	"github.com/widerow/widerow/embedded"
 	where "github.com/widerow/widerow/internal/base/location"
+	"github.com/widerow/widerow/internal/typed/upkeep"
 	"github.com/widerow/widerow/store"
 )
 
@@ -20,6 +21,8 @@ import (
 //	hbase://host[:port][,host...][/znode]    HBase's ZooKeeper, or a running "widerow serve"
 //	hbase://host?tls=FOLDER                  the same over TLS, with ca.crt, tls.crt and tls.key
 //
+// Every write to a table with a schema keeps its indexes and mirrors.
+//
 // The program holds a folder alone until it closes the store. If another has it,
 // the error is [store.ErrLocked]; to share it, serve it and use its address.
 func Open(ctx context.Context, location string) (store.Store, error) {
@@ -28,7 +31,11 @@ func Open(ctx context.Context, location string) (store.Store, error) {
 		return nil, err
 	}
 	if folder == "" {
-		return cluster.Open(ctx, location, cluster.Options{})
+		db, err := cluster.Open(ctx, location, cluster.Options{})
+		if err != nil {
+			return nil, err
+		}
+		return upkeep.Wrap(db), nil
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err

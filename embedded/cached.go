@@ -37,8 +37,9 @@ func (s *Store) era(t *table) (_ rowcache.Era, steady bool) {
 }
 
 // isPlainRead reports whether a get asks for just the newest version of every column.
+// Index tables stay out of the cache, since their rows are written without their locks.
 func (t *table) isPlainRead(q *store.Select) bool {
-	if q.Filter != nil || len(q.Columns)+len(q.FamilyTime) > 0 || q.FamilyOffset != 0 || q.FamilyLimit != 0 ||
+	if t.isIndex || q.Filter != nil || len(q.Columns)+len(q.FamilyTime) > 0 || q.FamilyOffset != 0 || q.FamilyLimit != 0 ||
 		q.Versions > 1 || q.Time.From != 0 || q.Time.End() != cell.Latest || t.MaxRowSize < rowcache.MaxRowSize {
 		return false
 	}
@@ -50,24 +51,27 @@ func (t *table) isPlainRead(q *store.Select) bool {
 	return len(q.Families) == 0 || len(q.Families) == len(t.Families)
 }
 
-// announce tells the row cache and the table's gaps of the staged cells, before
-// anyone can see them.
-func (w *writer) announce(row []byte) {
-	era, _ := w.store.era(w.table)
-	write := w.store.rows.BeginWrite(w.table.Name, row, era)
+// announce tells the row cache and the table's gaps of a write, before anyone can see it.
+func (w *writer) announce(staged rowWrite) {
+	t := staged.table
+	if slices.ContainsFunc(staged.cells, func(c stagedCell) bool { return c.Kind == cell.Put }) {
+		t.gaps.cutAt(staged.row)
+	}
+	if t.isIndex {
+		return
+	}
+	era, _ := w.store.era(t)
+	write := w.store.rows.BeginWrite(t.Name, staged.row, era)
 	if write.WasCached() && len(w.cached) == 0 {
-		cells := make([]cell.Cell, 0, len(w.staged))
-		for i := range w.staged {
-			if !w.staged[i].erase { // a newer version comes with it
-				cells = append(cells, w.staged[i].Cell)
+		cells := make([]cell.Cell, 0, len(staged.cells))
+		for i := range staged.cells {
+			if !staged.cells[i].erase { // a newer version comes with it
+				cells = append(cells, staged.cells[i].Cell)
 			}
 		}
 		write.Apply(cells)
 	}
 	w.cached = append(w.cached, write)
-	if slices.ContainsFunc(w.staged, func(c stagedCell) bool { return c.Kind == cell.Put }) {
-		w.table.gaps.cutAt(row)
-	}
 }
 
 // endCachedWrites follows a commit. Several changes may share a row, so only a lone

@@ -62,6 +62,7 @@ type snapshotRecord struct {
 // readers take no lock.
 type catalog struct {
 	identityRecord
+	serial     uint64 // tells it from every other
 	namespaces directory[store.Namespace]
 	tables     directory[*table]
 	snapshots  directory[snapshotRecord]
@@ -114,7 +115,7 @@ func (c *catalog) load(kind byte, record *gob.Decoder) (err error) {
 
 func (c *catalog) clone() *catalog {
 	return &catalog{
-		identityRecord: c.identityRecord, strong: c.strong,
+		identityRecord: c.identityRecord, serial: tableSerials.Add(1), strong: c.strong,
 		namespaces: c.namespaces.clone(), tables: c.tables.clone(), snapshots: c.snapshots.clone(), regions: c.regions.clone(),
 	}
 }

@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/gob"
@@ -21,15 +22,38 @@ type edit struct {
 	batch *pebble.Batch
 	freed []cellkey.Space // left without an owner
 	err   error
+
+	touched   []string // tables
+	emptied   string   // a table that is known to have no rows
+	unsettled []string // tables whose indexes and mirrors may be unbuilt
 }
 
-// change commits an edit atomically and durably, then frees the spaces that it
-// left without an owner. A crash in between leaves those for the next start.
+// change makes an edit, and builds the indexes and mirrors that it leaves unbuilt.
 func (s *Store) change(ctx context.Context, apply func(*edit) error) error {
 	if err := s.enter(ctx); err != nil {
 		return err
 	}
 	defer s.leave()
+	var unsettled []string
+	err := s.commitEdit(func(e *edit) error {
+		if err := apply(e); err != nil {
+			return err
+		}
+		now := s.clock.now()
+		err := cmp.Or(e.keepIndexTables(s.catalog.Load(), now), s.recordStamp(now))
+		unsettled = e.unsettled
+		return err
+	})
+	if err != nil || len(unsettled) == 0 {
+		return err
+	}
+	// The edit stands, so a client that has stopped waiting must not leave it half done.
+	return s.long(context.WithoutCancel(ctx), func(ctx context.Context) error { return s.settle(ctx, unsettled) })
+}
+
+// commitEdit commits an edit atomically and durably, then frees the spaces that it
+// left without an owner. A crash in between leaves those for the next start.
+func (s *Store) commitEdit(apply func(*edit) error) error {
 	s.ddl.Lock()
 	defer s.ddl.Unlock()
 
@@ -87,6 +111,7 @@ func (e *edit) putNamespace(ns store.Namespace) {
 
 func (e *edit) putTable(record tableRecord) {
 	name := record.Descriptor.Name
+	e.touched = append(e.touched, name)
 	previous, exists := e.tables.get(name)
 	if exists {
 		e.unlink(previous)
@@ -97,7 +122,22 @@ func (e *edit) putTable(record tableRecord) {
 	e.put(kindTable, name, record)
 }
 
+// redescribe returns the record under another descriptor. A family that stays keeps its cells.
+func (e *edit) redescribe(record tableRecord, d store.Table) tableRecord {
+	var spaces []cellkey.Space
+	for _, f := range d.Families {
+		if i := slices.IndexFunc(record.Descriptor.Families, func(old store.Family) bool { return old.Name == f.Name }); i >= 0 {
+			spaces = append(spaces, record.Spaces[i])
+		} else {
+			spaces = append(spaces, e.newSpaces(1)...)
+		}
+	}
+	record.Descriptor, record.Spaces = d, spaces
+	return record
+}
+
 func (e *edit) removeTable(t *table) {
+	e.touched = append(e.touched, t.Name)
 	e.unlink(t)
 	e.freed = append(e.freed, t.Spaces...)
 	e.remove(kindTable, t.Name)

@@ -62,15 +62,16 @@ type Store struct {
 	// checkpoints serialises the reading and removal of snapshots' files.
 	checkpoints sync.Mutex
 
-	rows        *rowcache.Cache
-	deadRuns    chan deadRun
-	resting     resting
-	rowLocks    rowLocks
-	nonces      nonces
-	tieWarnings warningLimit
-	future      futureCells
-	requests    atomic.Int64
-	flushed     chan struct{}
+	rows          *rowcache.Cache
+	deadRuns      chan deadRun
+	resting       resting
+	rowLocks      rowLocks
+	nonces        nonces
+	tieWarnings   warningLimit
+	spoilWarnings warningLimit
+	future        futureCells
+	requests      atomic.Int64
+	flushed       chan struct{}
 
 	// closing ends when Close is called. active counts the calls that Close must
 	// wait for, because Pebble panics if it is used once closed.
@@ -126,6 +127,7 @@ func open(f *folder, opts Options) (*Store, error) {
 	if err := s.recover(); err != nil {
 		return nil, errors.Join(f.describe(err), s.Close())
 	}
+	s.settleAll()
 	s.background(s.splitLoop)
 	s.background(s.surveyLoop)
 	if opts.SweepInterval >= 0 {
@@ -149,7 +151,10 @@ func (s *Store) recover() error {
 			return err
 		}
 	}
-	return errors.Join(s.removeOrphanSpaces(), s.folder.tidy(c.snapshotFolders()))
+	if err := errors.Join(s.removeOrphanSpaces(), s.folder.tidy(c.snapshotFolders())); err != nil {
+		return err
+	}
+	return s.upgrade()
 }
 
 // Upkeep implements [store.Store].

@@ -16,7 +16,8 @@ import (
 )
 
 // formatVersion covers the folder's layout, the catalog's records and package cellkey.
-const formatVersion = 1
+// See upgrade.go for what the earlier one lacked.
+const formatVersion = 2
 
 const (
 	formatFile     = "FORMAT"
@@ -35,6 +36,7 @@ type folder struct {
 	fs        vfs.FS
 	dir       string
 	transient bool
+	format    int // as found
 }
 
 func (f *folder) path(parts ...string) string {
@@ -86,9 +88,9 @@ func (f *folder) checkNotForeign() error {
 func (f *folder) checkFormat() error {
 	file, err := f.fs.Open(f.path(formatFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		err = f.writeFormat()
+		f.format, err = formatVersion, f.writeFormat()
 	} else if err == nil {
-		err = errors.Join(readFormat(file), file.Close())
+		err = errors.Join(f.readFormat(file), file.Close())
 	}
 	for _, name := range []string{dbFolder, snapshotFolder, scratchFolder, reserveFolder} {
 		if err == nil {
@@ -101,7 +103,7 @@ func (f *folder) checkFormat() error {
 	return disk.SyncDir(f.fs, f.dir)
 }
 
-func readFormat(r io.Reader) error {
+func (f *folder) readFormat(r io.Reader) error {
 	text, err := io.ReadAll(io.LimitReader(r, 1<<10))
 	if err != nil {
 		return err
@@ -113,7 +115,7 @@ func readFormat(r io.Reader) error {
 	if version < 1 {
 		return fmt.Errorf("%w: its %s file names format %d, which never existed", store.ErrCorrupt, formatFile, version)
 	}
-	if version != formatVersion {
+	if f.format = version; version > formatVersion {
 		return fmt.Errorf("it has format %d, which is %w by this release (format %d); use a newer widerow",
 			version, store.ErrUnsupported, formatVersion)
 	}

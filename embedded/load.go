@@ -14,29 +14,38 @@ import (
 	"github.com/widerow/widerow/embedded/internal/cellkey"
 	"github.com/widerow/widerow/embedded/internal/disk"
 	"github.com/widerow/widerow/internal/base/extsort"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/store"
 )
 
 // load sorts encoded cells, and hands them to Pebble as whole files.
 type load struct {
-	ctx   context.Context
-	store *Store
+	ctx     context.Context
+	store   *Store
+	replica bool
 
-	mu     sync.Mutex
-	sorter *cellSorter
-	tables map[string]*table // as they were when their first row was added
-	rows   map[*region]int
-	future map[spot]int64 // the latest stamps that were ahead of the clock
-	err    error          // a failure that lost rows, so that no commit may follow
+	mu       sync.Mutex
+	sorter   *cellSorter
+	gathered *rowSorter
+	catalog  *catalog          // as it was when the last of the tables got its first row
+	tables   map[string]*table // as they were when their first row was added
+	rows     map[*region]int
+	future   map[spot]int64 // the latest stamps that were ahead of the clock
+	err      error          // a failure that lost rows, so that no commit may follow
 }
 
 // BulkLoad implements [store.BulkLoader].
-func (s *Store) BulkLoad(ctx context.Context) (store.Load, error) {
+func (s *Store) BulkLoad(ctx context.Context) (store.Load, error) { return s.newLoad(ctx, false) }
+
+// LoadReplica implements [store.ReplicaLoader].
+func (s *Store) LoadReplica(ctx context.Context) (store.Load, error) { return s.newLoad(ctx, true) }
+
+func (s *Store) newLoad(ctx context.Context, replica bool) (store.Load, error) {
 	if _, err := s.view(ctx); err != nil {
 		return nil, err
 	}
 	return &load{
-		ctx: ctx, store: s, sorter: newCellSorter(s.createSpillFile),
+		ctx: ctx, store: s, replica: replica, sorter: newCellSorter(s.createSpillFile), gathered: s.newRowSorter(),
 		tables: map[string]*table{}, rows: map[*region]int{}, future: map[spot]int64{},
 	}, nil
 }
@@ -52,6 +61,9 @@ func (l *load) Add(name string, row cell.Row) error {
 		return err
 	}
 	now := l.store.clock.now()
+	if err := l.gather(t, row, now); err != nil {
+		return err
+	}
 	for cells := row.Cells; len(cells) > 0; {
 		f, _ := t.Family(cells[0].Family)
 		n, latest := 0, now
@@ -77,7 +89,8 @@ func (l *load) table(name string) (*table, error) {
 	if t, ok := l.tables[name]; ok {
 		return t, nil
 	}
-	t, err := l.store.catalog.Load().enabledTable(name)
+	l.catalog = l.store.catalog.Load()
+	t, err := l.catalog.enabledTable(name)
 	if err != nil {
 		return nil, err
 	}
@@ -115,6 +128,11 @@ func (l *load) Commit() error {
 
 func (l *load) commit(ctx context.Context) error {
 	s := l.store
+	if len(l.tables) > 0 {
+		if err := l.addDerived(ctx); err != nil {
+			return err
+		}
+	}
 	in := s.db.NewIngestion(s.folder.scratchPath, func(space cellkey.Space) bool {
 		strong, _ := s.catalog.Load().codec(space)
 		return strong
@@ -165,12 +183,18 @@ func (l *load) recordStamps() error {
 
 func (l *load) checkTablesUnchanged(c *catalog) error {
 	for name, t := range l.tables {
-		current, err := c.enabledTable(name)
+		current, err := c.table(name)
+		if err == nil && !t.Disabled {
+			_, err = c.enabledTable(name)
+		}
 		if err != nil {
 			return err
 		}
 		if slices.ContainsFunc(t.Spaces, func(space cellkey.Space) bool { return !slices.Contains(current.Spaces, space) }) {
 			return fmt.Errorf("table %q was emptied or lost a family during the load: %w", name, store.ErrNoFamily)
+		}
+		if t.Descriptor.Attributes[layout.Attribute] != current.Descriptor.Attributes[layout.Attribute] {
+			return store.Invalidf("the schema of table %q changed during the load; load the rows again", name)
 		}
 	}
 	return nil
@@ -180,7 +204,7 @@ func (l *load) Close() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.err = store.ErrClosed
-	return l.sorter.close()
+	return errors.Join(l.sorter.close(), l.gathered.Close())
 }
 
 // ingest counts as a write, so that it cannot cross a snapshot or a change to the catalog.

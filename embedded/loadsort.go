@@ -58,6 +58,12 @@ func (s *cellSorter) add(space cellkey.Space, row []byte, cells []cell.Cell, now
 	return s.stretches.Add(s.prefix, s.stretch)
 }
 
+// erase takes the rest of a stored key, whose value comes out empty, as no cell's does.
+func (s *cellSorter) erase(space cellkey.Space, row, suffix []byte) error {
+	s.stretch = append(append(binary.AppendUvarint(s.stretch[:0], uint64(len(suffix))), suffix...), 0)
+	return s.stretches.Add(space.AppendRow(s.prefix[:0], row), s.stretch)
+}
+
 // drain passes on the cells in key order, and of those with one key only the last
 // added. The bytes are valid only during the call.
 func (s *cellSorter) drain(yield func(key, value []byte) error) error {

@@ -19,8 +19,8 @@ const (
 	nonceGenerationSize = 1 << 18
 )
 
-// nonces remembers the increments and appends lately applied. Each is stored in
-// the batch that it guards, so a repeat is recognised after a crash too.
+// nonces remembers the increments, appends and typed writes lately applied. Each is
+// stored in the batch that it guards, so a repeat is recognised after a crash too.
 type nonces struct {
 	mu                sync.Mutex
 	loaded            bool
@@ -33,6 +33,9 @@ func nonceRow(generation int64) []byte {
 }
 
 func (n *nonces) seen(db *disk.DB, nonce store.Nonce) (bool, error) {
+	if nonce.ID == 0 {
+		return false, nil
+	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if !n.loaded {
@@ -47,6 +50,9 @@ func (n *nonces) seen(db *disk.DB, nonce store.Nonce) (bool, error) {
 
 // record follows a call to seen.
 func (n *nonces) record(batch *pebble.Batch, nonce store.Nonce, now int64) error {
+	if nonce.ID == 0 {
+		return nil
+	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if now-n.generation > nonceGenerationAge.Milliseconds() || len(n.current) >= nonceGenerationSize {

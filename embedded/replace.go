@@ -65,8 +65,6 @@ func (e *edit) removeWithIndex(t *table) *table {
 	return index
 }
 
-func hasSchema(d store.Table) bool { return d.Attributes[layout.Attribute] != "" }
-
 func (e *edit) bringIn(a arrival, now int64) error {
 	if old, found := e.tables.get(a.to.Name); found {
 		// Clients tell the regions apart by their ids.

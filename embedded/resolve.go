@@ -1,14 +1,13 @@
 package embedded
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/binary"
 	"slices"
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/embedded/internal/cellscan"
-	"github.com/widerow/widerow/filter"
+	"github.com/widerow/widerow/internal/hbase/mutate"
+	"github.com/widerow/widerow/internal/typed/derive"
 	"github.com/widerow/widerow/store"
 )
 
@@ -20,10 +19,6 @@ type stagedCell struct {
 	erase     bool // remove this version instead
 }
 
-func readsFirst(m *store.Mutation) bool {
-	return m.Action == store.ActionIncrement || m.Action == store.ActionAppend
-}
-
 func isWholeRow(c *cell.Cell) bool { return c.Family == "" && c.Kind == cell.DeleteFamily }
 
 // resolve works out the cells that a change writes. As in HBase, all of its
@@ -31,15 +26,6 @@ func isWholeRow(c *cell.Cell) bool { return c.Family == "" && c.Kind == cell.Del
 func (w *writer) resolve(change store.Change) (store.Outcome, error) {
 	outcome := store.Outcome{Applied: true}
 	row := change.Mutations[0].Row
-	nonce := nonceOf(change)
-	if nonce != (store.Nonce{}) {
-		if repeated, err := w.store.nonces.seen(w.store.db, nonce); err != nil {
-			return store.Outcome{}, err
-		} else if repeated {
-			outcome.Row, err = w.readBack(change)
-			return outcome, err
-		}
-	}
 	putTime := w.now
 	if change.If != nil {
 		holds, checked, err := w.test(row, change.If)
@@ -66,28 +52,19 @@ func (w *writer) resolve(change store.Change) (store.Outcome, error) {
 		slices.SortStableFunc(outcome.Row.Cells, cell.Compare)
 		outcome.Row = cell.Row{Key: row, Cells: outcome.Row.Cells}.Clone()
 	}
-	if nonce != (store.Nonce{}) {
-		w.err = cmp.Or(w.err, w.store.nonces.record(w.batch, nonce, w.now))
-	}
 	return outcome, nil
-}
-
-func nonceOf(change store.Change) store.Nonce {
-	for i := range change.Mutations {
-		if m := &change.Mutations[i]; readsFirst(m) && m.Nonce.ID != 0 {
-			return m.Nonce
-		}
-	}
-	return store.Nonce{}
 }
 
 // readBack answers a repeated change with what its counters hold now.
 func (w *writer) readBack(change store.Change) (cell.Row, error) {
 	get := store.Get{Row: change.Mutations[0].Row}
 	for i := range change.Mutations {
-		if m := &change.Mutations[i]; readsFirst(m) {
+		if m := &change.Mutations[i]; mutate.Accumulates(m) {
 			get.Columns = appendColumns(get.Columns, m.Cells)
 		}
+	}
+	if len(get.Columns) == 0 {
+		return cell.Row{}, nil
 	}
 	return w.read(&get)
 }
@@ -108,31 +85,18 @@ func (w *writer) read(get *store.Get) (cell.Row, error) {
 
 // test reports whether a condition holds, and the timestamp of the cell that decided.
 func (w *writer) test(row []byte, c *store.Condition) (holds bool, timestamp int64, err error) {
-	get := store.Get{Row: row, Select: store.Select{Time: c.Time}}
-	if c.Filter == nil {
-		get.Columns = []store.Column{{Family: c.Family, Qualifier: c.Qualifier}}
-	} else {
-		// HBase shows a condition's filter all families at once. The empty list passes
-		// everything and needs every family, so that none is deferred.
-		get.Filter = filter.And{c.Filter, filter.And{}}
+	if w.rules != nil && derive.IsUnchanged(c) {
+		found, err := w.read(&store.Get{Row: row})
+		return derive.StillHolds(c, found), 0, err
 	}
-	found, err := w.read(&get)
+	found, err := w.read(new(mutate.Read(c, row)))
 	if err != nil {
 		return false, 0, err
 	}
-	var stored cell.Cell
 	if !found.Empty() {
-		stored = found.Cells[0]
+		timestamp = found.Cells[0].Timestamp
 	}
-	switch {
-	case c.Filter != nil:
-		holds = !found.Empty()
-	case len(c.Value) == 0:
-		holds = (len(stored.Value) == 0) != (c.Op == filter.NotEqual)
-	default:
-		holds = !found.Empty() && c.Op.Holds(bytes.Compare(c.Value, stored.Value))
-	}
-	return holds, stored.Timestamp, nil
+	return mutate.Holds(c, found.Cells), timestamp, nil
 }
 
 // add stages a cell whose family has been checked.
@@ -206,7 +170,7 @@ func (w *writer) resolveUpdate(m *store.Mutation, results []cell.Cell) ([]cell.C
 		c.Timestamp, c.TTL = w.now, m.TTL
 		if i, exists := slices.BinarySearchFunc(found.Cells, c, cell.CompareColumns); exists {
 			old := found.Cells[i]
-			if c.Value, err = combine(m, &old, c.Value); err != nil {
+			if c.Value, err = mutate.Combine(m, &old, c.Value); err != nil {
 				return nil, err
 			}
 			// HBase adds one to the old stamp, so its hot counters run ahead of the clock.
@@ -223,15 +187,4 @@ func (w *writer) resolveUpdate(m *store.Mutation, results []cell.Cell) ([]cell.C
 		results = append(results, c)
 	}
 	return results, nil
-}
-
-func combine(m *store.Mutation, old *cell.Cell, operand []byte) ([]byte, error) {
-	if m.Action == store.ActionAppend {
-		return slices.Concat(old.Value, operand), nil
-	}
-	if len(old.Value) != 8 {
-		return nil, store.Invalidf("row %q, column %s:%s is not a counter: it is %d bytes wide, not 8",
-			m.Row, old.Family, old.Qualifier, len(old.Value))
-	}
-	return binary.BigEndian.AppendUint64(nil, binary.BigEndian.Uint64(old.Value)+binary.BigEndian.Uint64(operand)), nil
 }

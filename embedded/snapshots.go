@@ -13,6 +13,7 @@ import (
 
 	"github.com/widerow/widerow/embedded/internal/cellkey"
 	"github.com/widerow/widerow/embedded/internal/disk"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/store"
 )
 
@@ -153,14 +154,15 @@ func (s *Store) copySnapshot(ctx context.Context, snapshot snapshotRecord, to ta
 	in := s.db.NewIngestion(s.folder.scratchPath, func(space cellkey.Space) bool { return slices.Contains(strong, space) })
 	defer in.Discard()
 	for i, space := range snapshot.Table.Spaces {
-		if err := s.copySpace(ctx, source, space, in, to.Spaces[i]); err != nil {
+		reserved := hasSchema(to.Descriptor) && to.Descriptor.Families[i].Name == layout.Reserved
+		if err := s.copySpace(ctx, source, space, in, to.Spaces[i], reserved); err != nil {
 			return err
 		}
 	}
 	return s.ingest(ctx, in, func(*catalog) error { return nil })
 }
 
-func (s *Store) copySpace(ctx context.Context, source *pebble.DB, from cellkey.Space, in *disk.Ingestion, to cellkey.Space) error {
+func (s *Store) copySpace(ctx context.Context, source *pebble.DB, from cellkey.Space, in *disk.Ingestion, to cellkey.Space, reserved bool) error {
 	lower, upper := from.Bounds(nil, nil)
 	it, err := source.NewIter(&pebble.IterOptions{LowerBound: lower, UpperBound: upper})
 	if err != nil {
@@ -169,6 +171,9 @@ func (s *Store) copySpace(ctx context.Context, source *pebble.DB, from cellkey.S
 	var key, value []byte
 	now := s.clock.now()
 	for it.First(); it.Valid() && err == nil; it.Next() {
+		if reserved && isRevision(it.Key()) { // the snapshot is from format 1
+			continue
+		}
 		key = append(to.AppendStart(key[:0]), it.Key()[cellkey.SpaceLen:]...)
 		if value, err = it.ValueAndErr(); err == nil {
 			err = cmp.Or(ctx.Err(), in.Add(key, value))

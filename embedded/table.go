@@ -10,6 +10,8 @@ import (
 
 	"github.com/widerow/widerow/embedded/internal/cellkey"
 	"github.com/widerow/widerow/embedded/internal/cellscan"
+	"github.com/widerow/widerow/internal/typed/derive"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/store"
 )
 
@@ -21,7 +23,7 @@ const (
 )
 
 // table is a stored record with its settings parsed. Like the catalog, it is
-// never changed, but for the gaps that scans find.
+// never changed, but for the gaps that scans find and the rules that writes link.
 type table struct {
 	tableRecord
 	cellscan.Table
@@ -32,6 +34,9 @@ type table struct {
 	readOnly    bool
 	serial      uint64 // tells it from every other, its own earlier states included
 	gaps        gaps
+
+	hasSchema, isIndex bool
+	linked             atomic.Pointer[linkedRules]
 }
 
 var tableSerials atomic.Uint64
@@ -69,6 +74,8 @@ func newTable(record tableRecord, previous *table) *table {
 		durability:  d.Durability(),
 		maxCellSize: setting(d, store.AttrMaxCellSize, defaultMaxCellSize),
 		readOnly:    strings.EqualFold(d.Attributes[store.AttrReadOnly], "true"),
+		hasSchema:   hasSchema(d),
+		isIndex:     derive.IsIndexTable(d) && strings.HasSuffix(d.Name, layout.IndexTable("")),
 	}
 	for i, f := range d.Families {
 		t.Families = append(t.Families, cellscan.NewFamily(f, record.Spaces[i]))

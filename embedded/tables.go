@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/widerow/widerow/internal/typed/derive"
 	"github.com/widerow/widerow/store"
 )
 
@@ -28,6 +29,7 @@ func (s *Store) CreateTable(ctx context.Context, descriptor store.Table, splits 
 			return err
 		}
 		e.putTable(tableRecord{Descriptor: descriptor, Spaces: e.newSpaces(len(descriptor.Families)), Regions: regions})
+		e.emptied = descriptor.Name
 		return nil
 	})
 }
@@ -43,16 +45,10 @@ func (s *Store) AlterTable(ctx context.Context, descriptor store.Table) error {
 		if err != nil {
 			return err
 		}
-		record := t.tableRecord
-		record.Descriptor, record.Spaces = descriptor, nil
-		for _, f := range descriptor.Families {
-			if existing, err := t.Family(f.Name); err == nil {
-				record.Spaces = append(record.Spaces, existing.Space)
-			} else {
-				record.Spaces = append(record.Spaces, e.newSpaces(1)...)
-			}
+		if e.follows(t) && !derive.HoldsSameEntries(t.Descriptor, descriptor) {
+			return derive.RefuseIndexWrite(t.Name)
 		}
-		e.putTable(record)
+		e.putTable(e.redescribe(t.tableRecord, descriptor))
 		return nil
 	})
 }
@@ -75,8 +71,14 @@ func (s *Store) Tables(ctx context.Context) ([]store.Table, error) {
 	return c.descriptors(), nil
 }
 
+// descriptors leaves out index tables, which come and go with their own.
 func (c *catalog) descriptors() []store.Table {
-	return byName(c.tables, func(t *table) store.Table { return t.Descriptor.Clone() })
+	tables := slices.DeleteFunc(byName(c.tables, func(t *table) *table { return t }), c.follows)
+	descriptors := make([]store.Table, len(tables))
+	for i, t := range tables {
+		descriptors[i] = t.Descriptor.Clone()
+	}
+	return descriptors
 }
 
 // TableEnabled implements [store.Admin].
@@ -99,7 +101,7 @@ func (s *Store) DisableTable(ctx context.Context, name string) error {
 func (s *Store) TruncateTable(ctx context.Context, name string, splits store.Splits) error {
 	return s.rewriteTable(ctx, name, (*catalog).disabledTable, func(e *edit, t *tableRecord) {
 		t.Disabled, t.Spaces, t.Regions = false, e.newSpaces(len(t.Spaces)), t.renewedRegions(s.clock.now())
-		if splits == store.DropSplits {
+		if e.emptied = t.Descriptor.Name; splits == store.DropSplits {
 			t.Regions = t.Regions[:1]
 		}
 	})
@@ -119,6 +121,9 @@ func (s *Store) DropTable(ctx context.Context, name string) error {
 func (s *Store) rewriteTable(ctx context.Context, name string, find func(*catalog, string) (*table, error), rewrite func(*edit, *tableRecord)) error {
 	return s.change(ctx, func(e *edit) error {
 		t, err := find(e.catalog, name)
+		if err == nil && e.follows(t) {
+			return derive.RefuseIndexWrite(t.Name)
+		}
 		if err == nil {
 			record := t.tableRecord
 			rewrite(e, &record)

@@ -12,6 +12,8 @@ import (
 	"github.com/widerow/widerow/embedded/internal/cellscan"
 	"github.com/widerow/widerow/embedded/internal/disk"
 	"github.com/widerow/widerow/embedded/internal/rowcache"
+	"github.com/widerow/widerow/internal/hbase/mutate"
+	"github.com/widerow/widerow/internal/typed/derive"
 	"github.com/widerow/widerow/store"
 )
 
@@ -44,12 +46,20 @@ func (s *Store) Apply(ctx context.Context, name string, changes ...store.Change)
 func (s *Store) Batch(ctx context.Context, name string, ms []store.Mutation) ([]cell.Row, error) {
 	rows, errs := make([]cell.Row, len(ms)), make([]error, len(ms))
 	err := s.write(ctx, name, func(w *writer) error {
+		if w.reachesOtherRows() {
+			for i := range ms {
+				var outcome store.Outcome
+				outcome, errs[i] = w.applyAlone(store.Change{Mutations: ms[i : i+1]})
+				rows[i] = outcome.Row
+			}
+			return nil
+		}
 		w.lockRows(ms)
 		defer w.unlockRows()
 		w.stamp(ms)
 		for i := range ms {
 			// An increment or append builds on what came before it, as in HBase.
-			alone := readsFirst(&ms[i])
+			alone := mutate.Accumulates(&ms[i])
 			if alone {
 				w.commit()
 			}
@@ -78,7 +88,10 @@ func (s *Store) Batch(ctx context.Context, name string, ms []store.Mutation) ([]
 type writer struct {
 	ctx        context.Context
 	store      *Store
+	catalog    *catalog
 	table      *table
+	rules      *derive.Rules // nil unless a schema binds the table
+	deriver    *deriver      // of the change in hand, if it can reach other rows
 	batch      *pebble.Batch
 	now        int64
 	durability store.Durability // the strictest so far; zero while nothing is written
@@ -117,15 +130,24 @@ func (s *Store) write(ctx context.Context, name string, work func(*writer) error
 func (w *writer) run(name string, work func(*writer) error) (err error) {
 	w.store.writes.RLock()
 	defer w.store.writes.RUnlock()
-	if w.table, err = w.store.catalog.Load().enabledTable(name); err != nil {
+	w.catalog = w.store.catalog.Load()
+	if w.table, err = w.catalog.enabledTable(name); err != nil {
+		return err
+	}
+	if w.rules, err = w.catalog.rules(w.table); err != nil {
 		return err
 	}
 	return work(w)
 }
 
+func (w *writer) reachesOtherRows() bool { return w.rules != nil && w.rules.NeedsRows() }
+
 func (w *writer) applyAlone(change store.Change) (store.Outcome, error) {
 	if err := w.check(change); err != nil {
 		return store.Outcome{}, err
+	}
+	if w.reachesOtherRows() {
+		return w.applyKept(change)
 	}
 	w.lockRows(change.Mutations[:1])
 	defer w.unlockRows()
@@ -162,7 +184,10 @@ func (w *writer) check(change store.Change) error {
 			}
 		}
 	}
-	if err := w.table.checkWritable(); err != nil {
+	if w.table.isIndex && !change.Mutations[0].Replica {
+		return derive.RefuseIndexWrite(w.table.Name)
+	}
+	if err := w.table.checkWritable(); err != nil && (w.rules == nil || !derive.IsMend(change)) {
 		return err
 	}
 	return w.store.db.Admit(size)
@@ -191,39 +216,63 @@ func (w *writer) stage(change store.Change) (store.Outcome, error) {
 		clear(w.staged)
 		w.staged = w.staged[:0]
 	}()
+	nonce := mutate.Nonce(change)
+	if repeated, err := w.store.nonces.seen(w.store.db, nonce); err != nil {
+		return store.Outcome{}, err
+	} else if repeated {
+		row, err := w.readBack(change)
+		return store.Outcome{Applied: true, Row: row}, disk.Classify(err)
+	}
 	outcome, err := w.resolve(change)
+	if err == nil && outcome.Applied {
+		err = w.keep(change)
+	}
 	if err != nil || !outcome.Applied {
-		return outcome, disk.Classify(err)
+		return store.Outcome{}, disk.Classify(err)
 	}
-	row, before := change.Mutations[0].Row, w.batch.Len()
-	w.err = cmp.Or(w.err, w.store.recordStamp(w.now))
-	w.announce(row)
+	w.err = cmp.Or(w.err, w.store.recordStamp(w.now), w.store.nonces.record(w.batch, nonce, w.now))
+	row := change.Mutations[0].Row
 	for i := range w.staged {
-		w.encode(row, &w.staged[i])
+		if c := &w.staged[i]; !c.erase {
+			w.leaveTrace(c.family, row, &c.Cell)
+			w.watchFuture(row, c)
+		}
 	}
-	r := w.table.regionOf(row)
-	r.noteWrite(1, w.batch.Len()-before)
-	w.written = append(w.written, r)
+	w.encode(rowWrite{w.table, row, w.staged})
 	for i := range change.Mutations {
 		w.durability = max(w.durability, cmp.Or(change.Mutations[i].Durability, w.table.durability))
+	}
+	if w.deriver != nil {
+		for _, derived := range w.deriver.writes {
+			w.encode(derived)
+		}
 	}
 	return outcome, nil
 }
 
-func (w *writer) encode(row []byte, c *stagedCell) {
-	w.key = cellkey.AppendCell(c.family.Space.AppendRow(w.key[:0], row), c.Qualifier, c.Timestamp, c.Kind)
-	if c.erase {
-		w.err = cmp.Or(w.err, w.batch.Delete(w.key, nil))
-		return
+func (w *writer) encode(write rowWrite) {
+	before := w.batch.Len()
+	w.announce(write)
+	for i := 0; i < len(write.cells) && w.err == nil; i++ {
+		w.key, w.err = write.cells[i].addTo(w.batch, w.key, write.row)
 	}
-	w.leaveTrace(c.family, row, &c.Cell)
-	w.watchFuture(row, c)
+	r := write.table.regionOf(write.row)
+	r.noteWrite(1, w.batch.Len()-before)
+	w.written = append(w.written, r)
+}
+
+// addTo encodes the cell's key in a buffer, which it returns.
+func (c *stagedCell) addTo(batch *pebble.Batch, key, row []byte) ([]byte, error) {
+	key = cellkey.AppendCell(c.family.Space.AppendRow(key[:0], row), c.Qualifier, c.Timestamp, c.Kind)
+	if c.erase {
+		return key, batch.Delete(key, nil)
+	}
 	var buffer [16]byte
 	header := cellkey.Header{TTL: c.TTL, Rewritten: c.rewritten}.Append(buffer[:0])
-	op := w.batch.SetDeferred(len(w.key), len(header)+len(c.Value))
-	copy(op.Key, w.key)
+	op := batch.SetDeferred(len(key), len(header)+len(c.Value))
+	copy(op.Key, key)
 	copy(op.Value[copy(op.Value, header):], c.Value)
-	w.err = cmp.Or(w.err, op.Finish())
+	return key, op.Finish()
 }
 
 func (w *writer) commit() {

@@ -84,7 +84,7 @@ func (s *session) resumeCopy(ctx context.Context) error {
 func (s *session) copyFrom(ctx context.Context, snap *source.Snapshot) (err error) {
 	var loads [2]store.Load
 	for i := range loads {
-		if loads[i], err = transfer.NewLoader(ctx, s.Target, transfer.LoaderOptions{Created: s.record.State().Created}); err != nil {
+		if loads[i], err = transfer.NewLoader(ctx, s.Target, transfer.LoaderOptions{Replica: true, Created: s.record.State().Created}); err != nil {
 			return err
 		}
 		defer loads[i].Close()
@@ -160,13 +160,12 @@ func (s *session) commitRound(ctx context.Context, load store.Load, copies map[s
 	})
 }
 
-// unsettledSources lists the tables that feed an index which the copy cannot write,
-// and those whose collisions it cannot see.
+// unsettledSources lists the tables whose collisions the copy cannot see.
 func (s *session) unsettledSources() []string {
 	var names []string
 	for _, w := range s.model.Wides {
-		for i, f := range w.Feeds {
-			if f.Lossy() || i == 0 && w.Mixed() {
+		for _, f := range w.Feeds {
+			if f.Lossy() {
 				names = append(names, f.Source.Name)
 			}
 		}
@@ -179,7 +178,7 @@ func (s *session) copyTable(ctx context.Context, snap *source.Snapshot, load sto
 	var rows atomic.Int64
 	rows.Store(progress.Durable)
 	cursor, err := snap.Scan(ctx, table.Projection, s.pace, source.Cursor{After: progress.After}, enough, func() func(source.Row) error {
-		mapper := mapping.Mapper{Stamp: stamp, Loading: true}
+		mapper := mapping.Mapper{Stamp: stamp}
 		var pieces []mapping.Piece
 		return func(row source.Row) (err error) {
 			mapper.Reset()

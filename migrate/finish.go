@@ -93,6 +93,9 @@ func (v *verifier) finish(ctx context.Context) error {
 	if err := v.checkLog(ctx); err != nil {
 		return err
 	}
+	if err := v.buildIndexes(ctx); err != nil {
+		return err
+	}
 	if err := v.compareAll(ctx); err != nil {
 		return err
 	}
@@ -117,7 +120,10 @@ func (v *verifier) compareAll(ctx context.Context) error {
 		return err
 	}
 	defer snap.Close()
-	if err := v.tellAll(ctx, snap); err != nil || v.Differences == 0 {
+	if err := v.tellAll(ctx, snap); err != nil {
+		return err
+	}
+	if err := v.verifyIndexes(ctx); err != nil || v.Differences == 0 {
 		return err
 	}
 	return fmt.Errorf("%s found, so %w", plural.Of(v.Differences, "difference"), ErrDiffers)

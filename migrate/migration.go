@@ -11,6 +11,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/upkeep"
 	"github.com/widerow/widerow/migrate/internal/binlog"
 	"github.com/widerow/widerow/migrate/internal/expiry"
 	"github.com/widerow/widerow/migrate/internal/mapping"
@@ -108,6 +109,7 @@ func (m Migration) open(ctx context.Context) (*session, error) {
 	}
 	s := &session{Migration: m, file: file, server: server, pace: source.Pace{ChunkRows: cmp.Or(m.ChunkRows, defaultChunkRows)}}
 	s.Name, s.Workers = cmp.Or(m.Name, plan.SafeName(server.Address.Database)), cmp.Or(m.Workers, defaultWorkers)
+	s.Target = upkeep.Wrap(m.Target)
 	s.Logger = cmp.Or(m.Logger, slog.New(slog.DiscardHandler))
 	if m.RowsPerSecond > 0 {
 		s.pace.Limiter = rate.NewLimiter(rate.Limit(m.RowsPerSecond), max(1, m.RowsPerSecond/20))

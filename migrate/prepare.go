@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/alter"
 	"github.com/widerow/widerow/migrate/internal/binlog"
 	"github.com/widerow/widerow/migrate/internal/mapping"
 	"github.com/widerow/widerow/migrate/internal/source"
@@ -160,7 +160,7 @@ func (s *session) missingTables(ctx context.Context) ([]string, error) {
 
 // createTables notes which tables are the migration's own before it creates them.
 func (s *session) createTables(ctx context.Context) error {
-	changes, err := typed.Plan(ctx, s.Target, s.file)
+	changes, err := alter.Plan(ctx, s.Target, s.file)
 	if err != nil {
 		return err
 	}

@@ -168,6 +168,9 @@ func (r *runner) advance(ctx context.Context) error {
 		return err
 	}
 	defer r.watchCoverage(ctx)()
+	if err := r.buildIndexes(ctx); err != nil {
+		return err
+	}
 	if r.server.Logs() {
 		if err := r.catchUp(ctx); err != nil {
 			return err

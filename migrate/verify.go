@@ -83,6 +83,9 @@ func (m Migration) Verify(ctx context.Context, opts VerifyOptions) (Report, erro
 		if err := v.verify(ctx); err != nil {
 			return err
 		}
+		if err := v.verifyIndexes(ctx); err != nil {
+			return err
+		}
 		return v.checkCoverage(ctx)
 	})
 }

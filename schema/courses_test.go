@@ -152,5 +152,5 @@ func (s school) faultAtEachStepOfAMirroredWrite() {
 		s.ok(open[course](s.with(stalled), "Course").Set(s.ctx, schema.Record{"Student[9]": 55}, id+1))
 		s.equal("the graded students", slices.Collect(maps.Keys(s.agree(id+1))), []int{9})
 	}
-	s.equal("some kill fell between the two writes", cutShort, true)
+	s.equal("some kill fell between the two writes", cutShort, !s.atomic())
 }

@@ -20,6 +20,8 @@ type faulty struct {
 	// fault replaces the request, which it may make by calling send.
 	fault func(send func() error) error
 	dead  bool
+	// commits has only conditional changes count as requests.
+	commits bool
 }
 
 // struck reports whether the writer got as far as the fault.
@@ -37,20 +39,27 @@ func (f *faulty) request(send func() error) error {
 	return err
 }
 
+func (f *faulty) other(send func() error) error {
+	if f.commits {
+		return send()
+	}
+	return f.request(send)
+}
+
 func kill(func() error) error { return errKilled }
 
 func (f *faulty) Get(ctx context.Context, table string, get store.Get) (row cell.Row, err error) {
-	err = f.request(func() error { row, err = f.Store.Get(ctx, table, get); return err })
+	err = f.other(func() error { row, err = f.Store.Get(ctx, table, get); return err })
 	return row, err
 }
 
 func (f *faulty) GetMany(ctx context.Context, table string, gets []store.Get) (rows []cell.Row, err error) {
-	err = f.request(func() error { rows, err = f.Store.GetMany(ctx, table, gets); return err })
+	err = f.other(func() error { rows, err = f.Store.GetMany(ctx, table, gets); return err })
 	return rows, err
 }
 
 func (f *faulty) Batch(ctx context.Context, table string, ms []store.Mutation) (rows []cell.Row, err error) {
-	err = f.request(func() error { rows, err = f.Store.Batch(ctx, table, ms); return err })
+	err = f.other(func() error { rows, err = f.Store.Batch(ctx, table, ms); return err })
 	return rows, err
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/widerow/widerow/cluster"
 	"github.com/widerow/widerow/embedded"
 	"github.com/widerow/widerow/internal/testing/peers"
+	"github.com/widerow/widerow/internal/testing/storetest"
 	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/schema"
 	"github.com/widerow/widerow/store"
@@ -39,9 +40,19 @@ func inMemory(t *testing.T) *env {
 	return &env{T: t, ctx: t.Context(), db: db}
 }
 
+// stepped is a store that leaves indexes to its clients, as HBase does, but answers at once.
+func stepped(t *testing.T) *env {
+	e := inMemory(t)
+	e.db = storetest.WithoutUpkeep(e.db)
+	return e
+}
+
+func (e *env) atomic() bool { return e.db.Upkeep() == store.AtomicUpkeep }
+
 func onBothBackEnds(t *testing.T, test func(*env)) {
 	t.Parallel()
 	t.Run("embedded", func(t *testing.T) { test(inMemory(t)) })
+	t.Run("stepped", func(t *testing.T) { test(stepped(t)) })
 	t.Run("HBase", func(t *testing.T) {
 		const patience = 5 * time.Minute
 		db, err := cluster.Open(t.Context(), peers.HBase(t).URL(), cluster.Options{ConnectTimeout: patience, CallTimeout: patience, RetryTimeout: patience})
@@ -211,6 +222,7 @@ func (e *env) putCell(table, key, family, qualifier, content string) {
 	e.Helper()
 	// Stamped ahead, so that it wins over a typed write of the same millisecond.
 	put := store.Put([]byte(key)).SetAt(family, []byte(qualifier), time.Now().UnixMilli()+2, []byte(content))
+	put.Replica = true // which no schema refuses
 	_, err := e.db.Mutate(e.ctx, e.prefix+table, put)
 	e.ok(err)
 }

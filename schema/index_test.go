@@ -11,7 +11,8 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/internal/testing/testsize"
-	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/audit"
+	"github.com/widerow/widerow/internal/typed/upkeep"
 	"github.com/widerow/widerow/schema"
 	"github.com/widerow/widerow/store"
 )
@@ -25,6 +26,9 @@ tables:
 `
 
 const uniqueName = "    indexes: {by_name: {fields: [name], unique: true}}\n"
+
+// exclusive keeps the search for direct writes from mending what a test means to catch.
+const exclusive = "    writers: widerow\n"
 
 type account struct{ ID, Name string }
 
@@ -62,7 +66,7 @@ func (a arena) check(table *schema.Table[account], story string) {
 
 func TestIndexSurvivesFaults(t *testing.T) {
 	onBothBackEnds(t, func(e *env) {
-		e.apply(accounts + uniqueName)
+		e.apply(accounts + uniqueName + exclusive)
 		table := open[account](e, "accounts")
 		firsts := [][2]string{{"1A", "1B"}, {"1A", "1-"}, {"2B 2C", "1B"}, {"1B 1A", "1B"}}
 		seconds := []string{"1A", "2B", "1- 1A", "1B 1A", "1C", "1B", "1-", "2A", "2B 2C 1B"}
@@ -80,9 +84,10 @@ func TestIndexSurvivesFaults(t *testing.T) {
 			}
 		}
 		lostRepliesCountOnce(e, table)
-		writersRaceOnFewRows(e, table)
 		e.ok(table.Rebuild(e.ctx))
-		e.equal("faults after a rebuild", verify(e), map[typed.Problem]int64{})
+		e.equal("faults after a rebuild", verify(e), map[audit.Problem]int64{})
+		writersRaceOnFewRows(e, table)
+		e.equal("faults after writers have raced", verify(e), map[audit.Problem]int64{})
 	})
 }
 
@@ -115,7 +120,7 @@ func (a arena) interrupt(table *schema.Table[account], first [2]string, second, 
 func lostRepliesCountOnce(e *env, table *schema.Table[account]) {
 	e.ok(table.Insert(e.ctx, account{"counter", "counter"}))
 	for i, arrives := range []bool{true, false} {
-		lossy := &faulty{Store: e.db, steps: 1, fault: func(send func() error) error {
+		lossy := &faulty{Store: e.db, commits: true, fault: func(send func() error) error {
 			if arrives {
 				e.ok(send())
 			}
@@ -148,10 +153,8 @@ func writersRaceOnFewRows(e *env, table *schema.Table[account]) {
 	}
 }
 
-func verify(e *env) map[typed.Problem]int64 {
-	table, err := typed.Open(e.ctx, e.db, e.prefix+"accounts")
-	e.ok(err)
-	tally, err := table.Verify(e.ctx, typed.Observer{})
+func verify(e *env) map[audit.Problem]int64 {
+	tally, err := audit.Verify(e.ctx, upkeep.Wrap(e.db), e.prefix+"accounts", audit.Observer{})
 	e.ok(err)
 	return tally.Faults
 }
@@ -168,26 +171,28 @@ func TestIndexLifeCycle(t *testing.T) {
 		e.ok(table.Insert(e.ctx, account{"4", "dan"}))
 		e.fails(table.Insert(e.ctx, account{"5", "cai"}), schema.ErrDuplicate)
 		explains(e, table, schema.Where("name >= 'b'"), "index by_name", "returned: 3\n")
-		e.equal("faults", verify(e), map[typed.Problem]int64{})
+		e.equal("faults", verify(e), map[audit.Problem]int64{})
 
 		page, err := table.Find(e.ctx, schema.Query{Where: "name >= 'b'", Limit: 1})
 		e.ok(err)
 		e.putCell("accounts", "2", "d", "name", "eve")
-		e.equal("faults after an outside write", verify(e), map[typed.Problem]int64{typed.Missing: 1, typed.Stray: 1})
 		e.equal("by the old name", len(find(e, table, schema.Where("name = 'bob'"))), 0)
+		// A new handle has not looked for direct writes yet, so it does at once.
+		explains(e, open[account](e, "accounts"), schema.Where("name = 'eve'"), "index by_name", "returned: 1\n")
+		e.equal("faults after a raw write", verify(e), map[audit.Problem]int64{})
 		e.ok(schema.MarkStale(e.ctx, e.db, e.prefix+"accounts"))
 		explains(e, table, schema.Where("name = 'eve'"), "full scan", "returned: 1\n")
 		_, err = table.Find(e.ctx, schema.Query{Where: "name >= 'b'", After: page.Next})
 		e.fails(err, schema.ErrStale)
 
-		marked := &faulty{Store: e.db, steps: 2, fault: func(send func() error) error {
+		marked := &faulty{Store: e.db, commits: true, fault: func(send func() error) error {
 			e.ok(schema.MarkStale(e.ctx, e.db, e.prefix+"accounts"))
 			return send()
 		}}
 		e.fails(open[account](e.with(marked), "accounts").Rebuild(e.ctx), schema.ErrStale, "written around")
 		e.ok(table.Rebuild(e.ctx))
 		explains(e, table, schema.Where("name = 'eve'"), "index by_name", "returned: 1\n")
-		e.equal("faults after a rebuild", verify(e), map[typed.Problem]int64{})
+		e.equal("faults after a rebuild", verify(e), map[audit.Problem]int64{})
 	})
 }
 
@@ -206,35 +211,35 @@ func TestIndexIsNotUsedWhereALaterFieldExpires(t *testing.T) {
 }
 
 func TestRebuildRenewsAnEntryThatWouldExpireBeforeItsRow(t *testing.T) {
-	e := inMemory(t)
-	e.apply(strings.Replace(accounts, "d: {", "d: {ttl: 9d, ", 1) + uniqueName)
+	e := stepped(t)
+	e.apply(strings.Replace(accounts, "d: {", "d: {ttl: 9d, ", 1) + uniqueName + exclusive)
 	table := open[account](e, "accounts")
 	e.ok(table.Put(e.ctx, account{"1", "ann"}))
-	e.equal("faults", verify(e), map[typed.Problem]int64{})
+	e.equal("faults", verify(e), map[audit.Problem]int64{})
 	e.putCell("accounts", "1", "d", "name", "ann")
-	e.equal("faults once another client has renewed the row", verify(e), map[typed.Problem]int64{typed.Missing: 1})
+	e.equal("faults once another client has renewed the row", verify(e), map[audit.Problem]int64{audit.Missing: 1})
 	e.ok(table.Rebuild(e.ctx))
-	e.equal("faults after a rebuild", verify(e), map[typed.Problem]int64{})
+	e.equal("faults after a rebuild", verify(e), map[audit.Problem]int64{})
 }
 
 func TestLosingARaceLeavesNoEntry(t *testing.T) {
-	e := inMemory(t)
-	e.apply(accounts + "    indexes: {by_name: [name]}")
-	loser := &faulty{Store: e.db, steps: 2, fault: func(send func() error) error {
+	e := stepped(t)
+	e.apply(accounts + exclusive + "    indexes: {by_name: [name]}")
+	loser := &faulty{Store: e.db, commits: true, fault: func(send func() error) error {
 		e.ok(open[account](e, "accounts").Insert(e.ctx, account{"1", "ann"}))
 		return send()
 	}}
 	e.fails(open[account](e.with(loser), "accounts").Insert(e.ctx, account{"1", "bob"}), schema.ErrExists)
-	e.equal("faults", verify(e), map[typed.Problem]int64{})
+	e.equal("faults", verify(e), map[audit.Problem]int64{})
 }
 
 func TestWriteThatStallsAcrossAnIndexBuildIsIndexed(t *testing.T) {
 	t.Parallel()
-	for step := range 2 {
-		e := inMemory(t)
+	for step := range 3 {
+		e := stepped(t)
 		e.apply(accounts)
 		stalled := &faulty{Store: e.db, steps: step, fault: func(send func() error) error {
-			e.apply(accounts + uniqueName)
+			e.apply(accounts + uniqueName + exclusive)
 			return send()
 		}}
 		e.ok(open[account](e.with(stalled), "accounts").Insert(e.ctx, account{"1", "ann"}))

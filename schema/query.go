@@ -4,7 +4,7 @@ import (
 	"context"
 	"iter"
 
-	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/query"
 )
 
 // Query asks for rows. They come in the order of the key, or of the index that
@@ -16,8 +16,7 @@ type Query struct {
 	Args []any
 	// Fields limits what is read, besides the key. The rest are left zero.
 	Fields []string
-	// Index names an index to read through, which fixes the order. Rows whose
-	// first indexed field is NULL are not in it.
+	// Index names an index to read through, which fixes the order. NULLs come first.
 	Index string
 	// Distinct names a field of the key. Of the rows that pass and agree in the key up
 	// to that field, only the first is returned, and the rest are passed by a seek.
@@ -45,6 +44,7 @@ func (t *Table[T]) Find(ctx context.Context, q Query) (page Page[T], _ error) {
 	if err != nil {
 		return page, err
 	}
+	defer result.Close()
 	for row, err := range t.rows(result) {
 		if err != nil {
 			return Page[T]{}, err
@@ -62,6 +62,7 @@ func (t *Table[T]) All(ctx context.Context, q Query) iter.Seq2[T, error] {
 			var none T
 			yield(none, err)
 		} else {
+			defer result.Close()
 			t.rows(result)(yield)
 		}
 	}
@@ -73,6 +74,7 @@ func (t *Table[T]) Count(ctx context.Context, q Query) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
+	defer result.Close()
 	return result.Count()
 }
 
@@ -83,10 +85,11 @@ func (t *Table[T]) Explain(ctx context.Context, q Query) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	defer result.Close()
 	return result.Explain()
 }
 
-func (t *Table[T]) plan(ctx context.Context, q Query) (*typed.Result, error) {
+func (t *Table[T]) plan(ctx context.Context, q Query) (*query.Result, error) {
 	var names []string
 	if len(q.Fields) == 0 {
 		for _, f := range t.binding.fields() {
@@ -98,10 +101,10 @@ func (t *Table[T]) plan(ctx context.Context, q Query) (*typed.Result, error) {
 		}
 	}
 	q.Fields = append(names, q.Fields...)
-	return t.table.Query(ctx, typed.Query(q))
+	return query.Plan(ctx, t.table, query.Query(q))
 }
 
-func (t *Table[T]) rows(result *typed.Result) iter.Seq2[T, error] {
+func (t *Table[T]) rows(result *query.Result) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		for r, err := range result.Records() {
 			var row T

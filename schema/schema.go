@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 
-	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/alter"
+	"github.com/widerow/widerow/internal/typed/audit"
 	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/upkeep"
+	"github.com/widerow/widerow/internal/typed/write"
 	"github.com/widerow/widerow/store"
 )
 
@@ -14,12 +17,12 @@ var (
 	// ErrNotFound reports that no row has the key.
 	ErrNotFound = errors.New("no such row")
 	// ErrExists reports an insert whose key is taken.
-	ErrExists = typed.ErrExists
+	ErrExists = write.ErrExists
 	// ErrDuplicate reports a write whose value of a unique index is taken.
-	ErrDuplicate = typed.ErrDuplicate
-	// ErrUnfinished reports a write that is stored, but whose mirror could not be
-	// written. Do not repeat it: the row's next get or write finishes it.
-	ErrUnfinished = typed.ErrUnfinished
+	ErrDuplicate = store.ErrDuplicate
+	// ErrUnfinished reports a write that is stored on Apache HBase, but whose mirror
+	// could not be written. Do not repeat it: the row's next get or write finishes it.
+	ErrUnfinished = upkeep.ErrUnfinished
 )
 
 // Errors about schemas.
@@ -27,11 +30,11 @@ var (
 	// ErrNoSchema reports a table that no schema has been applied to.
 	ErrNoSchema = layout.ErrNoSchema
 	// ErrRefused reports a schema that would lose or misread stored data.
-	ErrRefused = typed.ErrRefused
+	ErrRefused = alter.ErrRefused
 	// ErrMismatch reports a stored key or cell that the schema cannot decode.
 	ErrMismatch = layout.ErrMismatch
 	// ErrStale reports an index that is needed but awaits [Table.Rebuild].
-	ErrStale = typed.ErrStale
+	ErrStale = audit.ErrStale
 )
 
 // Apply creates or alters the tables of a schema file, and builds their new and
@@ -42,12 +45,12 @@ func Apply(ctx context.Context, db store.Store, file []byte) error {
 	if err != nil {
 		return err
 	}
-	return typed.Apply(ctx, db, parsed)
+	return alter.Apply(ctx, db, parsed)
 }
 
 // MarkStale keeps queries, in every process, from using a table's indexes until
-// they are rebuilt. Call it after writing the table's cells directly. It does
-// nothing for a table without indexes.
+// they are rebuilt. Call it before a program that dials Apache HBase itself writes
+// cells with old timestamps. It does nothing for a table without indexes.
 func MarkStale(ctx context.Context, db store.Store, table string) error {
-	return typed.MarkStale(ctx, db, table)
+	return audit.MarkStale(ctx, upkeep.Wrap(db), table)
 }

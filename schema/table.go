@@ -8,8 +8,11 @@ import (
 
 	"github.com/widerow/widerow/internal/base/plural"
 	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/audit"
 	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/upkeep"
 	"github.com/widerow/widerow/internal/typed/where"
+	"github.com/widerow/widerow/internal/typed/write"
 	"github.com/widerow/widerow/store"
 )
 
@@ -66,18 +69,18 @@ func (t *Table[T]) Get(ctx context.Context, key ...any) (row T, err error) {
 // [store.ItemError] tells which failed; the others are stored.
 func (t *Table[T]) Put(ctx context.Context, rows ...T) error {
 	errs := make([]error, len(rows))
-	var edits []typed.Edit
+	var edits []write.Edit
 	for i := range rows {
-		var edit typed.Edit
+		var edit write.Edit
 		r := t.layout.NewRecord()
 		if errs[i] = t.binding.store(&rows[i], r); errs[i] == nil {
-			edit, errs[i] = t.table.Put(r, t.binding.fields())
+			edit, errs[i] = write.Put(t.layout, r, t.binding.fields())
 		}
 		if errs[i] == nil {
 			edits = append(edits, edit)
 		}
 	}
-	err, next := t.table.Edit(ctx, typed.EditOptions{}, edits...), 0
+	err, next := write.Apply(ctx, t.table, edits...), 0
 	for i := range errs {
 		if errs[i] == nil {
 			errs[i], next = store.ItemError(err, next), next+1
@@ -92,7 +95,7 @@ func (t *Table[T]) Insert(ctx context.Context, row T) error {
 	if err := t.binding.store(&row, r); err != nil {
 		return err
 	}
-	edit, err := t.table.Insert(r)
+	edit, err := write.Insert(t.layout, r)
 	return t.edit(ctx, edit, err)
 }
 
@@ -102,7 +105,7 @@ func (t *Table[T]) Delete(ctx context.Context, key ...any) error {
 	if err != nil {
 		return err
 	}
-	edit, err := t.table.Delete(key)
+	edit, err := write.Delete(t.layout, key)
 	return t.edit(ctx, edit, err)
 }
 
@@ -186,14 +189,20 @@ func (t *Table[T]) History(ctx context.Context, field string, key ...any) ([]Ver
 	return versions, err
 }
 
-// FinishMirrors completes the mirrored writes that a crash cut short. Call it
-// when a program starts; it scans the table's bookkeeping.
-func (t *Table[T]) FinishMirrors(ctx context.Context) error { return t.table.FinishMirrors(ctx) }
+// FinishMirrors completes the mirrored writes that a crash cut short on Apache HBase,
+// by a scan of the table's bookkeeping. Only a table that has "writers: widerow" needs it.
+func (t *Table[T]) FinishMirrors(ctx context.Context) error {
+	r, err := audit.Load(ctx, t.table.Store, t.layout.Name)
+	if err != nil || t.table.Store.Upkeep() == store.AtomicUpkeep {
+		return err
+	}
+	return audit.FinishMirrors(ctx, t.table.Store, r)
+}
 
-// Rebuild mends the table's indexes after writes that bypassed this package, and
-// lets queries use them again. Reads and writes can go on meanwhile.
+// Rebuild mends the table's indexes and mirrors, and lets queries use them again.
+// Reads and writes can go on meanwhile.
 func (t *Table[T]) Rebuild(ctx context.Context) error {
-	_, err := t.table.Rebuild(ctx, typed.Observer{})
+	_, err := upkeep.Rebuild(ctx, t.table.Store, t.layout.Name, audit.Observer{})
 	return err
 }
 
@@ -219,11 +228,11 @@ func (t *Table[T]) load(r layout.Record, fields []*layout.Field) (row T, _ error
 	return row, nil
 }
 
-func (t *Table[T]) edit(ctx context.Context, edit typed.Edit, err error) error {
+func (t *Table[T]) edit(ctx context.Context, edit write.Edit, err error) error {
 	if err != nil {
 		return err
 	}
-	return store.ItemError(t.table.Edit(ctx, typed.EditOptions{}, edit), 0)
+	return store.ItemError(write.Apply(ctx, t.table, edit), 0)
 }
 
 // update changes an existing record in place.
@@ -232,7 +241,7 @@ func (t *Table[T]) update(ctx context.Context, key []any, change func(layout.Rec
 	if err != nil {
 		return err
 	}
-	edit, err := t.table.Update(key, func(r layout.Record) (layout.Record, error) {
+	edit, err := write.Update(t.layout, key, func(r layout.Record) (layout.Record, error) {
 		if r == nil {
 			return nil, t.notFound(key)
 		}

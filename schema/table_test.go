@@ -8,6 +8,7 @@ import (
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/write"
 	"github.com/widerow/widerow/schema"
 	"github.com/widerow/widerow/store"
 )
@@ -101,13 +102,13 @@ func putAfterDeleteIsVisible(e *env, table *schema.Table[thing]) {
 func editsKeepTheirOwnStamps(e *env, table *schema.Table[thing]) {
 	engine, err := typed.Open(e.ctx, e.db, e.prefix+"things")
 	e.ok(err)
-	note := func(key, text string, stamp int64) typed.Edit {
-		return typed.Edit{Key: []byte(key), Change: func(cell.Row, int64) ([]cell.Cell, error) {
+	note := func(key, text string, stamp int64) write.Edit {
+		return write.Edit{Key: []byte(key), Change: func(cell.Row) ([]cell.Cell, error) {
 			return []cell.Cell{{Family: "a", Qualifier: []byte("note"), Kind: cell.Put, Timestamp: stamp, Value: []byte(text)}}, nil
 		}}
 	}
-	err = engine.Edit(e.ctx, typed.EditOptions{}, note("005", "newer", 2000), note("006", "\xff", 1), note("005", "older", 1000))
-	for i, want := range []error{nil, schema.ErrMismatch, nil} {
+	err = write.Apply(e.ctx, engine, note("005", "newer", 2000), note("006", "\xff", 1), note("005", "older", 1000))
+	for i, want := range []error{nil, store.ErrInvalid, nil} {
 		e.fails(store.ItemError(err, i), want)
 	}
 	e.equal("by the newer value", len(find(e, table, schema.Where("note = 'newer'"))), 1)
@@ -255,7 +256,7 @@ func TestSkipScanGivesUpOnManyDistinctValues(t *testing.T) {
 }
 
 func TestRebuildSweepsOldBookkeeping(t *testing.T) {
-	e := inMemory(t)
+	e := stepped(t)
 	e.apply(accounts)
 	table := open[account](e, "accounts")
 	e.ok(table.Put(e.ctx, account{"recent", "x"}))

@@ -64,8 +64,14 @@ type BulkLoader interface {
 	BulkLoad(ctx context.Context) (Load, error)
 }
 
+// ReplicaLoader is a [BulkLoader] that can take every row as a [Mutation.Replica].
+type ReplicaLoader interface {
+	LoadReplica(ctx context.Context) (Load, error)
+}
+
 // Load collects rows for any tables, in any order and within bounded memory.
-// It takes no row locks, so it is for tables that nobody else is writing.
+// It takes no row locks, so it is for tables that nobody else is writing. A schema
+// refuses rows as it does writes, in Add or in Commit, and keeps its indexes and mirrors.
 type Load interface {
 	// Add takes a row's cells as they are: markers, timestamps and TTLs. Of two
 	// cells with equal coordinates the later wins. It is safe for concurrent use.

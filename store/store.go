@@ -61,7 +61,8 @@ type Admin interface {
 	AlterTable(ctx context.Context, table Table) error
 	// Table returns a descriptor, with its families in name order.
 	Table(ctx context.Context, name string) (Table, error)
-	// Tables lists the users' tables of every namespace, by name.
+	// Tables lists the users' tables of every namespace, by name. It leaves out
+	// those that hold another's indexes.
 	Tables(ctx context.Context) ([]Table, error)
 	TableEnabled(ctx context.Context, name string) (bool, error)
 	EnableTable(ctx context.Context, name string) error

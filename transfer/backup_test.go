@@ -9,8 +9,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/alter"
 	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/query"
+	"github.com/widerow/widerow/internal/typed/write"
 	"github.com/widerow/widerow/store"
 	"github.com/widerow/widerow/transfer"
 )
@@ -93,9 +97,9 @@ func TestIndexesAnswerAfterEveryKindOfTransfer(t *testing.T) {
 	schema := must(layout.Parse([]byte(`tables: {users: {key: "{id}", fields: {id: int32}, families: {a: {columns: {name: string}}}, indexes: {by_name: [name]}}}`)))
 	withUser := func(id int64, name string) store.Store {
 		s := emptyStore(t)
-		ok(t, typed.Apply(ctx, s, schema))
+		ok(t, alter.Apply(ctx, s, schema))
 		users := must(typed.Open(ctx, s, "users"))
-		ok(t, users.Edit(ctx, typed.EditOptions{}, must(users.Insert(layout.Record{id, name}))))
+		ok(t, write.Apply(ctx, users, must(write.Insert(users.Layout(), layout.Record{id, name}))))
 		return s
 	}
 	from, copied, restored, added := withUser(1, "李雷"), emptyStore(t), withUser(2, "李雷"), withUser(3, "李雷")
@@ -104,7 +108,7 @@ func TestIndexesAnswerAfterEveryKindOfTransfer(t *testing.T) {
 	must(transfer.Copy(ctx, from, added, transfer.CopyOptions{Tables: []string{"users"}, Into: "users"}))
 
 	for s, want := range map[store.Store]string{copied: "[1 李雷]", restored: "[1 李雷]", added: "[1 李雷][3 李雷]"} {
-		result := must(must(typed.Open(ctx, s, "users")).Query(ctx, typed.Query{Where: "name = '李雷'"}))
+		result := must(query.Plan(ctx, must(typed.Open(ctx, s, "users")), query.Query{Where: "name = '李雷'"}))
 		got := ""
 		for record, err := range result.Records() {
 			got += fmt.Sprint(must(record, err))
@@ -118,11 +122,11 @@ func TestIndexesAnswerAfterEveryKindOfTransfer(t *testing.T) {
 // failingIndex is a store on which a job is interrupted as it builds an index.
 type failingIndex struct{ store.Store }
 
-func (s failingIndex) CreateTable(ctx context.Context, t store.Table, splits ...[]byte) error {
-	if t.Name == layout.IndexTable("orders") {
-		return context.Canceled
+func (s failingIndex) Get(ctx context.Context, table string, get store.Get) (cell.Row, error) {
+	if strings.HasSuffix(table, layout.IndexTable("")) {
+		return cell.Row{}, context.Canceled
 	}
-	return s.Store.CreateTable(ctx, t, splits...)
+	return s.Store.Get(ctx, table, get)
 }
 
 func TestRestoreInterruptedWhileIndexingCanBeRunAgain(t *testing.T) {
@@ -133,7 +137,7 @@ func TestRestoreInterruptedWhileIndexingCanBeRunAgain(t *testing.T) {
 		t.Fatalf("the first run gave %v", err)
 	}
 	ok(t, restore(ctx, file, to, transfer.RestoreOptions{}))
-	if got := query(t, to, "orders", "day > '2024-01-01'"); got != wantOrders {
+	if got := answer(t, to, "orders", "day > '2024-01-01'"); got != wantOrders {
 		t.Errorf("restored %s, want %s", got, wantOrders)
 	}
 }

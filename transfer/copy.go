@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/audit"
 	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/store"
 	"github.com/widerow/widerow/transfer/internal/backupfile"
@@ -52,7 +52,7 @@ func Copy(ctx context.Context, from, to store.Store, opts CopyOptions) ([]Summar
 	// Indexing comes last, since it may finish writes that span two of the tables.
 	for _, t := range tables {
 		err := c.finish(ctx, t)
-		if faults = errors.Join(faults, err); err != nil && !errors.Is(err, typed.ErrStale) {
+		if faults = errors.Join(faults, err); err != nil && !errors.Is(err, audit.ErrStale) {
 			return summaries, faults
 		}
 	}
@@ -176,7 +176,7 @@ func (c *copier) begin(ctx context.Context, t backupfile.Table) (position, error
 	}
 	if c.Into != "" {
 		if !at.Copied {
-			err = typed.MarkStale(ctx, c.to, c.Into)
+			err = audit.MarkStale(ctx, c.to, c.Into)
 		}
 		return at, err
 	}
@@ -191,7 +191,7 @@ func (c *copier) begin(ctx context.Context, t backupfile.Table) (position, error
 }
 
 func (c *copier) copyRows(ctx context.Context, t backupfile.Table, at position) (position, error) {
-	target, scan, opts := c.target(t), visible(c.Time), LoaderOptions{}
+	target, scan, opts := c.target(t), visible(c.Time), LoaderOptions{Replica: true}
 	if c.Into == "" {
 		opts.Created = []string{target}
 		if c.Time == (store.TimeRange{}) {

@@ -221,7 +221,7 @@ func (im *importer) settle(row tabular.Row, err error) error {
 }
 
 func blamesRow(err error) bool {
-	return errors.Is(err, store.ErrInvalid) || errors.Is(err, typed.ErrDuplicate) || errors.Is(err, layout.ErrMismatch)
+	return errors.Is(err, store.ErrInvalid) || errors.Is(err, store.ErrDuplicate) || errors.Is(err, layout.ErrMismatch)
 }
 
 func (im *importer) reject(row tabular.Row, reason error) error {

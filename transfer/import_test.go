@@ -14,6 +14,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/output"
+	"github.com/widerow/widerow/internal/typed/query"
 	"github.com/widerow/widerow/store"
 	"github.com/widerow/widerow/transfer"
 )
@@ -31,8 +33,8 @@ tables:
 	wantOrders  = "[1 茶, 绿 1234.50 2024-03-01][2 <nil> 9.90 2024-03-25]"
 )
 
-func query(t testing.TB, s store.Store, table, where string) (got string) {
-	for record, err := range must(must(typed.Open(t.Context(), s, table)).Query(t.Context(), typed.Query{Where: where})).Records() {
+func answer(t testing.TB, s store.Store, table, where string) (got string) {
+	for record, err := range must(query.Plan(t.Context(), must(typed.Open(t.Context(), s, table)), query.Query{Where: where})).Records() {
 		got += fmt.Sprint(must(record, err))
 	}
 	return got
@@ -91,7 +93,7 @@ func TestFilesAsPeopleSaveThemGiveTheSameRows(t *testing.T) {
 		s := emptyStore(t)
 		if rejects, err := importInto(t, s, "orders", ordersSchema, test.file, test.opts); err != nil || rejects != "" {
 			t.Errorf("%s: %v %s", name, err, rejects)
-		} else if got := query(t, s, "orders", "day > '2024-01-01'"); got != wantOrders {
+		} else if got := answer(t, s, "orders", "day > '2024-01-01'"); got != wantOrders {
 			t.Errorf("%s gave %s, want %s", name, got, wantOrders)
 		}
 	}
@@ -135,7 +137,7 @@ func TestBadRowsAndDuplicatesAreRejectedByLine(t *testing.T) {
 			}
 		}
 		// With \N in the file, empty text is text.
-		if got, want := query(t, s, "orders", ""), "[1 5\" nail <nil> <nil>][2  1.00 <nil>][3 two\nlines 1.00 <nil>]"; got != want {
+		if got, want := answer(t, s, "orders", ""), "[1 5\" nail <nil> <nil>][2  1.00 <nil>][3 two\nlines 1.00 <nil>]"; got != want {
 			t.Errorf("imported %q, want %q", got, want)
 		}
 	}
@@ -145,7 +147,7 @@ func TestSecondImportChangesOnlyItsColumnsAndKeepsIndexes(t *testing.T) {
 	s := emptyStore(t)
 	must(importInto(t, s, "orders", ordersSchema, cleanOrders, transfer.FileOptions{}))
 	must(importInto(t, s, "orders", "", "id,day\n1,2024-04-01\n", transfer.FileOptions{}))
-	if got, want := query(t, s, "orders", "day = '2024-04-01'")+query(t, s, "orders", "day = '2024-03-01'"), "[1 茶, 绿 1234.50 2024-04-01]"; got != want {
+	if got, want := answer(t, s, "orders", "day = '2024-04-01'")+answer(t, s, "orders", "day = '2024-03-01'"), "[1 茶, 绿 1234.50 2024-04-01]"; got != want {
 		t.Errorf("found %s, want %s", got, want)
 	}
 }
@@ -155,7 +157,7 @@ func TestJunctionRowsBecomeDynamicColumns(t *testing.T) {
 	s := emptyStore(t)
 	rejects := must(importInto(t, s, "Student", schema, "S_ID,C_ID,Score\n1,7,90\n1,8,\n1,7,55\n", transfer.FileOptions{}))
 	must(importInto(t, s, "Student", "", `{"S_ID": 2, "Course": {"7": 60}}`, transfer.FileOptions{}))
-	if got, want := query(t, s, "Student", ""), "[1 map[7:90 8:<nil>]][2 map[7:60]]"; got != want || !strings.HasPrefix(rejects, "4|") {
+	if got, want := answer(t, s, "Student", ""), "[1 map[7:90 8:<nil>]][2 map[7:60]]"; got != want || !strings.HasPrefix(rejects, "4|") {
 		t.Errorf("imported %s and rejected %s, want %s and line 4", got, rejects, want)
 	}
 }
@@ -180,13 +182,13 @@ func TestJunctionRowsOfOneRowAreWrittenTogetherAndRejectedAlone(t *testing.T) {
 		file += fmt.Sprintf("1,%d,x\n2,%[1]d,y\n", n)
 	}
 	must(importInto(t, s, "t", schema, file, transfer.FileOptions{}))
-	if got := strings.Count(query(t, s, "t", "id = 2"), ":y"); got != pairs || s.changes != 2 {
+	if got := strings.Count(answer(t, s, "t", "id = 2"), ":y"); got != pairs || s.changes != 2 {
 		t.Errorf("%d columns came in %d changes, want %d in 2", got, s.changes, pairs)
 	}
 
 	ok(t, s.AlterTable(t.Context(), must(s.Table(t.Context(), "t")).With(store.AttrMaxCellSize, "200")))
 	rejects := must(importInto(t, s, "t", "", "id,n,value\n3,1,a\n3,2,"+strings.Repeat("b", 200)+"\n3,3,c\n", transfer.FileOptions{}))
-	if got, want := query(t, s, "t", "id = 3"), "[3 map[1:a 3:c]]"; got != want || !strings.HasPrefix(rejects, "3|") || strings.Count(rejects, "\n") != 1 {
+	if got, want := answer(t, s, "t", "id = 3"), "[3 map[1:a 3:c]]"; got != want || !strings.HasPrefix(rejects, "3|") || strings.Count(rejects, "\n") != 1 {
 		t.Errorf("imported %s and rejected %s, want %s and line 3", got, rejects, want)
 	}
 }
@@ -200,7 +202,7 @@ func TestSpreadsheetNumbersKeepTheirValue(t *testing.T) {
 	ok(t, book.SetCellStyle("Sheet1", "C4", "C4", must(book.NewStyle(&excelize.Style{NumFmt: 4}))))
 	s := emptyStore(t)
 	rejects := must(importInto(t, s, "t", schema, must(book.WriteToBuffer()).String(), transfer.FileOptions{}))
-	if got, want := query(t, s, "t", ""), "[1234567890123456789 1.125 <nil>][2 1.5 <nil>]"; got != want || !strings.HasPrefix(rejects, "4|") {
+	if got, want := answer(t, s, "t", ""), "[1234567890123456789 1.125 <nil>][2 1.5 <nil>]"; got != want || !strings.HasPrefix(rejects, "4|") {
 		t.Errorf("imported %s and rejected %s, want %s and line 4, whose day is a quantity", got, rejects, want)
 	}
 }
@@ -208,7 +210,7 @@ func TestSpreadsheetNumbersKeepTheirValue(t *testing.T) {
 func TestMySQLValueMaySpanLines(t *testing.T) {
 	s := emptyStore(t)
 	must(importInto(t, s, "orders", ordersSchema, "id\titem_name\n1\ta\\\nb\\\\\n2\tc\n", transfer.FileOptions{Format: "mysql"}))
-	if got, want := query(t, s, "orders", ""), "[1 a\nb\\ <nil> <nil>][2 c <nil> <nil>]"; got != want {
+	if got, want := answer(t, s, "orders", ""), "[1 a\nb\\ <nil> <nil>][2 c <nil> <nil>]"; got != want {
 		t.Errorf("imported %q, want %q", got, want)
 	}
 }
@@ -219,16 +221,16 @@ func TestQueryOutputImportsAgain(t *testing.T) {
 	first := emptyStore(t)
 	must(importInto(t, first, "t", schema, file, transfer.FileOptions{}))
 	for _, format := range []string{"csv", "jsonl"} {
-		result := must(must(typed.Open(t.Context(), first, "t")).Query(t.Context(), typed.Query{}))
+		result := must(query.Plan(t.Context(), must(typed.Open(t.Context(), first, "t")), query.Query{}))
 		var out bytes.Buffer
-		w := typed.NewWriter(&out, format, result.Fields)
+		w := output.NewWriter(&out, format, result.Fields)
 		for record, err := range result.Records() {
 			ok(t, errors.Join(err, w.Write(record)))
 		}
 		ok(t, w.Close())
 		second := emptyStore(t)
 		must(importInto(t, second, "t", schema, out.String(), transfer.FileOptions{}))
-		if got, want := query(t, second, "t", ""), `[1 =1+1 [251 255] {"a":[1]} -1.234][2 '-x <nil> <nil> <nil>]`; got != want {
+		if got, want := answer(t, second, "t", ""), `[1 =1+1 [251 255] {"a":[1]} -1.234][2 '-x <nil> <nil> <nil>]`; got != want {
 			t.Errorf("through %s: %s, want %s", format, got, want)
 		}
 	}
@@ -242,7 +244,7 @@ func TestProposedSchemaTakesTheFileWithoutLoss(t *testing.T) {
 		s := emptyStore(t)
 		schema := string(must(transfer.ProposeSchema(t.Context(), "t", strings.NewReader(file), transfer.FileOptions{})))
 		rejects := must(importInto(t, s, "t", schema, file, transfer.FileOptions{}))
-		if got := query(t, s, "t", ""); got != want || rejects != "" {
+		if got := answer(t, s, "t", ""); got != want || rejects != "" {
 			t.Errorf("%s\ngave %s, want %s; rejected %s", schema, got, want, rejects)
 		}
 	}
@@ -262,7 +264,7 @@ func FuzzImportAccountsForWhatItReads(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if stored := must(must(must(typed.Open(t.Context(), s, "orders")).Query(t.Context(), typed.Query{})).Count()); stored != summary.Imported {
+		if stored := must(must(query.Plan(t.Context(), must(typed.Open(t.Context(), s, "orders")), query.Query{})).Count()); stored != summary.Imported {
 			t.Errorf("reported %d rows, stored %d", summary.Imported, stored)
 		}
 	})

@@ -29,7 +29,7 @@ func outcome(t *testing.T, valueType, file string, opts transfer.FileOptions) (g
 		}
 		return "refused: " + err.Error()
 	}
-	return got + query(t, s, "t", "") + rejects
+	return got + answer(t, s, "t", "") + rejects
 }
 
 // matches compares whole texts, where … in want stands for anything.
@@ -107,7 +107,7 @@ func proposed(t *testing.T, file, where string) string {
 	s := emptyStore(t)
 	schema := string(must(transfer.ProposeSchema(t.Context(), "t", strings.NewReader(file), transfer.FileOptions{})))
 	rejects := must(importInto(t, s, "t", schema, file, transfer.FileOptions{}))
-	return query(t, s, "t", where) + rejects
+	return answer(t, s, "t", where) + rejects
 }
 
 func TestDateSpellingsAreProposedAndReadAsDates(t *testing.T) {

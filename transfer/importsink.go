@@ -5,12 +5,18 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"time"
 
+	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/internal/files/intake"
 	"github.com/widerow/widerow/internal/files/tabular"
 	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/alter"
+	"github.com/widerow/widerow/internal/typed/audit"
+	"github.com/widerow/widerow/internal/typed/derive"
 	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/write"
 	"github.com/widerow/widerow/store"
 )
 
@@ -27,7 +33,7 @@ func openSink(ctx context.Context, to store.Store, name string, schema *layout.F
 	if schema != nil {
 		_, err := to.Table(ctx, name)
 		created = errors.Is(err, store.ErrNoTable)
-		if err := typed.Apply(ctx, to, schema); err != nil {
+		if err := alter.Apply(ctx, to, schema); err != nil {
 			return nil, err
 		}
 	}
@@ -35,33 +41,36 @@ func openSink(ctx context.Context, to store.Store, name string, schema *layout.F
 	if err != nil {
 		return nil, err
 	}
-	// Only a bulk load shows a row and its index entries at the same moment.
-	if _, bulk := to.(store.BulkLoader); !bulk || !created || table.Layout().NeedsChecks() || im.source.HasPairs() {
+	rules, err := audit.Load(ctx, to, name)
+	if err != nil {
+		return nil, err
+	}
+	// A load can refuse a duplicate, or what a mirror cannot hold, only as a whole.
+	t := table.Layout()
+	checked := t.Mirrored() || slices.ContainsFunc(t.Indexes, func(x *layout.Index) bool { return x.Unique })
+	bulk, loads := to.(store.BulkLoader)
+	if !loads || !created || checked || im.source.HasPairs() || len(rules.Sources) > 0 {
 		return &editSink{ctx: ctx, table: table, importer: im}, nil
 	}
-	load, err := NewLoader(ctx, to, LoaderOptions{Created: []string{name, layout.IndexTable(name)}})
-	return &bulkSink{load: load, table: table.Layout(), stamp: time.Now().UnixMilli(), importer: im}, err
+	load, err := bulk.BulkLoad(ctx)
+	return &bulkSink{load: load, rules: rules, stamp: time.Now().UnixMilli(), importer: im}, err
 }
 
 // bulkSink fills a new table without reading it.
 type bulkSink struct {
 	*importer
 	load  store.Load
-	table *layout.Table
+	rules *derive.Rules
 	stamp int64
 }
 
 func (s *bulkSink) add(source tabular.Row, e intake.Entry) error {
-	row, err := s.table.Row(e.Record, s.stamp)
-	if err != nil {
-		return s.settle(source, err)
+	row, err := s.rules.Row(e.Record, s.stamp)
+	if err == nil { // an entry that is too long rejects its row, not the load
+		_, err = s.rules.Diff(cell.Row{}, row)
 	}
-	entries, err := s.table.IndexRows(row.Key, e.Record, s.stamp)
 	if err == nil {
-		err = s.load.Add(s.table.Name, row)
-	}
-	for i := 0; err == nil && i < len(entries); i++ {
-		err = s.load.Add(layout.IndexTable(s.table.Name), entries[i])
+		err = s.load.Add(s.rules.Name, row)
 	}
 	return s.settle(source, err)
 }
@@ -108,7 +117,7 @@ func (s *editSink) commit() error {
 }
 
 func (s *editSink) write(groups []rowGroup) error {
-	var edits []typed.Edit
+	var edits []write.Edit
 	var sent []rowGroup
 	for _, g := range groups {
 		edit, err := s.edit(g.entries)
@@ -118,7 +127,7 @@ func (s *editSink) write(groups []rowGroup) error {
 			return err
 		}
 	}
-	err := s.table.Edit(s.ctx, typed.EditOptions{}, edits...)
+	err := write.Apply(s.ctx, s.table, edits...)
 	for i, g := range sent {
 		if err := s.settleGroup(g, store.ItemError(err, i)); err != nil {
 			return err
@@ -140,13 +149,13 @@ func (s *editSink) settleGroup(g rowGroup, err error) error {
 	return nil
 }
 
-func (s *editSink) edit(entries []intake.Entry) (typed.Edit, error) {
+func (s *editSink) edit(entries []intake.Entry) (write.Edit, error) {
 	first := entries[0]
 	if first.Pair == nil {
-		return s.table.Put(first.Record, first.Fields)
+		return write.Put(s.table.Layout(), first.Record, first.Fields)
 	}
 	at := first.Pair.Position
-	return s.table.Update(first.Record, func(r layout.Record) (layout.Record, error) {
+	return write.Update(s.table.Layout(), first.Record, func(r layout.Record) (layout.Record, error) {
 		if r == nil {
 			r = first.Record.Clone()
 		}

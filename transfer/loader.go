@@ -9,6 +9,9 @@ import (
 	"sync"
 
 	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/internal/hbase/mutate"
+	"github.com/widerow/widerow/internal/typed/audit"
+	"github.com/widerow/widerow/internal/typed/upkeep"
 	"github.com/widerow/widerow/store"
 )
 
@@ -23,6 +26,9 @@ const (
 type LoaderOptions struct {
 	// Created names the tables that this job made, and that nobody else writes.
 	Created []string
+	// Replica makes every row a [store.Mutation.Replica]. On Apache HBase the indexes of
+	// the created tables are then left stale, since it is faster to rebuild them at the end.
+	Replica bool
 }
 
 // NewLoader returns the fastest safe way to fill tables of s. Rows of the created
@@ -30,26 +36,57 @@ type LoaderOptions struct {
 // batches of puts and deletes, which may become visible before the commit and stay
 // if the load is closed without one.
 func NewLoader(ctx context.Context, s store.Store, opts LoaderOptions) (store.Load, error) {
-	l := &loader{seed: maphash.MakeSeed()}
-	for i := range l.lanes {
-		l.lanes[i] = lane{ctx: ctx, store: s, pending: map[string][]store.Mutation{}}
+	s = upkeep.Wrap(s)
+	l := &loader{ctx: ctx, store: s, seed: maphash.MakeSeed()}
+	var err error
+	bulk, loads := s.(store.BulkLoader)
+	replicas, loadsReplicas := s.(store.ReplicaLoader)
+	bare, wrapped := upkeep.Bare(s)
+	switch created := slices.Clone(opts.Created); {
+	case len(created) == 0:
+	case opts.Replica && loadsReplicas:
+		l.created = created
+		l.bulk, err = replicas.LoadReplica(ctx)
+	case opts.Replica && wrapped:
+		l.unindexed = created
+		err = l.markStale()
+	case !opts.Replica && loads:
+		l.created = created
+		l.bulk, err = bulk.BulkLoad(ctx)
 	}
-	if bulk, ok := s.(store.BulkLoader); ok && len(opts.Created) > 0 {
-		var err error
-		if l.bulk, err = bulk.BulkLoad(ctx); err != nil {
-			return nil, err
-		}
-		l.created = slices.Clone(opts.Created)
+	if err != nil {
+		return nil, err
+	}
+	for i := range l.lanes {
+		l.lanes[i] = lane{ctx: ctx, replica: opts.Replica, pending: map[string][]store.Mutation{}, store: func(table string) store.Store {
+			if slices.Contains(l.unindexed, table) {
+				return bare
+			}
+			return s
+		}}
 	}
 	return l, nil
 }
 
 type loader struct {
-	bulk    store.Load
-	created []string // empty without a bulk load
+	ctx       context.Context
+	store     store.Store
+	bulk      store.Load
+	created   []string // empty without a bulk load
+	unindexed []string // tables that are written around their indexes
 	// A row always takes the same lane, so its writes keep their order.
 	lanes [lanes]lane
 	seed  maphash.Seed
+}
+
+// markStale comes first, and again at each commit, in case of a rebuild meanwhile.
+func (l *loader) markStale() error {
+	for _, table := range l.unindexed {
+		if err := audit.MarkStale(l.ctx, l.store, table); err != nil && !errors.Is(err, store.ErrNoTable) {
+			return err
+		}
+	}
+	return nil
 }
 
 func (l *loader) Add(table string, row cell.Row) error {
@@ -66,7 +103,7 @@ func (l *loader) Commit() (err error) {
 	for i := range l.lanes {
 		err = cmp.Or(err, l.lanes[i].wait())
 	}
-	if err != nil || l.bulk == nil {
+	if err = cmp.Or(err, l.markStale()); err != nil || l.bulk == nil {
 		return err
 	}
 	return l.bulk.Commit()
@@ -83,8 +120,9 @@ func (l *loader) Close() error {
 }
 
 type lane struct {
-	ctx   context.Context
-	store store.Store
+	ctx     context.Context
+	store   func(table string) store.Store
+	replica bool
 
 	mu          sync.Mutex
 	pending     map[string][]store.Mutation
@@ -94,7 +132,11 @@ type lane struct {
 }
 
 func (l *lane) add(table string, row cell.Row) error {
-	ms := mutationsOf(row.Clone())
+	ms := mutate.Split(row.Clone())
+	for i := range ms {
+		// A commit must mean durable, even in a table that skips the log by default.
+		ms[i].Durability, ms[i].Replica = store.SyncWAL, l.replica
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.err != nil {
@@ -116,28 +158,6 @@ func sizeOf(row cell.Row) (size int) {
 	return size
 }
 
-// mutationsOf splits a row where it must: a mutation is either puts or markers,
-// and has one TTL.
-func mutationsOf(row cell.Row) []store.Mutation {
-	var ms []store.Mutation
-	for cells := row.Cells; len(cells) > 0; {
-		first := cells[0]
-		n := slices.IndexFunc(cells, func(c cell.Cell) bool {
-			return c.TTL != first.TTL || c.Kind.IsMarker() != first.Kind.IsMarker()
-		})
-		if n < 0 {
-			n = len(cells)
-		}
-		// A commit must mean durable, even in a table that skips the log by default.
-		m := store.Mutation{Row: row.Key, Cells: cells[:n], TTL: first.TTL, Durability: store.SyncWAL}
-		if first.Kind.IsMarker() {
-			m.Action = store.ActionDelete
-		}
-		ms, cells = append(ms, m), cells[n:]
-	}
-	return ms
-}
-
 func (l *lane) send() {
 	if l.settle(); l.err != nil || l.count == 0 {
 		return
@@ -147,7 +167,7 @@ func (l *lane) send() {
 	go func() {
 		var err error
 		for table, ms := range batches {
-			_, batchErr := l.store.Batch(l.ctx, table, ms)
+			_, batchErr := l.store(table).Batch(l.ctx, table, ms)
 			err = errors.Join(err, batchErr)
 		}
 		done <- err

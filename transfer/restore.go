@@ -104,7 +104,7 @@ func (b *BackupFile) choose(names []string) ([]Summary, error) {
 }
 
 func (b *BackupFile) fill(ctx context.Context, to store.Store, names []string, progress Progress) error {
-	load, err := NewLoader(ctx, to, LoaderOptions{Created: names})
+	load, err := NewLoader(ctx, to, LoaderOptions{Replica: true, Created: names})
 	if err != nil {
 		return err
 	}

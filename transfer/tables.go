@@ -9,8 +9,9 @@ import (
 	"slices"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/audit"
 	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/upkeep"
 	"github.com/widerow/widerow/store"
 	"github.com/widerow/widerow/transfer/internal/backupfile"
 )
@@ -172,9 +173,6 @@ func beginTable(ctx context.Context, s store.Store, t backupfile.Table, job stri
 	if err == nil && old.Attributes[unfinishedAttribute] != job {
 		err = tryDescriptor(ctx, s, t.Table)
 	}
-	if err == nil && old.Attributes[layout.Attribute] != "" {
-		err = dropTable(ctx, s, layout.IndexTable(t.Name))
-	}
 	if err == nil {
 		err = dropTable(ctx, s, t.Name)
 	}
@@ -192,7 +190,7 @@ func finishTables(ctx context.Context, s store.Store, tables ...store.Table) err
 	var stale error
 	for _, t := range tables {
 		// Rows that an index cannot take are no reason to leave the table unfinished.
-		if err := buildIndexes(ctx, s, t.Name); errors.Is(err, typed.ErrStale) {
+		if err := buildIndexes(ctx, s, t.Name); errors.Is(err, audit.ErrStale) {
 			stale = errors.Join(stale, err)
 		} else if err != nil {
 			return err
@@ -207,12 +205,9 @@ func finishTables(ctx context.Context, s store.Store, tables ...store.Table) err
 }
 
 func buildIndexes(ctx context.Context, s store.Store, table string) error {
-	t, err := typed.Open(ctx, s, table)
-	if errors.Is(err, layout.ErrNoSchema) || err == nil && len(t.Layout().Indexes) == 0 {
+	_, err := audit.Rebuild(ctx, upkeep.Wrap(s), table, audit.Observer{})
+	if errors.Is(err, layout.ErrNoSchema) {
 		return nil
-	}
-	if err == nil {
-		_, err = t.Rebuild(ctx, typed.Observer{})
 	}
 	if err != nil {
 		return fmt.Errorf("table %q has all its rows, but not its indexes: %w", table, err)

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/widerow/widerow/internal/base/plural"
-	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/output"
 	"github.com/widerow/widerow/transfer"
 )
 
@@ -171,7 +171,7 @@ func (f *rejectFile) add(r transfer.Rejection) (err error) {
 	if len(f.first) < shownRejects {
 		f.first = append(f.first, r)
 	}
-	return f.out.Write([]string{strconv.Itoa(r.Line), typed.Defuse(r.Reason), typed.Defuse(r.Source)})
+	return f.out.Write([]string{strconv.Itoa(r.Line), output.Defuse(r.Reason), output.Defuse(r.Source)})
 }
 
 // createPrivate is [os.Create] for a file that only its owner may read.

@@ -4,16 +4,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/widerow/widerow/internal/base/escape"
 	"github.com/widerow/widerow/internal/cli/progress"
 	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/audit"
+	"github.com/widerow/widerow/internal/typed/upkeep"
+	"github.com/widerow/widerow/store"
 )
 
 type indexCmd struct {
-	Verify  indexVerifyCmd  `cmd:"" help:"Compare a table with its indexes, and list what differs."`
-	Rebuild indexRebuildCmd `cmd:"" help:"Mend a table's indexes while it stays in use."`
+	Verify  indexVerifyCmd  `cmd:"" help:"Compare a table with its indexes and mirrors, and list what differs."`
+	Rebuild indexRebuildCmd `cmd:"" help:"Mend a table's indexes and mirrors while it stays in use."`
 }
 
 // typedTableArg gives a table argument and --store to the command that embeds it.
@@ -35,15 +40,15 @@ func (a typedTableArg) with(ctx context.Context, std *stdio, work func(*typed.Ta
 	return work(table)
 }
 
-// indexPass is [typed.Table.Verify] or [typed.Table.Rebuild].
-type indexPass func(*typed.Table, context.Context, typed.Observer) (typed.Tally, error)
+// indexPass is [audit.Verify] or [audit.Rebuild].
+type indexPass func(context.Context, store.Store, string, audit.Observer) (audit.Tally, error)
 
 // inspect runs a pass over the table, and prints the faults that show wants and the tally.
-func (a typedTableArg) inspect(ctx context.Context, std *stdio, table *typed.Table, pass indexPass, show func(typed.Fault) bool) (typed.Tally, error) {
+func (a typedTableArg) inspect(ctx context.Context, std *stdio, table *typed.Table, pass indexPass, show func(audit.Fault) bool) (audit.Tally, error) {
 	display := progress.New(std.Err, "row")
-	tally, err := pass(table, ctx, typed.Observer{
-		Progress: func(t typed.Tally) { display.Update(a.Table, t.Rows+t.Entries, 0) },
-		Fault: func(f typed.Fault) {
+	tally, err := pass(ctx, table.Store, a.Table, audit.Observer{
+		Progress: func(t audit.Tally) { display.Update(a.Table, t.Rows+t.Entries, 0) },
+		Fault: func(f audit.Fault) {
 			if show(f) {
 				fmt.Fprintln(std.Out, strings.TrimSpace(fmt.Sprintf("%s\t%s\t%s\t%s", f.Problem, f.Index, escape.Text(f.Row), f.Detail)))
 			}
@@ -51,8 +56,8 @@ func (a typedTableArg) inspect(ctx context.Context, std *stdio, table *typed.Tab
 	})
 	display.Close()
 	switch {
-	case err != nil && !errors.Is(err, typed.ErrStale):
-	case len(table.Layout().Indexes) == 0:
+	case err != nil && !errors.Is(err, audit.ErrStale):
+	case len(table.Layout().Indexes) == 0 && !table.Layout().Mirrored():
 		fmt.Fprintf(std.Out, "%s has no indexes\n", a.Table)
 	default:
 		fmt.Fprintf(std.Out, "%s: %v\n", a.Table, tally)
@@ -64,17 +69,17 @@ type indexVerifyCmd struct{ typedTableArg }
 
 func (c *indexVerifyCmd) Run(ctx context.Context, std *stdio) error {
 	return c.with(ctx, std, func(table *typed.Table) error {
-		tally, err := c.inspect(ctx, std, table, (*typed.Table).Verify, func(typed.Fault) bool { return true })
+		tally, err := c.inspect(ctx, std, table, audit.Verify, func(audit.Fault) bool { return true })
 		if err != nil {
 			return err
 		}
 		if len(tally.Faults) > 0 {
 			return fmt.Errorf("the table and its indexes differ; run widerow index rebuild %s", c.Table)
 		}
-		ready, err := table.IndexReady(ctx)
-		for _, x := range table.Layout().Indexes {
-			if err == nil && !ready[x.Name] {
-				err = fmt.Errorf("%s: %w %s", x.Name, typed.ErrStale, c.Table)
+		ready, err := table.Ready(ctx)
+		for _, name := range slices.Sorted(maps.Keys(ready)) {
+			if err == nil && !ready[name] {
+				err = fmt.Errorf("%s: %w %s", name, audit.ErrStale, c.Table)
 			}
 		}
 		return err
@@ -85,8 +90,8 @@ type indexRebuildCmd struct{ typedTableArg }
 
 func (c *indexRebuildCmd) Run(ctx context.Context, std *stdio) error {
 	return c.with(ctx, std, func(table *typed.Table) error {
-		unmended := func(f typed.Fault) bool { return f.Problem == typed.Duplicate || f.Problem == typed.Unreadable }
-		if _, err := c.inspect(ctx, std, table, (*typed.Table).Rebuild, unmended); err != nil {
+		unmended := func(f audit.Fault) bool { return !f.Mendable() }
+		if _, err := c.inspect(ctx, std, table, upkeep.Rebuild, unmended); err != nil {
 			return err
 		}
 		for _, x := range table.Layout().Indexes {

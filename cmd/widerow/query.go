@@ -7,6 +7,8 @@ import (
 
 	"github.com/widerow/widerow/internal/base/plural"
 	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/output"
+	"github.com/widerow/widerow/internal/typed/query"
 )
 
 type queryCmd struct {
@@ -30,10 +32,11 @@ func (c *queryCmd) Run(ctx context.Context, std *stdio) error {
 		return errors.New("--bom goes with --format csv")
 	}
 	return c.with(ctx, std, func(table *typed.Table) error {
-		result, err := table.Query(ctx, typed.Query{Where: c.Where, Fields: c.Fields, Index: c.Index, Reverse: c.Reverse, Limit: c.Limit, After: c.After})
+		result, err := query.Plan(ctx, table, query.Query{Where: c.Where, Fields: c.Fields, Index: c.Index, Reverse: c.Reverse, Limit: c.Limit, After: c.After})
 		if err != nil {
 			return err
 		}
+		defer result.Close()
 		if c.Explain {
 			plan, err := result.Explain()
 			if err == nil {
@@ -57,7 +60,7 @@ func (c *queryCmd) Run(ctx context.Context, std *stdio) error {
 	})
 }
 
-func (c *queryCmd) print(result *typed.Result, std *stdio) error {
+func (c *queryCmd) print(result *query.Result, std *stdio) error {
 	if c.Count {
 		n, err := result.Count()
 		if err == nil {
@@ -69,11 +72,11 @@ func (c *queryCmd) print(result *typed.Result, std *stdio) error {
 		fmt.Fprint(std.Out, "\uFEFF")
 	}
 	if c.Format != "csv" {
-		return writeRecords(typed.NewWriter(std.Out, c.Format, result.Fields), result)
+		return writeRecords(output.NewWriter(std.Out, c.Format, result.Fields), result)
 	}
 	guarded := 0
-	err := writeRecords(typed.NewCSVWriter(std.Out, result.Fields, func(text string) string {
-		if safe := typed.Defuse(text); safe != text && !c.NoFormulaGuard {
+	err := writeRecords(output.NewCSVWriter(std.Out, result.Fields, func(text string) string {
+		if safe := output.Defuse(text); safe != text && !c.NoFormulaGuard {
 			guarded++
 			return safe
 		}
@@ -85,7 +88,7 @@ func (c *queryCmd) print(result *typed.Result, std *stdio) error {
 	return err
 }
 
-func writeRecords(w typed.Writer, result *typed.Result) error {
+func writeRecords(w output.Writer, result *query.Result) error {
 	for record, err := range result.Records() {
 		if err == nil {
 			err = w.Write(record)

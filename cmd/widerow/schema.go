@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/alter"
 	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/store"
 )
@@ -47,7 +48,7 @@ func (c *schemaApplyCmd) Run(ctx context.Context, std *stdio) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	changes, err := typed.Plan(ctx, db, file)
+	changes, err := alter.Plan(ctx, db, file)
 	if err != nil {
 		return err
 	}
@@ -88,7 +89,7 @@ func (c *schemaShowCmd) Run(ctx context.Context, std *stdio) (err error) {
 		if err != nil {
 			return err
 		}
-		ready, err := table.IndexReady(ctx)
+		ready, err := table.Ready(ctx)
 		if err != nil {
 			return err
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/widerow/widerow/internal/base/location"
 	"github.com/widerow/widerow/internal/server/attach"
 	"github.com/widerow/widerow/internal/server/limit"
+	"github.com/widerow/widerow/internal/typed/upkeep"
 	"github.com/widerow/widerow/store"
 )
 
@@ -51,7 +52,11 @@ func openStore(ctx context.Context, where string, std *stdio) (store.Store, erro
 		return nil, err
 	}
 	if folder == "" {
-		return cluster.Open(ctx, where, cluster.Options{Logger: std.Log})
+		db, err := cluster.Open(ctx, where, cluster.Options{Logger: std.Log})
+		if err != nil {
+			return nil, err
+		}
+		return upkeep.Wrap(db), nil
 	}
 	db, err := attach.Open(ctx, folder, attach.Options{Command: std.command, Store: embedded.Options{CacheSize: commandCache, Logger: std.Log}, OwnerLost: std.abort})
 	if owner, ok := db.(*attach.Owner); ok {

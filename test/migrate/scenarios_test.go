@@ -14,6 +14,7 @@ import (
 	"github.com/widerow/widerow/internal/testing/testsize"
 	"github.com/widerow/widerow/internal/typed"
 	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/query"
 	"github.com/widerow/widerow/migrate"
 	"github.com/widerow/widerow/store"
 )
@@ -43,7 +44,8 @@ func (w *world) bothExamples() string {
 func (w *world) find(table, where string) (keys []string) {
 	w.Helper()
 	opened := must(typed.Open(w.Context(), w.Target, w.prefix+table))(w.T)
-	result := must(opened.Query(w.Context(), typed.Query{Where: where}))(w.T)
+	result := must(query.Plan(w.Context(), opened, query.Query{Where: where}))(w.T)
+	defer result.Close()
 	if result.FullScan() {
 		w.Errorf("%s takes a full scan: %s", where, result.Plan())
 	}

@@ -9,8 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/widerow/widerow/internal/typed"
-	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/audit"
 	"github.com/widerow/widerow/migrate"
 	"github.com/widerow/widerow/schema"
 	"github.com/widerow/widerow/store"
@@ -66,10 +65,7 @@ func visible(t *testing.T, db store.Store) string {
 		fmt.Fprintf(out, "namespace %s %q\n", ns.Name, ns.Properties)
 	}
 	for _, table := range must(db.Tables(ctx)) {
-		// A restore builds its own index.
-		if table.Name != layout.IndexTable("student") {
-			printTable(t, out, db, table, store.Scan{})
-		}
+		printTable(t, out, db, table, store.Scan{})
 	}
 	for _, m := range must(migrate.Statuses(ctx, db)) {
 		fmt.Fprintf(out, "migration %s into %v: %s at %s, after %d changes\n", m.Name, m.Targets, m.Phase, m.Position, m.Changes)
@@ -79,7 +75,7 @@ func visible(t *testing.T, db store.Store) string {
 
 func hidden(t *testing.T, db store.Store) string {
 	ctx, out := t.Context(), new(strings.Builder)
-	for _, name := range []string{"shop:orders", "student", layout.IndexTable("student")} {
+	for _, name := range []string{"shop:orders", "student"} {
 		printTable(t, out, db, must(db.Table(ctx, name)), store.Scan{Raw: true})
 	}
 	for _, snapshot := range must(db.Snapshots(ctx)) {
@@ -126,7 +122,7 @@ func useTypedTable(t *testing.T, db store.Store) {
 	if plan := must(students.Explain(ctx, inBeijing)); fmt.Sprint(names) != "[张三 李四 赵六]" || !strings.Contains(plan, "by_city") {
 		t.Errorf("found %v, by this plan: %s", names, plan)
 	}
-	tally := must(must(typed.Open(ctx, db, "student")).Verify(ctx, typed.Observer{}))
+	tally := must(audit.Verify(ctx, db, "student", audit.Observer{}))
 	if tally.Rows != 3 || tally.Entries != 3 || len(tally.Faults) > 0 {
 		t.Errorf("the index has %v", tally)
 	}

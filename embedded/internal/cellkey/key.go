@@ -60,6 +60,9 @@ func SpaceOf(key []byte) Space {
 // AppendQualifier appends a column to a row's prefix.
 func AppendQualifier(prefix, qualifier []byte) []byte { return appendEscaped(prefix, qualifier) }
 
+// FamilyMarkers returns what stands in place of the column in the keys of family markers.
+func FamilyMarkers() []byte { return slices.Clone(familyMarkers) }
+
 // AppendCell appends the rest of a cell's key to its row's prefix.
 func AppendCell(prefix, qualifier []byte, timestamp int64, kind cell.Kind) []byte {
 	if kind == cell.DeleteFamily || kind == cell.DeleteFamilyVersion {

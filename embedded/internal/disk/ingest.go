@@ -43,7 +43,7 @@ func (d *DB) NewIngestion(newPath func() string, strong func(cellkey.Space) bool
 	return &Ingestion{db: d, newPath: newPath, strong: strong}
 }
 
-// Add takes the next key, which must be above the last.
+// Add takes the next key, which must be above the last. An empty value removes the stored key.
 func (in *Ingestion) Add(key, value []byte) error {
 	if space := cellkey.SpaceOf(key); in.writer == nil || space != in.space || in.size >= ingestFileSize {
 		if err := in.startFile(space); err != nil {
@@ -56,6 +56,9 @@ func (in *Ingestion) Add(key, value []byte) error {
 		if err := in.db.Admit(recheckBytes); err != nil {
 			return err
 		}
+	}
+	if len(value) == 0 {
+		return in.writer.Delete(key)
 	}
 	return in.writer.Set(key, value)
 }

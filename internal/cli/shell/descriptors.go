@@ -118,7 +118,6 @@ func (s *Session) alter(ctx context.Context, args ruby.Args) (ruby.Value, error)
 	if err != nil {
 		return nil, err
 	}
-	before := table.Clone()
 	for _, spec := range specs {
 		if method := spec.Get("METHOD"); spec.Get("delete") != nil || method != nil && method != "table_att" {
 			err = removeFrom(&table, spec)
@@ -126,12 +125,6 @@ func (s *Session) alter(ctx context.Context, args ruby.Args) (ruby.Value, error)
 			err = s.applySpec(&table, spec, tableOptions(&table))
 		}
 		if err != nil {
-			return nil, err
-		}
-	}
-	// Unsetting a schema is also the way to be rid of one that cannot be read.
-	if _, unreadable := s.schemaOf(ctx, name); unreadable == nil && changesRecords(before, table) {
-		if err := s.bypassSchema(ctx, name); err != nil {
 			return nil, err
 		}
 	}

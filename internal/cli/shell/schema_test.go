@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/alter"
+	"github.com/widerow/widerow/internal/typed/audit"
 	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/store"
 )
@@ -39,7 +41,7 @@ func newTypedFixture(t *testing.T, schema string) *fixture {
 	f := newFixture(t)
 	file, err := layout.Parse([]byte(schema))
 	if err == nil {
-		err = typed.Apply(t.Context(), f.store, file)
+		err = alter.Apply(t.Context(), f.store, file)
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -62,13 +64,13 @@ func (f *fixture) indexed(t *testing.T, name string) bool {
 	if err != nil {
 		t.Fatal(err)
 	}
-	ready, err := table.IndexReady(t.Context())
+	ready, err := table.Ready(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
 	if ready["by_age"] {
-		report := func(fault typed.Fault) { t.Errorf("a ready index has the fault %+v", fault) }
-		if _, err := table.Verify(t.Context(), typed.Observer{Fault: report}); err != nil {
+		report := func(fault audit.Fault) { t.Errorf("a ready index has the fault %+v", fault) }
+		if _, err := audit.Verify(t.Context(), f.store, name, audit.Observer{Fault: report}); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -102,40 +104,40 @@ func TestTypedValuesAndKeysCanBePastedBack(t *testing.T) {
 	}
 }
 
-func TestWritesKeepIndexesOrMarkThemStale(t *testing.T) {
-	for script, wantKept := range map[string]bool{
-		`t.put li, 'info:age', int32(21)`:                      true,
-		`t.put key('people', 8, 20010203), 'info:name', 'Han'`: true,
-		`t.deleteall li, 'info:age'`:                           true,
-		`t.deleteall li`:                                       true,
-		`t.deleteall ROWPREFIXFILTER => ''`:                    true,
-		`t.alter NAME => 'info', BLOOMFILTER => 'NONE'`:        true,
-
-		`t.put li, 'info:age', 21`:                             false,
-		`t.put 'no such key', 'info:name', 'Han'`:              false,
-		`t.put li, 'info:age', int32(21), Long::MAX_VALUE / 2`: false,
-		`t.put li, 'info:age', int32(21), TTL => 1000`:         false,
-		`t.delete li, 'info:age'`:                              false,
-		`t.incr li, 'info:visits'`:                             false,
-		`t.append li, 'info:name', '!'`:                        false,
-		`t.truncate`:                                           false,
-		`t.alter 'delete' => 'info'`:                           false,
-
-		`t.snapshot 's'; t.put li, 'info:age', int32(21); t.disable; restore_snapshot 's'; t.enable`: false,
-		`t.snapshot 's'; t.disable; t.drop; clone_snapshot 's', 'people'`:                            false,
+func TestEveryChangeKeepsTheIndexes(t *testing.T) {
+	for _, script := range []string{
+		`t.put li, 'info:age', int32(21)`,
+		`t.put key('people', 8, 20010203), 'info:name', 'Han'`,
+		`t.deleteall li, 'info:age'`,
+		`t.deleteall li`,
+		`t.deleteall ROWPREFIXFILTER => ''`,
+		`t.alter NAME => 'info', BLOOMFILTER => 'NONE'`,
+		`t.put li, 'info:age', int32(21), Long::MAX_VALUE / 2`,
+		`t.delete li, 'info:age'`,
+		`t.incr li, 'info:visits'`,
+		`t.append li, 'info:name', '!'`,
+		`t.truncate`,
+		`t.snapshot 's'; t.put li, 'info:age', int32(21); t.disable; restore_snapshot 's'; t.enable`,
+		`t.snapshot 's'; t.disable; t.drop; clone_snapshot 's', 'people'`,
 	} {
 		f := newPeople(t)
-		f.mustRun(t, script)
-		if kept, warned := f.indexed(t, "people"), strings.Contains(f.stderr.String(), "marked stale"); kept != wantKept || warned == kept {
-			t.Errorf("after %s the indexes are ready: %v; the shell said: %s", script, kept, &f.stderr)
+		if f.mustRun(t, script); !f.indexed(t, "people") {
+			t.Errorf("after %s the indexes are stale; the shell said: %s", script, &f.stderr)
 		}
+	}
+	f := newPeople(t)
+	if f.mustRun(t, `t.alter 'delete' => 'info'`); f.indexed(t, "people") {
+		t.Error("the indexes are ready although their family is gone")
 	}
 }
 
 func TestRefusedWritesLeaveIndexesReady(t *testing.T) {
 	f := newPeople(t)
 	for script, want := range map[string]error{
-		`t.put key('people', 8, 20010203), 'info:name', '李雷'`: typed.ErrDuplicate,
+		`t.put key('people', 8, 20010203), 'info:name', '李雷'`: store.ErrDuplicate,
+		`t.put li, 'info:age', 21`:                            store.ErrInvalid,
+		`t.put 'no such key', 'info:name', 'Han'`:             store.ErrInvalid,
+		`t.put li, 'info:age', int32(21), TTL => 100000`:      store.ErrInvalid,
 		`t.put li, 'typo:age', 1`:                             store.ErrNoFamily,
 		`t.incr li, 'typo:n'`:                                 store.ErrNoFamily,
 		`t.drop`:                                              store.ErrTableEnabled,
@@ -150,7 +152,7 @@ func TestRefusedWritesLeaveIndexesReady(t *testing.T) {
 func TestTextInABinaryColumnGetsAWarning(t *testing.T) {
 	f := newPeople(t)
 	for value, want := range map[string]bool{"1234": true, "'x'": true, "int32(1234)": false, "Bytes.toBytes(7.to_java(:int))": false} {
-		f.mustRun(t, "t.put li, 'info:age', "+value)
+		_ = f.run(t.Context(), "t.put li, 'info:age', "+value) // the schema refuses all text but that of four bytes
 		if got := strings.Contains(f.stderr.String(), "put int32(...) there"); got != want {
 			t.Errorf("for %s the shell said: %s", value, &f.stderr)
 		}
@@ -159,12 +161,13 @@ func TestTextInABinaryColumnGetsAWarning(t *testing.T) {
 
 func TestDropTakesTheIndexTableAlong(t *testing.T) {
 	f := newPeople(t)
-	if out := f.mustRun(t, "t.disable; t.drop; list"); !strings.Contains(out, `=> ["users"]`) || !strings.Contains(f.stderr.String(), "dropped too") {
-		t.Errorf("the shell printed\n%s%s", out, &f.stderr)
+	f.mustRun(t, "t.disable; t.drop")
+	if _, err := f.store.Table(t.Context(), layout.IndexTable("people")); !errors.Is(err, store.ErrNoTable) {
+		t.Errorf("looking for the index table gave %v", err)
 	}
 }
 
-func TestWritesKeepAMirrorOrSayThatTheyDoNot(t *testing.T) {
+func TestWritesKeepAMirror(t *testing.T) {
 	f := newTypedFixture(t, `
 tables:
   course:
@@ -180,20 +183,19 @@ tables:
 `)
 	for _, step := range []struct {
 		script, want string
-		warned       bool
 	}{
-		{`put 'course', 'math', 'by:li', 'A'`, "A", false},
-		{`deleteall 'course', 'math', 'by:li'`, "", false},
-		{`put 'course', 'math', 'by:li', 'B'`, "B", false},
-		{`deleteall 'course', 'math'`, "", false},
-		{`put 'course', 'math', 'by:li', 'C'`, "C", false},
-		{`deleteall 'course', 'math', 'by'`, "", false},
-		{`append 'course', 'math', 'by:li', 'D'`, "", true},
+		{`put 'course', 'math', 'by:li', 'A'`, "A"},
+		{`deleteall 'course', 'math', 'by:li'`, ""},
+		{`put 'course', 'math', 'by:li', 'B'`, "B"},
+		{`deleteall 'course', 'math'`, ""},
+		{`put 'course', 'math', 'by:li', 'C'`, "C"},
+		{`deleteall 'course', 'math', 'by'`, ""},
+		{`append 'course', 'math', 'by:li', 'D'`, "D"},
 	} {
 		f.mustRun(t, step.script)
 		row, err := f.store.Get(t.Context(), "student", store.Get{Row: []byte("li")})
-		got, warned := string(row.Value("takes", []byte("math"))), strings.Contains(f.stderr.String(), "does not follow")
-		if err != nil || got != step.want || warned != step.warned {
+		got := string(row.Value("takes", []byte("math")))
+		if err != nil || got != step.want {
 			t.Errorf("after %s the mirror holds %q (%v), want %q; the shell said: %s", step.script, got, err, step.want, &f.stderr)
 		}
 	}

@@ -53,20 +53,17 @@ type Session struct {
 	// unasked is set when the last command had no need to ask its question, so
 	// that a script's answer is left over.
 	unasked bool
-	// keptFor holds the tables of which the user knows that their indexes are kept.
-	keptFor map[string]bool
 
 	// These last for one statement.
-	warned   map[string]bool          // warnings, which a loop would repeat
-	schemas  map[string]*layout.Table // by table; nil for none
-	bypassed map[string]bool          // tables written without their indexes
+	warned  map[string]bool          // warnings, which a loop would repeat
+	schemas map[string]*layout.Table // by table; nil for none
 }
 
 // New returns a session on a store, which stays the caller's to close.
 func New(st store.Store, opts Options) *Session {
 	s := &Session{
 		store: st, out: display.New(opts.Out, opts.Err), in: opts.In,
-		keptFor: map[string]bool{}, warned: map[string]bool{}, schemas: map[string]*layout.Table{}, bypassed: map[string]bool{},
+		warned: map[string]bool{}, schemas: map[string]*layout.Table{},
 	}
 	s.out.Exact, s.plain = opts.Exact, opts.Exact
 	s.ruby = ruby.New(host{s})
@@ -127,7 +124,9 @@ func (s *Session) runAll(ctx context.Context, script io.Reader, ask func() (stri
 		if err == nil && result != nil && !statement.Quiet() {
 			s.out.Linef("=> %s", ruby.Inspect(result, s.out.Escape))
 		}
-		if err := errors.Join(err, s.endStatement(ctx), s.out.Flush()); err != nil {
+		clear(s.schemas)
+		clear(s.warned)
+		if err := errors.Join(err, s.out.Flush()); err != nil {
 			return err
 		}
 	}

@@ -50,10 +50,13 @@ func (s *Session) cloneSnapshot(ctx context.Context, args ruby.Args) (ruby.Value
 	if err := scanArgs(args, 2, &name, &table); err != nil {
 		return nil, err
 	}
-	if err := s.store.CloneSnapshot(ctx, name, table); err != nil {
-		return nil, err
-	}
-	return nil, s.replaced(ctx, table)
+	clear(s.schemas)
+	return nil, s.store.CloneSnapshot(ctx, name, table)
+}
+
+func (s *Session) restoreSnapshot(ctx context.Context, name string) error {
+	clear(s.schemas)
+	return s.store.RestoreSnapshot(ctx, name)
 }
 
 // withAnyTable supplies the first argument of a command that takes a pattern of

@@ -147,6 +147,10 @@ func (s *Session) enableTable(ctx context.Context, name string) error {
 	return s.store.EnableTable(ctx, name)
 }
 
+func (s *Session) dropTable(ctx context.Context, name string) error {
+	return s.store.DropTable(ctx, name)
+}
+
 func onMatchingTables(verb, done string, act action) runFunc {
 	return func(s *Session, ctx context.Context, args ruby.Args) (ruby.Value, error) {
 		var matches matcher
@@ -168,8 +172,7 @@ func onMatchingTables(verb, done string, act action) runFunc {
 		}
 		var failures []error
 		for _, name := range names {
-			// Dropping a table drops that of its indexes, which may be listed too.
-			if err := act(s, ctx, name); err != nil && !errors.Is(err, store.ErrNoTable) {
+			if err := act(s, ctx, name); err != nil {
 				failures = append(failures, err)
 			}
 		}
@@ -182,9 +185,6 @@ func truncate(splits store.Splits) runFunc {
 	return onName(func(s *Session, ctx context.Context, name string) (ruby.Value, error) {
 		enabled, err := s.store.TableEnabled(ctx, name)
 		if err != nil {
-			return nil, err
-		}
-		if err := s.bypassSchema(ctx, name); err != nil {
 			return nil, err
 		}
 		s.out.Linef("Truncating '%s' table (it may take a while):", name)

@@ -119,11 +119,8 @@ func (s *Session) parseWrite(args ruby.Args, required int, own ...any) (w write,
 
 func (s *Session) mutate(ctx context.Context, w write, m store.Mutation) (cell.Row, error) {
 	m.TTL = w.ttl
-	rows, err := s.apply(ctx, w.table, m)
-	if len(rows) == 0 {
-		return cell.Row{}, explainFamily(err, w.column)
-	}
-	return rows[0], explainFamily(err, w.column)
+	row, err := s.store.Mutate(ctx, w.table, m)
+	return row, explainFamily(err, w.column)
 }
 
 func explainFamily(err error, c column) error {
@@ -269,7 +266,7 @@ func (s *Session) deleteRows(ctx context.Context, d deletion, mutation func(row 
 	}
 	var batch []store.Mutation
 	send := func() error {
-		_, err := s.apply(ctx, d.table, batch...)
+		_, err := s.store.Batch(ctx, d.table, batch)
 		batch = batch[:0]
 		return explainFamily(err, d.column)
 	}

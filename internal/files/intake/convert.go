@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/internal/files/tabular"
-	"github.com/widerow/widerow/internal/typed"
 	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/output"
 	"github.com/widerow/widerow/internal/typed/value"
 )
 
@@ -108,7 +108,7 @@ func (s Spelling) face(t value.Type, v tabular.Value) (string, error) {
 	case v.Kind == tabular.Unusable:
 		return "", errors.New(v.Stored)
 	case v.Kind == tabular.Typed && !s.NoFormulaGuard:
-		return typed.Undefuse(v.Text), nil
+		return output.Undefuse(v.Text), nil
 	case t.Verbatim():
 		return shown(v), nil
 	case v.Kind == tabular.Number:

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/text/width"
 
-	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/output"
 )
 
 // Spelling is how a file writes what files write in different ways. What is left
@@ -84,7 +84,7 @@ func (e *evidence) seeNumber(line int, text string) {
 }
 
 func (e *evidence) seeText(line int, text string) {
-	if typed.Undefuse(text) != text {
+	if output.Undefuse(text) != text {
 		e.guarded++
 	}
 	if text == mysqlNull {

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/widerow/widerow/internal/base/escape"
-	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/output"
 	"github.com/widerow/widerow/store"
 )
 
@@ -82,11 +82,12 @@ func (c *call) downloadRecords() error {
 	if err != nil {
 		return err
 	}
+	defer result.Close()
 	if c.param("fitting") != "" {
 		result.Misfit = func([]byte, error) bool { return false }
 	}
 	return c.sendRows(func(w io.Writer, format string) error {
-		out := typed.NewWriter(w, format, result.Fields)
+		out := output.NewWriter(w, format, result.Fields)
 		for record, err := range result.Records() {
 			if err == nil {
 				err = out.Write(record)
@@ -137,7 +138,7 @@ func cellWriter(w io.Writer, format string) (write func(cellLine) error, flush f
 	out := csv.NewWriter(w)
 	_ = out.Write([]string{"row", "column", "timestamp", "value"}) // flush reports a failure
 	write = func(line cellLine) error {
-		return out.Write([]string{typed.Defuse(line.Row), typed.Defuse(line.Column), strconv.FormatInt(line.Timestamp, 10), typed.Defuse(line.Value)})
+		return out.Write([]string{output.Defuse(line.Row), output.Defuse(line.Column), strconv.FormatInt(line.Timestamp, 10), output.Defuse(line.Value)})
 	}
 	return write, func() error {
 		out.Flush()

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/widerow/widerow/cell"
@@ -14,68 +13,34 @@ import (
 	"github.com/widerow/widerow/internal/typed"
 	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/internal/typed/value"
+	"github.com/widerow/widerow/internal/typed/write"
 	"github.com/widerow/widerow/store"
 )
 
-const (
-	staleWarning  = "The table's indexes are now stale. Queries do without them until you rebuild them, on the table's page."
-	futureWarning = "The row still shows something else: a version with a later timestamp, or another client's write."
-)
+const futureWarning = "The row still shows something else: a version with a later timestamp, or another client's write."
 
-// change is one change of a row, in the two ways that it can be made.
+// change is one change of a row, in the two ways that it can be made. The store keeps
+// indexes and mirrors either way.
 type change struct {
-	key  []byte
-	back string // the page that it came from
-	// typed keeps a schema's indexes and mirrors. It is nil if it cannot be had.
-	typed func(records *typed.Table, keyValues []any) (typed.Edit, error)
-	plain func() error
+	key []byte
+	// record, unless nil, makes the change to a row that is a record of the table's schema.
+	record func(row cell.Row) ([]cell.Cell, error)
+	plain  func() error
 }
 
-// write makes a change through the table's schema if it can. If it cannot, and
-// indexes or mirrors would be left behind, it asks first and marks the indexes.
 func (c *call) write(ch change) error {
-	if values, ok := c.table.keyValues(ch.key); ok && ch.typed != nil {
-		records, err := typed.Open(c.ctx, c.db, c.table.Name)
-		if err != nil {
-			return err
-		}
-		edit, err := ch.typed(records, values)
-		if err == nil {
-			err = records.Edit(c.ctx, typed.EditOptions{}, edit)
-		}
-		if !errors.Is(err, layout.ErrMismatch) || errors.Is(err, typed.ErrUnfinished) {
-			return err
-		}
-	}
-	if !c.table.indexed() && !c.table.mirrored() {
+	if _, fits := c.table.keyValues(ch.key); !fits || ch.record == nil {
 		return ch.plain()
 	}
-	if err := c.ask(question{
-		ID: "bypass", Title: "Go past the schema of " + c.table.Name + "?", Button: "Change it anyway", Cancel: ch.back,
-		Detail: "The schema cannot follow this change, which deletes a single version or touches a row that does not match it. " + c.table.bypassCost(),
-	}); err != nil {
-		return err
-	}
-	// Marking comes first in case the process dies, and again in case of a rebuild meanwhile.
-	if err := typed.MarkStale(c.ctx, c.db, c.table.Name); err != nil {
-		return err
-	}
-	if c.table.indexed() {
-		c.warn(staleWarning)
-	}
-	return errors.Join(ch.plain(), typed.MarkStale(c.ctx, c.db, c.table.Name))
+	return c.edit(write.Edit{Key: ch.key, Change: ch.record})
 }
 
-// bypassCost says what a change that goes past the schema leaves behind.
-func (t *table) bypassCost() string {
-	var costs []string
-	if t.indexed() {
-		costs = append(costs, "The indexes are marked stale, and queries do without them until they are rebuilt.")
+func (c *call) edit(e write.Edit) error {
+	records, err := typed.Open(c.ctx, c.db, c.table.Name)
+	if err != nil {
+		return err
 	}
-	if t.mirrored() {
-		costs = append(costs, "The mirror in another table does not follow.")
-	}
-	return strings.Join(costs, " ")
+	return write.Apply(c.ctx, records, e)
 }
 
 // checkColumn refuses the columns that are not the user's to change.
@@ -166,17 +131,15 @@ func (c *call) put(at cellAddress, stored []byte, seen string) change {
 	put := store.Put(at.Key.raw).Set(at.Family, at.Qualifier, stored)
 	changed := fmt.Errorf("%w; its value now is below, and saving again replaces that", errChanged)
 	return change{
-		key: at.Key.raw, back: c.cellURL(at),
-		typed: func(*typed.Table, []any) (typed.Edit, error) {
-			return typed.Edit{Key: at.Key.raw, Change: func(row cell.Row, _ int64) ([]cell.Cell, error) {
-				switch {
-				case !layout.Exists(row.Cells):
-					return nil, fmt.Errorf("there is no row %s; %w", at.Key.Text, errMissing)
-				case at.fingerprint(row) != seen:
-					return nil, changed
-				}
-				return append(at.clearNullMark(row), put.Cells...), nil
-			}}, nil
+		key: at.Key.raw,
+		record: func(row cell.Row) ([]cell.Cell, error) {
+			switch {
+			case !layout.Exists(row.Cells):
+				return nil, fmt.Errorf("there is no row %s; %w", at.Key.Text, errMissing)
+			case at.fingerprint(row) != seen:
+				return nil, changed
+			}
+			return append(at.clearNullMark(row), put.Cells...), nil
 		},
 		plain: func() error {
 			row, err := c.get(at.get(store.Select{}))
@@ -234,13 +197,11 @@ func (c *call) deleteCell() error {
 	what := fmt.Sprintf("%s of the row %s", at.Name, at.Key.Text)
 	whole := store.Delete(at.Key.raw).DeleteColumn(at.Family, at.Qualifier, cell.Latest)
 	deletion, gone := whole, store.Select{}
-	ch := change{key: at.Key.raw, back: q.Cancel, typed: func(records *typed.Table, _ []any) (typed.Edit, error) {
-		return typed.Edit{Key: at.Key.raw, Change: func(row cell.Row, _ int64) ([]cell.Cell, error) {
-			if newest, _ := row.Newest(at.Family, at.Qualifier); !gone.Time.Contains(newest.Timestamp) {
-				return nil, errChanged
-			}
-			return slices.Concat(whole.Cells, at.clearNullMark(row), at.keepRow(records.Layout(), row)), nil
-		}}, nil
+	ch := change{key: at.Key.raw, record: func(row cell.Row) ([]cell.Cell, error) {
+		if newest, _ := row.Newest(at.Family, at.Qualifier); !gone.Time.Contains(newest.Timestamp) {
+			return nil, errChanged
+		}
+		return slices.Concat(whole.Cells, at.clearNullMark(row), at.keepRow(c.table.Schema, row)), nil
 	}}
 	if c.param("timestamp") != "" {
 		stamp, stampErr := c.stamp()
@@ -251,7 +212,7 @@ func (c *call) deleteCell() error {
 		case !slices.Contains(stamps, stamp):
 			return fmt.Errorf("%s has no version %d; %w", at.Name, stamp, errMissing)
 		case len(stamps) > 1:
-			ch.typed, q.Detail = nil, "The other versions stay. If this is the newest, the one before it becomes the value."
+			ch.record, q.Detail = nil, "The other versions stay. If this is the newest, the one before it becomes the value."
 		case at.required():
 			return store.Invalidf("%s is required, and this is its only version; change it, or delete the whole row", at.Name)
 		default:

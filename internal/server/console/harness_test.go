@@ -15,11 +15,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/widerow/widerow/cluster"
+	"github.com/widerow/widerow"
 	"github.com/widerow/widerow/embedded"
 	"github.com/widerow/widerow/internal/testing/peers"
 	"github.com/widerow/widerow/internal/typed"
-	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/audit"
 	"github.com/widerow/widerow/schema"
 	"github.com/widerow/widerow/store"
 )
@@ -48,7 +48,7 @@ func openEmbedded(t *testing.T) store.Host {
 }
 
 func openCluster(t *testing.T, location string) store.Store {
-	db, err := cluster.Open(t.Context(), location, cluster.Options{})
+	db, err := widerow.Open(t.Context(), location)
 	check(t, err)
 	t.Cleanup(func() { check(t, db.Close()) })
 	return db
@@ -132,7 +132,7 @@ tables:
 
 // createProducts makes a typed table whose product n costs n times ten.
 func (s *site) createProducts(name string, count int) {
-	s.dropAtEnd(name, layout.IndexTable(name))
+	s.dropAtEnd(name)
 	check(s, schema.Apply(s.Context(), s.db, fmt.Appendf(nil, productsSchema, name)))
 	kinds := []string{"电热水壶", "机械键盘", "Desk lamp", "紫砂茶具", "降噪耳机"}
 	var products []schema.Record
@@ -153,13 +153,13 @@ func (s *site) createProducts(name string, count int) {
 func (s *site) wantIndexes(table string, ready bool) {
 	s.Helper()
 	records := must(typed.Open(s.Context(), s.db, table))
-	for name, got := range must(records.IndexReady(s.Context())) {
+	for name, got := range must(records.Ready(s.Context())) {
 		if got != ready {
 			s.Fatalf("index %s: ready is %v", name, got)
 		}
 	}
 	if ready {
-		for problem, n := range must(records.Verify(s.Context(), typed.Observer{})).Faults {
+		for problem, n := range must(audit.Verify(s.Context(), records.Store, table, audit.Observer{})).Faults {
 			if n > 0 {
 				s.Fatalf("the indexes have %d faults of the kind %s", n, problem)
 			}

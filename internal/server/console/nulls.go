@@ -10,8 +10,8 @@ import (
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/filter"
-	"github.com/widerow/widerow/internal/typed"
 	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/write"
 	"github.com/widerow/widerow/store"
 )
 
@@ -74,11 +74,7 @@ func (c *call) typedNulls(key rowKey) (put store.Mutation, names []string, _ err
 
 // fill makes a put, provided that its columns are still NULL.
 func (c *call) fill(put store.Mutation) error {
-	records, err := typed.Open(c.ctx, c.db, c.table.Name)
-	if err != nil {
-		return err
-	}
-	return records.Edit(c.ctx, typed.EditOptions{}, typed.Edit{Key: put.Row, Change: func(row cell.Row, _ int64) ([]cell.Cell, error) {
+	return c.edit(write.Edit{Key: put.Row, Change: func(row cell.Row) ([]cell.Cell, error) {
 		if !layout.Exists(row.Cells) {
 			return nil, fmt.Errorf("there is no row %s; %w", brief(put.Row), errMissing)
 		}

@@ -44,7 +44,7 @@ func TestAPlainTable(t *testing.T) {
 		scanning(s, name)
 		wideRowsAndVersions(s, name)
 		editingCells(s, name)
-		upkeep(s, name)
+		maintenance(s, name)
 	})
 }
 
@@ -133,7 +133,7 @@ func editingCells(s *site, name string) {
 	s.post(path+"/row/delete", "key", "later").agree().want(200, "later timestamp")
 }
 
-func upkeep(s *site, name string) {
+func maintenance(s *site, name string) {
 	path, snapshot, clone := tableURL(name), name+"_snap", name+"_clone"
 	// A region server's figures reach its master within some seconds.
 	counted := regexp.MustCompile(`data-label="Written">[1-9]`)

@@ -10,6 +10,8 @@ import (
 	"github.com/widerow/widerow/internal/base/escape"
 	"github.com/widerow/widerow/internal/typed"
 	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/output"
+	"github.com/widerow/widerow/internal/typed/query"
 )
 
 const (
@@ -20,7 +22,7 @@ const (
 
 // recordsPage lists a typed table's rows by a condition.
 type recordsPage struct {
-	Query   typed.Query
+	Query   query.Query
 	Fitting bool // leave out the rows that do not fit the schema
 	Problem *problem
 
@@ -48,16 +50,16 @@ type recordValue struct {
 	Kind string // "number", "text", or "absent" for what is not the value itself
 }
 
-func (c *call) recordsQuery() typed.Query {
-	return typed.Query{Where: strings.TrimSpace(c.param("where")), Index: c.param("index"), Reverse: c.param("reverse") != ""}
+func (c *call) recordsQuery() query.Query {
+	return query.Query{Where: strings.TrimSpace(c.param("where")), Index: c.param("index"), Reverse: c.param("reverse") != ""}
 }
 
-func (c *call) runQuery(q typed.Query) (*typed.Table, *typed.Result, error) {
+func (c *call) runQuery(q query.Query) (*typed.Table, *query.Result, error) {
 	records, err := typed.Open(c.ctx, c.db, c.table.Name)
 	if err != nil {
 		return nil, nil, err
 	}
-	result, err := records.Query(c.ctx, q)
+	result, err := query.Plan(c.ctx, records, q)
 	return records, result, err
 }
 
@@ -91,6 +93,7 @@ func (c *call) readRecords(page *recordsPage) (next string, _ error) {
 	if err != nil {
 		return "", err
 	}
+	defer result.Close()
 	page.Fields, page.Plan, page.Stale = result.Fields, result.Plan(), result.Stale()
 	page.FullScan = result.FullScan() && page.Query.Where != ""
 	defer func() { page.Read = result.Read }()
@@ -129,9 +132,9 @@ func listValue(f *layout.Field, v any) recordValue {
 		return recordValue{listColumns(f, v), "text"}
 	}
 	if f.Type.Numeric() {
-		return recordValue{typed.Text(f, v), "number"}
+		return recordValue{output.Text(f, v), "number"}
 	}
-	return recordValue{valueText([]byte(typed.Text(f, v)), briefBytes), "text"}
+	return recordValue{valueText([]byte(output.Text(f, v)), briefBytes), "text"}
 }
 
 func listColumns(f *layout.Field, columns layout.Columns) string {

@@ -14,8 +14,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/audit"
 	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/upkeep"
+	"github.com/widerow/widerow/internal/typed/write"
 	"github.com/widerow/widerow/store"
 )
 
@@ -138,11 +140,11 @@ var problemKinds = []struct {
 	causes []error
 }{
 	{http.StatusBadGateway, "The change may or may not have been made", []error{store.ErrOutcomeUnknown}},
-	{http.StatusBadGateway, "The change is only partly made", []error{typed.ErrUnfinished}},
+	{http.StatusBadGateway, "The change is only partly made", []error{upkeep.ErrUnfinished}},
 	{http.StatusNotFound, "Not found", []error{errNoPage, errMissing, store.ErrNoTable, store.ErrNoSnapshot, store.ErrNoRegion, store.ErrNoNamespace}},
 	{http.StatusConflict, "Not possible now", []error{
 		errChanged, store.ErrTableDisabled, store.ErrTableEnabled, store.ErrTableExists, store.ErrSnapshotExists,
-		typed.ErrExists, typed.ErrDuplicate, typed.ErrStale, layout.ErrMismatch,
+		write.ErrExists, store.ErrDuplicate, audit.ErrStale, layout.ErrMismatch,
 	}},
 	{http.StatusBadRequest, "Not accepted", []error{store.ErrInvalid, store.ErrNoFamily, store.ErrUnsupported, layout.ErrNoSchema}},
 	{http.StatusInsufficientStorage, "The disk is nearly full", []error{store.ErrDiskFull}},

@@ -9,9 +9,9 @@ import (
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/filter"
 	"github.com/widerow/widerow/internal/base/escape"
-	"github.com/widerow/widerow/internal/typed"
 	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/internal/typed/value"
+	"github.com/widerow/widerow/internal/typed/write"
 	"github.com/widerow/widerow/store"
 )
 
@@ -104,8 +104,8 @@ func (c *call) deleteRow() error {
 		return err
 	}
 	if err := c.write(change{
-		key: key.raw, back: back,
-		typed: func(records *typed.Table, values []any) (typed.Edit, error) { return records.Delete(values) },
+		key:    key.raw,
+		record: func(row cell.Row) ([]cell.Cell, error) { return layout.Erase(row), nil },
 		plain: func() error {
 			_, err := c.db.Mutate(c.ctx, c.table.Name, store.Delete(key.raw))
 			return err
@@ -173,10 +173,6 @@ func (c *call) insert(inputs []fieldInput) (key []byte, err error) {
 	if schema == nil {
 		return nil, fmt.Errorf("%s: %w", c.table.Name, layout.ErrNoSchema)
 	}
-	records, err := typed.Open(c.ctx, c.db, c.table.Name)
-	if err != nil {
-		return nil, err
-	}
 	record := schema.NewRecord()
 	for _, input := range inputs {
 		if input.Value == "" {
@@ -190,10 +186,10 @@ func (c *call) insert(inputs []fieldInput) (key []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	// Unlike typed.Table.Insert, this also serves a table without bookkeeping.
-	return row.Key, records.Edit(c.ctx, typed.EditOptions{}, typed.Edit{Key: row.Key, Change: func(old cell.Row, _ int64) ([]cell.Cell, error) {
+	// Unlike write.Insert, this also serves a table without bookkeeping.
+	return row.Key, c.edit(write.Edit{Key: row.Key, Change: func(old cell.Row) ([]cell.Cell, error) {
 		if layout.Exists(old.Cells) {
-			return nil, typed.ErrExists
+			return nil, write.ErrExists
 		}
 		return row.Cells, nil
 	}})

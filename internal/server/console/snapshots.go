@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/widerow/widerow/internal/typed"
 	"github.com/widerow/widerow/store"
 )
 
@@ -57,9 +56,6 @@ func (c *call) cloneSnapshot() error {
 	if err := c.db.CloneSnapshot(c.ctx, snapshot, name); err != nil {
 		return err
 	}
-	if err := c.rowsReplaced(name); err != nil {
-		return err
-	}
 	return c.done(tableURL(name), "This table is cloned from the snapshot "+snapshot+".")
 }
 
@@ -97,8 +93,6 @@ func (c *call) restoreSnapshot() error {
 		return err
 	case t.Keeps() != "":
 		return t.checkEditable()
-	case t.indexed() || t.mirrored():
-		q.Detail += " " + t.bypassCost()
 	}
 	if err := c.ask(q); err != nil {
 		return err
@@ -110,31 +104,12 @@ func (c *call) restoreSnapshot() error {
 }
 
 // restore leaves the table as enabled or disabled as it was, even if it fails.
-// Indexes are marked before and after, since the two schemas may differ.
 func (c *call) restore(t *table, snapshot string) (err error) {
-	if t.indexed() {
-		if err := typed.MarkStale(c.ctx, c.db, t.Name); err != nil {
-			return err
-		}
-	}
 	if t.Enabled {
 		if err := c.db.DisableTable(c.ctx, t.Name); err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, c.db.EnableTable(c.ctx, t.Name)) }()
 	}
-	if err := c.db.RestoreSnapshot(c.ctx, snapshot); err != nil {
-		return err
-	}
-	return c.rowsReplaced(t.Name)
-}
-
-// rowsReplaced follows a change that gave a table other rows, and perhaps another schema.
-func (c *call) rowsReplaced(name string) error {
-	t, err := c.findTable(name)
-	if err != nil || !t.indexed() {
-		return err
-	}
-	c.warn(staleWarning)
-	return typed.MarkStale(c.ctx, c.db, name)
+	return c.db.RestoreSnapshot(c.ctx, snapshot)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/derive"
 	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/store"
 )
@@ -77,7 +78,7 @@ func (t *table) URL(page string, params ...string) string {
 // Keeps says what widerow or HBase keeps in a table of its own, and is empty for a user's.
 func (t *table) Keeps() string {
 	switch {
-	case t.Attributes["widerow.index"] != "":
+	case derive.IsIndexTable(t.Table):
 		return "indexes"
 	case t.Name == "_migrations", strings.HasPrefix(t.Name, "_links-"):
 		return "migration state"
@@ -95,12 +96,6 @@ func (t *table) checkEditable() error {
 		return store.Invalidf("%s holds %s, which the console does not change", t.Name, what)
 	}
 	return t.SchemaError
-}
-
-func (t *table) indexed() bool { return t.Schema != nil && len(t.Schema.Indexes) > 0 }
-
-func (t *table) mirrored() bool {
-	return t.Schema != nil && (t.Schema.Mirrored() || slices.ContainsFunc(t.Schema.Families, func(f *layout.Family) bool { return f.MirrorOf != "" }))
 }
 
 // mirrorOf names the family that this one follows, if any.
@@ -160,7 +155,7 @@ func (c *call) describeSchema(page *tablePage) error {
 	if err != nil {
 		return err
 	}
-	ready, err := records.IndexReady(c.ctx)
+	ready, err := records.Ready(c.ctx)
 	for _, index := range schema.Indexes {
 		page.Indexes = append(page.Indexes, indexState{index, ready[index.Name]})
 		page.Stale = page.Stale || !ready[index.Name]

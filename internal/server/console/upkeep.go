@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/widerow/widerow/internal/base/escape"
-	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/audit"
 	"github.com/widerow/widerow/store"
 )
 
@@ -73,15 +73,11 @@ func (c *call) split() error {
 }
 
 func (c *call) rebuild() error {
-	records, err := typed.Open(c.ctx, c.db, c.table.Name)
+	tally, err := audit.Rebuild(c.ctx, c.db, c.table.Name, audit.Observer{})
 	if err != nil {
 		return err
 	}
-	tally, err := records.Rebuild(c.ctx, typed.Observer{})
-	if err != nil {
-		return err
-	}
-	if tally.Faults[typed.Duplicate]+tally.Faults[typed.Unreadable] > 0 {
+	if tally.Faults[audit.Duplicate]+tally.Faults[audit.Unreadable] > 0 {
 		c.warn("Duplicate values or unreadable rows keep an index stale. To list them, run: widerow index verify " + c.table.Name)
 	}
 	return c.done(c.table.URL(""), fmt.Sprintf("The rebuild has finished: %s.", tally))

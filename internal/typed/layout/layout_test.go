@@ -100,19 +100,3 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
-
-func TestIndexRowsHaveAFixedFormat(t *testing.T) {
-	file, err := Parse([]byte(head + "        columns: {a: string, b: int8}\n    indexes: {x: [a, b], y: {fields: [a], unique: true, ignore_case: true}}"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	rows, err := file.Tables[0].IndexRows([]byte("k"), Record{"k", "Bo", nil}, 1)
-	var got []string
-	for _, row := range rows {
-		got = append(got, string(row.Key), string(row.Cells[0].Value))
-	}
-	want := []string{"e\t\n\xa6\xb0\x01Bo\x00\x01\x00k", "\x00\x01", "e\x88\xe0\x8a\xc6\x01Bo\x00\x01k", "\x00\x01", "u\x88\xe0\x8a\xc6\x01bo\x00\x01", "\x00\x00\x00\x00\x00\x00\x00\x00k"}
-	if strings.Join(got, "|") != strings.Join(want, "|") {
-		t.Errorf("got %q (%v), want %q", got, err, want)
-	}
-}

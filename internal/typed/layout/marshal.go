@@ -133,6 +133,7 @@ func (t *Table) node() *yaml.Node {
 	m.number("regions", t.Regions)
 	m.set("splits", list(t.Splits))
 	m.literal("bookkeeping", "false", t.Plain)
+	m.literal("writers", "widerow", t.Exclusive)
 	m.text("mirror", t.Mirror)
 	m.dictionary("attributes", t.Attributes)
 	m.set("families", families.Node)

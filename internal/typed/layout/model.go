@@ -42,7 +42,9 @@ type Table struct {
 	Regions   int
 	Splits    []string // boundaries, in which \xNN is a byte
 	// Plain is "bookkeeping: false": the table has no reserved family.
-	Plain      bool
+	Plain bool
+	// Exclusive is "writers: widerow": no program writes the table on HBase directly.
+	Exclusive  bool
 	Mirror     string // a table that gets a copy of each record
 	Attributes map[string]string
 	Families   []*Family

@@ -84,7 +84,13 @@ func (p *parser) table(name, n *yaml.Node) *Table {
 		"splits":      p.list(&t.Splits),
 		"bookkeeping": p.flag(&bookkeeping),
 		"mirror":      p.text(&t.Mirror),
-		"attributes":  p.dictionary(&t.Attributes),
+		"writers": func(n *yaml.Node) {
+			writers := p.scalar(n)
+			if t.Exclusive = writers == "widerow"; !t.Exclusive && writers != "any" {
+				p.fail(n, "writers is any or widerow, not %q", writers)
+			}
+		},
+		"attributes": p.dictionary(&t.Attributes),
 		"families": func(n *yaml.Node) {
 			p.each(n, func(name, n *yaml.Node) { t.Families = append(t.Families, p.family(name, n)) })
 		},

@@ -13,11 +13,14 @@ import (
 //	p                      the row exists though it has no other cell
 //	p:SOURCE               the row exists because that source table contributes to it
 //	n:FAMILY:QUALIFIER     that dynamic column exists, and its value is NULL
+//	k:FAMILY:QUALIFIER     the own key of the source row folded into that column
+//	m:ANYTHING             a migration's own
+//
+// and, on Apache HBase only:
+//
 //	r                      the revision: the stamp and the tokens of the last writes
 //	i:FAMILY:QUALIFIER     an intent: that dynamic column is yet to be mirrored
 //	i::ROWKEY              an intent: that row of the mirror table is yet to be written
-//	k:FAMILY:QUALIFIER     the own key of the source row folded into that column
-//	m:ANYTHING             a migration's own
 //
 // Only p and n cells make a row exist. A family's name cannot hold a colon.
 const Reserved = "_"
@@ -56,4 +59,10 @@ func Exists(cells []cell.Cell) bool { return slices.ContainsFunc(cells, Substant
 func Substantial(c cell.Cell) bool {
 	return c.Family != Reserved || string(c.Qualifier) == PresenceQualifier ||
 		bytes.HasPrefix(c.Qualifier, []byte(ContributorPrefix)) || bytes.HasPrefix(c.Qualifier, []byte(NullPrefix))
+}
+
+// Transient reports whether the cell only serves writes under way on Apache HBase.
+// It is no part of the row, and stays behind when that is copied.
+func Transient(c cell.Cell) bool {
+	return c.Family == Reserved && (string(c.Qualifier) == RevisionQualifier || bytes.HasPrefix(c.Qualifier, []byte(IntentPrefix)))
 }

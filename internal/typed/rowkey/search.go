@@ -131,6 +131,11 @@ func (s *Search) Complete() bool {
 	return len(s.listed) == len(s.recipe.parts) && !slices.Contains(s.listed, false)
 }
 
+// Single reports whether the search is for at most one key.
+func (s *Search) Single() bool {
+	return s.Complete() && !slices.ContainsFunc(s.points, func(points []any) bool { return len(points) != 1 })
+}
+
 // Buckets returns the prefixes under which the rows lie. Each holds a sorted run,
 // and merging them by what follows the prefix gives the order of the unsalted key.
 func (s *Search) Buckets() [][]byte {

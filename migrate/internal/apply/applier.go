@@ -22,7 +22,6 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/migrate/internal/binlog"
 	"github.com/widerow/widerow/migrate/internal/expiry"
 	"github.com/widerow/widerow/migrate/internal/mapping"
@@ -64,7 +63,6 @@ type Goal struct {
 type applier struct {
 	Config
 	families map[*mapping.Target]map[string]retention
-	expires  map[*mapping.Wide]bool
 	start    state.State
 
 	// What has been taken in: all up to mark, and skip changes of the next transaction.
@@ -84,7 +82,8 @@ type applier struct {
 // retention is how a family keeps its cells.
 type retention struct {
 	versions int
-	renews   bool
+	// renews says that an update writes unchanged cells too, so that a row's cells expire together.
+	renews bool
 }
 
 // Recover finishes the batch that an earlier run may have left half written.
@@ -134,13 +133,13 @@ func Run(ctx context.Context, config Config, goal Goal) error {
 var errEnded = errors.New("the log's reader has ended")
 
 func (a *applier) describeTargets(ctx context.Context) error {
-	a.families, a.expires = map[*mapping.Target]map[string]retention{}, map[*mapping.Wide]bool{}
+	a.families = map[*mapping.Target]map[string]retention{}
 	for _, w := range a.Model.Wides {
 		descriptor, err := a.Store.Table(ctx, w.Name)
 		if err != nil {
 			return err
 		}
-		a.families[w.Data], a.expires[w] = map[string]retention{}, layout.Lifetime(descriptor) > 0
+		a.families[w.Data] = map[string]retention{}
 		for _, f := range descriptor.Families {
 			a.families[w.Data][f.Name] = retention{versions: f.Versions(), renews: f.TTL() > 0 && f.Versions() == 1}
 		}

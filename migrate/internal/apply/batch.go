@@ -79,7 +79,7 @@ func newBatch() *batch {
 func (b *batch) row(target *mapping.Target, key []byte) *rowChange {
 	r := b.byKey[rowKey{target, string(key)}]
 	if r == nil {
-		r = &rowChange{target: target, key: key, reread: target.Role == mapping.Data && target.Wide.Mixed()}
+		r = &rowChange{target: target, key: key}
 		b.byKey[rowKey{target, string(key)}], b.rows = r, append(b.rows, r)
 	}
 	return r
@@ -87,7 +87,7 @@ func (b *batch) row(target *mapping.Target, key []byte) *rowChange {
 
 // vacate notes that a source row has left its place in a wide row.
 func (b *batch) vacate(p *mapping.Piece) {
-	if w := p.Feed.Wide; len(w.Shared)+len(w.Derived) > 0 {
+	if len(p.Feed.Wide.Shared) > 0 {
 		b.row(p.Target, p.Key).reread = true
 	}
 	if p.Feed.Guarded {
@@ -98,9 +98,6 @@ func (b *batch) vacate(p *mapping.Piece) {
 // occupy notes that a source row has taken a place. If the target can be trusted to
 // match the log, the place must be free.
 func (b *batch) occupy(p *mapping.Piece, row source.Row, trusted bool) error {
-	if len(p.Feed.Wide.Derived) > 0 {
-		b.row(p.Target, p.Key).reread = true
-	}
 	if !p.Feed.Guarded {
 		return nil
 	}
@@ -204,9 +201,9 @@ func (s *stamper) stamp(commit, above int64) int64 {
 	return stamp
 }
 
-// writes stamps the batch and puts it in order.
-func (b *batch) writes(clock *stamper, copyStamp int64) *writes {
-	var w writes
+// writes stamps the batch.
+func (b *batch) writes(clock *stamper, copyStamp int64) writes {
+	w := writes{}
 	for _, r := range b.rows {
 		row := cell.Row{Key: r.key, Cells: make([]cell.Cell, 0, len(r.columns))}
 		for i := range r.columns {
@@ -221,15 +218,9 @@ func (b *batch) writes(clock *stamper, copyStamp int64) *writes {
 			}
 			row.Cells = append(row.Cells, c.cell(c.last, clock.stamp(c.last.time, stamp)))
 		}
-		switch {
-		case len(row.Cells) == 0:
-		case r.target.Role != mapping.Index:
-			w.add(rowsPhase, r.target.Table, row)
-		case row.Cells[0].Kind == cell.Put:
-			w.add(newEntriesPhase, r.target.Table, row)
-		default:
-			w.add(oldEntriesPhase, r.target.Table, row)
+		if len(row.Cells) > 0 {
+			w[r.target.Table] = append(w[r.target.Table], row)
 		}
 	}
-	return &w
+	return w
 }

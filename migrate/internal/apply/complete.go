@@ -1,12 +1,10 @@
 package apply
 
 import (
-	"bytes"
 	"context"
 	"slices"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/migrate/internal/mapping"
 	"github.com/widerow/widerow/store"
 )
@@ -26,18 +24,10 @@ func (a *applier) complete(ctx context.Context) error {
 				changes = append(changes, r)
 			}
 		}
-		var entries entryChanges
 		for changes := range slices.Chunk(changes, readRows) {
-			if err := a.completeRows(ctx, w, changes, &entries); err != nil {
+			if err := a.completeRows(ctx, w, changes); err != nil {
 				return err
 			}
-		}
-		// A unique value may pass from one row to another, so the puts come last.
-		for _, row := range entries.removed {
-			a.set(w.Index, row.Key, &row.Cells[0], nil)
-		}
-		for _, row := range entries.added {
-			a.set(w.Index, row.Key, nil, &row.Cells[0])
 		}
 	}
 	return nil
@@ -64,9 +54,7 @@ func (a *applier) checkArrivals(ctx context.Context, w *mapping.Wide) error {
 	return nil
 }
 
-type entryChanges struct{ removed, added []cell.Row }
-
-func (a *applier) completeRows(ctx context.Context, w *mapping.Wide, changes []*rowChange, entries *entryChanges) error {
+func (a *applier) completeRows(ctx context.Context, w *mapping.Wide, changes []*rowChange) error {
 	gets := make([]store.Get, len(changes))
 	for i, r := range changes {
 		gets[i].Row = r.key
@@ -83,11 +71,6 @@ func (a *applier) completeRows(ctx context.Context, w *mapping.Wide, changes []*
 				a.set(w.Data, r.key, &c, nil)
 			}
 		}
-		if len(w.Derived) > 0 {
-			if err := entries.diff(w, stored, r.after(stored)); err != nil {
-				return err
-			}
-		}
 	}
 	return nil
 }
@@ -99,33 +82,4 @@ func (a *applier) checkBaselines(r *rowChange, stored cell.Row) {
 			r.columns[i].baseline = nil
 		}
 	}
-}
-
-// diff notes how a row's change moves it in the derived indexes.
-func (e *entryChanges) diff(w *mapping.Wide, before, after cell.Row) error {
-	if !layout.Exists(before.Cells) && !layout.Exists(after.Cells) {
-		// An interrupted copy may have written a row's entries and not the row.
-		before.Cells = []cell.Cell{{Family: layout.Reserved, Qualifier: []byte(layout.PresenceQualifier)}}
-	}
-	old, err := derivedEntries(w, before)
-	if err != nil {
-		return err
-	}
-	fresh, err := derivedEntries(w, after)
-	e.removed, e.added = append(e.removed, without(old, fresh)...), append(e.added, without(fresh, old)...)
-	return err
-}
-
-func derivedEntries(w *mapping.Wide, row cell.Row) ([]cell.Row, error) {
-	record, err := w.Decode(row)
-	if err != nil {
-		return nil, err
-	}
-	return mapping.IndexRows(nil, w.Derived, row.Key, record, 0)
-}
-
-func without(rows, others []cell.Row) []cell.Row {
-	return slices.DeleteFunc(slices.Clone(rows), func(row cell.Row) bool {
-		return slices.ContainsFunc(others, func(other cell.Row) bool { return bytes.Equal(row.Key, other.Key) })
-	})
 }

@@ -13,62 +13,45 @@ import (
 	"github.com/widerow/widerow/store"
 )
 
-// The phases of a batch. In this order, no row is ever without its index entry.
-const (
-	newEntriesPhase = iota
-	rowsPhase
-	oldEntriesPhase
-	phases
-)
+// writes holds rows of stamped puts and markers, by table.
+type writes map[string][]cell.Row
 
-// writes holds, for each phase, rows of stamped puts and markers by table.
-type writes [phases]map[string][]cell.Row
+// rowsSection begins each table in a journal. An earlier release also wrote sections
+// 0 and 2, of index entries, which the target now derives.
+const rowsSection = 1
 
-func (w *writes) add(phase int, table string, row cell.Row) {
-	if w[phase] == nil {
-		w[phase] = map[string][]cell.Row{}
-	}
-	w[phase][table] = append(w[phase][table], row)
-}
-
-// encode returns the journal: for each table of each phase, the phase, the table's
-// name, the number of rows, and each row's key and cells.
-func (w *writes) encode() []byte {
+// encode returns the journal: for each table, its section, its name, the number of
+// rows, and each row's key and cells.
+func (w writes) encode() []byte {
 	var journal []byte
-	for phase, tables := range w {
-		for table, rows := range tables {
-			journal = binary.AppendUvarint(pack.Bytes(append(journal, byte(phase)), table), uint64(len(rows)))
-			for _, row := range rows {
-				journal = pack.Cells(pack.Bytes(journal, row.Key), row.Cells)
-			}
+	for table, rows := range w {
+		journal = binary.AppendUvarint(pack.Bytes(append(journal, rowsSection), table), uint64(len(rows)))
+		for _, row := range rows {
+			journal = pack.Cells(pack.Bytes(journal, row.Key), row.Cells)
 		}
 	}
 	return journal
 }
 
-func decodeJournal(journal []byte) (*writes, error) {
-	var w writes
-	r := pack.NewReader(journal)
+func decodeJournal(journal []byte) (writes, error) {
+	w, r := writes{}, pack.NewReader(journal)
 	for r.More() {
-		phase, table := min(r.Number(), phases-1), string(r.Bytes())
+		section, table := r.Number(), string(r.Bytes())
 		for n := r.Number(); n > 0 && r.Err() == nil; n-- {
-			w.add(int(phase), table, cell.Row{Key: r.Bytes(), Cells: r.Cells(nil)})
+			if row := (cell.Row{Key: r.Bytes(), Cells: r.Cells(nil)}); section == rowsSection {
+				w[table] = append(w[table], row)
+			}
 		}
 	}
-	return &w, r.Err()
+	return w, r.Err()
 }
 
-func (w *writes) run(ctx context.Context, st store.Store) error {
-	for _, tables := range w {
-		var group errgroup.Group
-		for table, rows := range tables {
-			group.Go(func() error { return Write(ctx, st, table, rows) })
-		}
-		if err := group.Wait(); err != nil {
-			return err
-		}
+func (w writes) run(ctx context.Context, st store.Store) error {
+	var group errgroup.Group
+	for table, rows := range w {
+		group.Go(func() error { return Write(ctx, st, table, rows) })
 	}
-	return nil
+	return group.Wait()
 }
 
 // Write stores rows of stamped puts and markers, each row atomically, and through
@@ -79,7 +62,7 @@ func Write(ctx context.Context, st store.Store, table string, rows []cell.Row) e
 	isMarker := func(c cell.Cell) bool { return c.Kind.IsMarker() }
 	isPut := func(c cell.Cell) bool { return !c.Kind.IsMarker() }
 	for _, row := range rows {
-		put := store.Mutation{Action: store.ActionPut, Row: row.Key, Cells: row.Cells, Durability: store.SyncWAL}
+		put := store.Mutation{Action: store.ActionPut, Row: row.Key, Cells: row.Cells, Durability: store.SyncWAL, Replica: true}
 		remove := put
 		remove.Action = store.ActionDelete
 		switch {

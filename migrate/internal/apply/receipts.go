@@ -6,18 +6,16 @@ import (
 )
 
 // addReceipts adds those of the cells that expire, so that the journal covers them too.
-func (w *writes) addReceipts(ledger *expiry.Ledger) {
+func (w writes) addReceipts(ledger *expiry.Ledger) {
 	var receipts []cell.Row
-	for _, tables := range w {
-		for table, rows := range tables {
-			for _, row := range rows {
-				if receipt := ledger.Receipt(table, row); !receipt.Empty() {
-					receipts = append(receipts, receipt)
-				}
+	for table, rows := range w {
+		for _, row := range rows {
+			if receipt := ledger.Receipt(table, row); !receipt.Empty() {
+				receipts = append(receipts, receipt)
 			}
 		}
 	}
-	for _, receipt := range receipts {
-		w.add(rowsPhase, ledger.Table, receipt)
+	if len(receipts) > 0 {
+		w[ledger.Table] = receipts
 	}
 }

@@ -141,11 +141,11 @@ func (a *applier) remove(old, fresh []mapping.Piece) {
 		p := &old[i]
 		kept := counterpart(p, fresh)
 		for j := range p.Cells {
-			if c := &p.Cells[j]; cellIn(kept, c, j) == nil && (p.Feed == nil || !p.Feed.Wide.IsShared(c)) {
+			if c := &p.Cells[j]; cellIn(kept, c, j) == nil && !p.Feed.Wide.IsShared(c) {
 				a.set(p.Target, p.Key, c, nil)
 			}
 		}
-		if kept == nil && p.Feed != nil {
+		if kept == nil {
 			a.batch.vacate(p)
 			// No collision is noticed in this stretch, so another row may still need the place.
 			if p.Feed.Guarded && !a.exact() {
@@ -161,7 +161,7 @@ func (a *applier) add(r *netChange) error {
 		p := &r.fresh[i]
 		was := counterpart(p, r.old)
 		a.put(p, was)
-		if was != nil || p.Feed == nil {
+		if was != nil {
 			continue
 		}
 		trusted := a.exact() && !slices.Contains(a.stale, r.table.Name)
@@ -176,19 +176,10 @@ func (a *applier) put(p, was *mapping.Piece) {
 	for j := range p.Cells {
 		c := &p.Cells[j]
 		old := cellIn(was, c, j)
-		if old == nil || !bytes.Equal(old.Value, c.Value) || a.renews(p.Target, c.Family) {
+		if old == nil || !bytes.Equal(old.Value, c.Value) || a.families[p.Target][c.Family].renews {
 			a.set(p.Target, p.Key, old, c)
 		}
 	}
-}
-
-// renews reports whether an update writes a family's unchanged cells too, so that
-// a row's cells expire together.
-func (a *applier) renews(target *mapping.Target, family string) bool {
-	if target.Role == mapping.Index {
-		return a.expires[target.Wide]
-	}
-	return a.families[target][family].renews
 }
 
 // set changes a column from old to fresh, either of which may be nil.

@@ -62,7 +62,7 @@ type Comparison struct {
 // Run compares.
 func (c *Comparison) Run(ctx context.Context) error {
 	for _, w := range c.Model.Wides {
-		if slices.ContainsFunc(w.Feeds, func(f *mapping.Feed) bool { return c.covers(f.Source, w.Data, w.Index) }) {
+		if slices.ContainsFunc(w.Feeds, func(f *mapping.Feed) bool { return c.covers(f.Source, w.Data) }) {
 			if err := c.compareWide(ctx, w); err != nil {
 				return err
 			}
@@ -78,9 +78,9 @@ func (c *Comparison) Run(ctx context.Context) error {
 	return nil
 }
 
-func (c *Comparison) covers(s *mapping.Source, targets ...*mapping.Target) bool {
+func (c *Comparison) covers(s *mapping.Source, t *mapping.Target) bool {
 	return (c.Sources == nil || slices.Contains(c.Sources, s.Name)) &&
-		(c.Suspects == nil || slices.ContainsFunc(targets, func(t *mapping.Target) bool { return len(c.Suspects.keys[t]) > 0 }))
+		(c.Suspects == nil || len(c.Suspects.keys[t]) > 0)
 }
 
 // read passes a source table's rows to each, together with the worker that read them.
@@ -114,9 +114,8 @@ func (w *worker) pack(feed int, qualifier []byte, cells []cell.Cell) []byte {
 }
 
 func (c *Comparison) compareWide(ctx context.Context, w *mapping.Wide) error {
-	rows, entries := newSorter(), newSorter()
+	rows := newSorter()
 	defer rows.close()
-	defer entries.close()
 	for n, f := range w.Feeds {
 		err := c.read(ctx, f.Source, func(k *worker, row source.Row) error {
 			if c.Suspects != nil {
@@ -134,36 +133,7 @@ func (c *Comparison) compareWide(ctx context.Context, w *mapping.Wide) error {
 			return err
 		}
 	}
-	if w.Index == nil {
-		return c.merge(ctx, w.Data, rows, nil)
-	}
-	if err := c.merge(ctx, w.Data, rows, c.indexer(w, entries)); err != nil {
-		return err
-	}
-	return c.merge(ctx, w.Index, entries, nil)
-}
-
-// indexer returns a function that adds the index entries that a row should have.
-func (c *Comparison) indexer(w *mapping.Wide, entries *sorter) func(cell.Row) error {
-	indexed := make([]bool, len(w.Fields))
-	for _, x := range w.Indexes {
-		for _, f := range x.Fields {
-			indexed[f.Position] = true
-		}
-	}
-	var k worker
-	var rows []cell.Row
-	return func(row cell.Row) (err error) {
-		// Only another client can have written a row that does not decode, and no entry stands for it.
-		record, _ := w.DecodeFields(row, indexed)
-		rows, err = mapping.IndexRows(rows[:0], w.Indexes, row.Key, record, 0)
-		for i := 0; i < len(rows) && err == nil; i++ {
-			if c.Suspects == nil || c.Suspects.has(w.Index, rows[i].Key) {
-				err = entries.add(rows[i].Key, k.pack(0, nil, rows[i].Cells))
-			}
-		}
-		return err
-	}
+	return c.merge(ctx, w.Data, rows)
 }
 
 func (c *Comparison) compareLinks(ctx context.Context, s *mapping.Source) error {
@@ -181,5 +151,5 @@ func (c *Comparison) compareLinks(ctx context.Context, s *mapping.Source) error 
 	if err != nil {
 		return err
 	}
-	return c.merge(ctx, s.Links, links, nil)
+	return c.merge(ctx, s.Links, links)
 }

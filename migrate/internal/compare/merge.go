@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/widerow/widerow/cell"
-	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/migrate/internal/mapping"
 	"github.com/widerow/widerow/migrate/internal/pack"
 	"github.com/widerow/widerow/store"
@@ -41,9 +40,8 @@ func (c *Comparison) stored(ctx context.Context, t *mapping.Target, start, stop 
 	}
 }
 
-// merge walks the wanted and the stored rows in step. It passes each row, as it
-// should be, to visit, unless that is nil.
-func (c *Comparison) merge(ctx context.Context, t *mapping.Target, wanted *sorter, visit func(cell.Row) error) error {
+// merge walks the wanted and the stored rows in step.
+func (c *Comparison) merge(ctx context.Context, t *mapping.Target, wanted *sorter) error {
 	var open []span
 	defer func() {
 		for _, s := range open {
@@ -58,7 +56,7 @@ func (c *Comparison) merge(ctx context.Context, t *mapping.Target, wanted *sorte
 			return c.stored(ctx, t, from, stop)
 		})})
 		for start, rows = stop, nil; len(open) > leave; open = slices.Delete(open, 0, 1) {
-			if err := c.compareSpan(t, open[0], visit); err != nil {
+			if err := c.compareSpan(t, open[0]); err != nil {
 				return err
 			}
 			open[0].stored.stop()
@@ -79,12 +77,12 @@ func (c *Comparison) merge(ctx context.Context, t *mapping.Target, wanted *sorte
 	return endSpan(cell.PrefixEnd(t.Prefix), 0)
 }
 
-func (c *Comparison) compareSpan(t *mapping.Target, s span, visit func(cell.Row) error) error {
+func (c *Comparison) compareSpan(t *mapping.Target, s span) error {
 	got, more, err := s.stored.next()
 	// extrasBefore reports the stored rows below key, or all that are left for nil.
 	extrasBefore := func(key []byte) {
 		for err == nil && more && (key == nil || bytes.Compare(got.Key, key) < 0) {
-			if err = c.compareRow(t, wantedRow{Row: cell.Row{Key: got.Key}}, got.Cells, visit); err == nil {
+			if err = c.compareRow(t, wantedRow{Row: cell.Row{Key: got.Key}}, got.Cells); err == nil {
 				got, more, err = s.stored.next()
 			}
 		}
@@ -96,9 +94,9 @@ func (c *Comparison) compareSpan(t *mapping.Target, s span, visit func(cell.Row)
 		switch {
 		case err != nil:
 		case !more || !bytes.Equal(got.Key, want.Key):
-			err = c.compareRow(t, want, nil, visit)
+			err = c.compareRow(t, want, nil)
 		default:
-			if err = c.compareRow(t, want, got.Cells, visit); err == nil {
+			if err = c.compareRow(t, want, got.Cells); err == nil {
 				got, more, err = s.stored.next()
 			}
 		}
@@ -107,24 +105,18 @@ func (c *Comparison) compareSpan(t *mapping.Target, s span, visit func(cell.Row)
 	return err
 }
 
-func (c *Comparison) compareRow(t *mapping.Target, want wantedRow, stored []cell.Cell, visit func(cell.Row) error) error {
+func (c *Comparison) compareRow(t *mapping.Target, want wantedRow, stored []cell.Cell) error {
 	if t.Role == mapping.Data && !want.Empty() {
 		c.Rows, c.Cells = c.Rows+1, c.Cells+int64(len(want.Cells))
 	}
-	differences, foreign := diff(t, want.Row, stored)
-	if len(differences) > 0 || want.collision != nil {
-		if err := c.Found(RowDifference{t, bytes.Clone(want.Key), differences, want.collision}); err != nil {
-			return err
-		}
+	if differences := diff(t, want.Row, stored); len(differences) > 0 || want.collision != nil {
+		return c.Found(RowDifference{t, bytes.Clone(want.Key), differences, want.collision})
 	}
-	if visit == nil {
-		return nil
-	}
-	return visit(cell.Row{Key: want.Key, Cells: append(want.Cells, foreign...)})
+	return nil
 }
 
-// diff also returns the stored cells that the source does not govern.
-func diff(t *mapping.Target, want cell.Row, stored []cell.Cell) (differences []CellDifference, foreign []cell.Cell) {
+// diff passes over the stored cells that the source does not govern.
+func diff(t *mapping.Target, want cell.Row, stored []cell.Cell) (differences []CellDifference) {
 	rest := want.Cells
 	for i := range stored {
 		got := &stored[i]
@@ -132,8 +124,7 @@ func diff(t *mapping.Target, want cell.Row, stored []cell.Cell) (differences []C
 			rest = rest[1:]
 			continue
 		}
-		if !t.Governs(want.Key, got) {
-			foreign = append(foreign, *got)
+		if !t.Governs(got) {
 			continue
 		}
 		for ; len(rest) > 0 && cell.CompareColumns(rest[0], *got) < 0; rest = rest[1:] {
@@ -143,7 +134,7 @@ func diff(t *mapping.Target, want cell.Row, stored []cell.Cell) (differences []C
 			differences = append(differences, CellDifference{Got: got})
 			continue
 		}
-		if !sameValue(t, want.Key, &rest[0], got) {
+		if !bytes.Equal(rest[0].Value, got.Value) {
 			differences = append(differences, CellDifference{clone(&rest[0]), got})
 		}
 		rest = rest[1:]
@@ -151,26 +142,9 @@ func diff(t *mapping.Target, want cell.Row, stored []cell.Cell) (differences []C
 	for i := range rest {
 		differences = append(differences, CellDifference{Want: clone(&rest[i])})
 	}
-	return differences, foreign
+	return differences
 }
 
 func clone(c *cell.Cell) *cell.Cell {
 	return &cell.Cell{Family: c.Family, Qualifier: bytes.Clone(c.Qualifier), Kind: c.Kind, Value: bytes.Clone(c.Value)}
-}
-
-// sameValue leaves out the token of a claim on a unique value, which is any writer's own.
-func sameValue(t *mapping.Target, key []byte, want, got *cell.Cell) bool {
-	if t.Role == mapping.Index && key[0] == layout.ClaimKind {
-		return bytes.Equal(owner(key, want), owner(key, got))
-	}
-	return bytes.Equal(want.Value, got.Value)
-}
-
-// owner returns the key of the row that an index cell stands for, or nil.
-func owner(key []byte, c *cell.Cell) []byte {
-	if c == nil {
-		return nil
-	}
-	owner, _ := layout.Owner(cell.Row{Key: key, Cells: []cell.Cell{*c}})
-	return owner
 }

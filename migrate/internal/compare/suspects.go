@@ -28,19 +28,10 @@ type Suspects struct {
 // Empty reports whether no row is suspect.
 func (s *Suspects) Empty() bool { return s.count == 0 }
 
-// Add notes a row. For an index, it notes too the rows that the entry depends on.
+// Add notes a row.
 func (s *Suspects) Add(d RowDifference) {
-	s.add(d.Target, d.Key)
-	if d.Target.Role == mapping.Index {
-		for _, c := range d.Cells {
-			s.add(d.Target.Wide.Data, owner(d.Key, c.Want))
-			s.add(d.Target.Wide.Data, owner(d.Key, c.Got))
-		}
-	}
-}
-
-func (s *Suspects) add(t *mapping.Target, key []byte) {
-	if s.count > maxSuspects || key == nil || s.has(t, key) {
+	t, key := d.Target, d.Key
+	if s.count > maxSuspects || s.has(t, key) {
 		return
 	}
 	if s.keys == nil {
@@ -59,12 +50,8 @@ func (s *Suspects) has(t *mapping.Target, key []byte) bool { return s.keys[t][st
 func (s *Suspects) Freeze(ctx context.Context, st store.Store) (bool, error) {
 	s.frozen = map[*mapping.Target][]cell.Row{}
 	room := maxFrozenBytes
-	// Indexes come first: a unique value may have passed to another row, which is then suspect too.
-	for _, role := range []mapping.Role{mapping.Index, mapping.Data, mapping.Links} {
-		for _, t := range slices.Collect(maps.Keys(s.keys)) {
-			if t.Role != role || s.count > maxSuspects || room < 0 {
-				continue
-			}
+	for t := range s.keys {
+		if s.count <= maxSuspects && room >= 0 {
 			if err := s.freeze(ctx, st, t, &room); err != nil {
 				return false, err
 			}
@@ -87,9 +74,6 @@ func (s *Suspects) freeze(ctx context.Context, st store.Store, t *mapping.Target
 			s.frozen[t] = append(s.frozen[t], row)
 			for i := range row.Cells {
 				*room -= row.Cells[i].Size(len(row.Key))
-			}
-			if t.Role == mapping.Index {
-				s.add(t.Wide.Data, owner(row.Key, &row.Cells[0]))
 			}
 		}
 	}

@@ -25,8 +25,7 @@ type Feed struct {
 	key         []input
 	columns     []namedColumn
 	folds       []fold
-	indexes     []*layout.Index // whose entries its rows alone decide
-	contributor []byte          // the qualifier that marks its part in a shared row
+	contributor []byte // the qualifier that marks its part in a shared row
 }
 
 // input takes one value from a source row.
@@ -60,9 +59,6 @@ type fold struct {
 func (m *Model) bindWide(t *layout.Table) (*Wide, error) {
 	w := &Wide{Table: t, fed: map[string]bool{}}
 	w.Data = &Target{Role: Data, Table: t.Name, Wide: w}
-	if len(t.Indexes) > 0 {
-		w.Index = &Target{Role: Index, Table: layout.IndexTable(t.Name), Wide: w}
-	}
 	for _, f := range t.Families {
 		if err := m.bindFamily(w, f); err != nil {
 			return nil, fmt.Errorf("family %s: %w", f.Name, err)
@@ -74,7 +70,7 @@ func (m *Model) bindWide(t *layout.Table) (*Wide, error) {
 	if err := w.settleFeeds(); err != nil {
 		return nil, err
 	}
-	return w, w.assignIndexes()
+	return w, w.checkUnique()
 }
 
 func (m *Model) bindFamily(w *Wide, f *layout.Family) error {
@@ -262,24 +258,11 @@ func positions(inputs []input) []int {
 	return columns
 }
 
-func (w *Wide) assignIndexes() error {
+// checkUnique insists that the source ensures each unique index, since a migration is never refused.
+func (w *Wide) checkUnique() error {
 	for _, x := range w.Indexes {
-		owner, unique := (*Feed)(nil), false
-		for _, f := range w.Feeds {
-			columns := f.indexed(x)
-			// An entry exists while its first field is not NULL; a key field never is.
-			if len(columns) == len(x.Fields) && len(f.folds) == 0 && (x.Fields[0].Family != nil || len(w.Feeds) == 1) {
-				owner = f
-			}
-			unique = unique || f.Source.UniqueOn(columns)
-		}
-		switch {
-		case x.Unique && !unique:
+		if x.Unique && !slices.ContainsFunc(w.Feeds, func(f *Feed) bool { return f.Source.UniqueOn(f.indexed(x)) }) {
 			return fmt.Errorf("index %s is unique, but no unique key of the source ensures that; add one there, or drop \"unique\"", x.Name)
-		case owner != nil:
-			owner.indexes = append(owner.indexes, x)
-		default:
-			w.Derived = append(w.Derived, x)
 		}
 	}
 	return nil

@@ -28,21 +28,17 @@ type Piece struct {
 // is not safe for concurrent use.
 type Mapper struct {
 	Stamp int64
-	// Loading adds the entries of indexes on the key alone, which every source of a
-	// row can write but none may delete by itself.
-	Loading bool
 
-	buffer  []byte
-	cells   []cell.Cell
-	record  layout.Record
-	values  []any
-	entries []cell.Row
+	buffer []byte
+	cells  []cell.Cell
+	record layout.Record
+	values []any
 }
 
 // Reset makes the memory of all earlier pieces free for reuse.
 func (m *Mapper) Reset() { m.buffer, m.cells = m.buffer[:0], m.cells[:0] }
 
-// Pieces appends a row's pieces in every wide table and index. A nil row has none.
+// Pieces appends a row's pieces in every wide table. A nil row has none.
 func (m *Mapper) Pieces(dst []Piece, s *Source, row source.Row) ([]Piece, error) {
 	if row == nil {
 		return dst, nil
@@ -52,17 +48,7 @@ func (m *Mapper) Pieces(dst []Piece, s *Source, row source.Row) ([]Piece, error)
 		if err != nil {
 			return nil, err
 		}
-		m.entries, err = IndexRows(m.entries[:0], f.indexes, piece.Key, m.record, m.Stamp)
-		if err == nil && m.Loading && !f.Wide.Mixed() {
-			m.entries, err = IndexRows(m.entries, f.Wide.Derived, piece.Key, m.record, m.Stamp)
-		}
-		if err != nil {
-			return nil, f.rowError(row, err)
-		}
 		dst = append(dst, piece)
-		for _, entry := range m.entries {
-			dst = append(dst, Piece{Target: f.Wide.Index, Row: entry})
-		}
 	}
 	return dst, nil
 }
@@ -137,7 +123,6 @@ func (m *Mapper) addNamed(f *Feed, row source.Row) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.input.name, err)
 		}
-		m.record[c.Field.Position] = v
 		m.add(c.family, c.Stored, content)
 	}
 	if f.contributor != nil {

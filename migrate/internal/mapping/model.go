@@ -1,6 +1,6 @@
 // Package mapping binds a schema file to a source database, and turns each source
-// row into the cells that it owns: in wide tables, in their indexes, and in the
-// table of links that lets a migration carry out foreign-key cascades.
+// row into the cells that it owns: in wide tables, and in the table of links that lets
+// a migration carry out foreign-key cascades. The target keeps its indexes itself.
 package mapping
 
 import (
@@ -51,7 +51,6 @@ type Role uint8
 // The roles.
 const (
 	Data Role = iota
-	Index
 	Links
 )
 
@@ -68,12 +67,9 @@ type Wide struct {
 	*layout.Table
 	Feeds []*Feed
 	Data  *Target
-	Index *Target // nil if it has no indexes
 	// Shared lists the columns that repeat a key field for several sources, and so
 	// go with the last of them.
 	Shared []*layout.Column
-	// Derived lists the indexes whose entries no single source row decides.
-	Derived []*layout.Index
 
 	fed map[string]bool // by family
 }
@@ -195,9 +191,7 @@ func (m *Model) Definitions() []*source.Table {
 func (m *Model) Tables() []string {
 	var names []string
 	for _, w := range m.Wides {
-		if names = append(names, w.Name); w.Index != nil {
-			names = append(names, w.Index.Table)
-		}
+		names = append(names, w.Name)
 	}
 	if m.LinkTable != "" {
 		names = append(names, m.LinkTable)
@@ -208,6 +202,11 @@ func (m *Model) Tables() []string {
 // checkNames keeps wide tables off the tables that hold indexes, links and states.
 func (m *Model) checkNames() error {
 	names := append(m.Tables(), state.Table)
+	for _, w := range m.Wides {
+		if len(w.Indexes) > 0 || w.Mirrored() {
+			names = append(names, layout.IndexTable(w.Name))
+		}
+	}
 	for i, name := range names {
 		if slices.Contains(names[:i], name) {
 			return fmt.Errorf("wide table %s has a name that the migration needs for itself; rename it in the schema file", name)
@@ -236,10 +235,8 @@ func (m *Model) checkMirrors() error {
 }
 
 // Governs reports whether the source alone decides if the cell is there.
-func (t *Target) Governs(key []byte, c *cell.Cell) bool {
+func (t *Target) Governs(c *cell.Cell) bool {
 	switch {
-	case t.Role == Index:
-		return slices.ContainsFunc(t.Wide.Indexes, func(x *layout.Index) bool { return bytes.HasPrefix(key[1:], x.ID) })
 	case t.Role == Links:
 		return true
 	case c.Family != layout.Reserved:
@@ -274,32 +271,4 @@ func (w *Wide) SharedCells() []cell.Cell {
 		}
 	}
 	return cells
-}
-
-// Mixed reports whether an index depends on the values of several source rows, so
-// that it can only be built once they are all copied.
-func (w *Wide) Mixed() bool {
-	return slices.ContainsFunc(w.Derived, func(x *layout.Index) bool { return !onKeyAlone(x) })
-}
-
-func onKeyAlone(x *layout.Index) bool {
-	return !slices.ContainsFunc(x.Fields, func(f *layout.Field) bool { return f.Family != nil })
-}
-
-// IndexRows returns the entries and claims of a record, which may be nil, in some
-// of the table's indexes.
-func IndexRows(dst []cell.Row, indexes []*layout.Index, key []byte, r layout.Record, stamp int64) ([]cell.Row, error) {
-	for _, x := range indexes {
-		if entryKey := x.EntryKey(key, r); entryKey != nil {
-			entry, err := x.Entry(entryKey, key, stamp)
-			if err != nil {
-				return nil, err
-			}
-			dst = append(dst, entry)
-		}
-		if claimKey := x.ClaimKey(r); claimKey != nil {
-			dst = append(dst, layout.Claim(claimKey, key, 0, stamp))
-		}
-	}
-	return dst, nil
 }

@@ -1,0 +1,355 @@
+package embedded
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/internal/typed/derive"
+	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/store"
+)
+
+// rowWrite is stamped cells for one row.
+type rowWrite struct {
+	table *table
+	row   []byte
+	cells []stagedCell
+}
+
+// deriver works out what a write does to indexes and mirrors.
+type deriver struct {
+	*rehearsal
+	catalog *catalog
+	now     int64
+	// lock takes the lock of another row before that is read. An entry needs none, since
+	// only its own row's writer touches it.
+	lock   func(t *table, row []byte) error
+	writes []rowWrite
+}
+
+// judge tries a write, and returns its effects or why it is refused.
+func (d *deriver) judge(w rowWrite, r *derive.Rules, replica bool) (derive.Effects, cell.Row, error) {
+	tried, err := d.try(w, r)
+	if err != nil {
+		return derive.Effects{}, cell.Row{}, err
+	}
+	tried.Replica = replica
+	effects, err := r.Judge(tried)
+	return effects, tried.After, err
+}
+
+// derive adds all that follows from a write.
+func (d *deriver) derive(w rowWrite, r *derive.Rules, replica bool) error {
+	effects, after, err := d.judge(w, r, replica)
+	if err != nil {
+		return err
+	}
+	for _, e := range effects.Added {
+		if e.Claim() && !replica {
+			if err := d.checkClaim(w.table, r, e); err != nil {
+				return err
+			}
+		}
+	}
+	if err := d.addEntries(r, effects, after, r.Lifetime > 0); err != nil {
+		return err
+	}
+	return d.followAll(effects.Places, after, false)
+}
+
+// mend carries out a [derive.Mend].
+func (d *deriver) mend(t *table, r *derive.Rules, m derive.Mend) error {
+	row, err := d.read(t, store.Get{Row: m.Row})
+	if err != nil {
+		return err
+	}
+	effects := m.Effects(r, row)
+	// Only an earlier release has left intents in a folder.
+	if _, intents := r.Intents(row); len(intents) > 0 {
+		clears := rowWrite{table: t, row: m.Row}
+		for _, c := range intents {
+			c.Kind = cell.DeleteColumn
+			clears.add(c)
+		}
+		d.writes = append(d.writes, clears)
+	}
+	if err := d.addEntries(r, effects, row, true); err != nil {
+		return err
+	}
+	return d.followAll(effects.Places, row, true)
+}
+
+// add takes a cell whose family the table has.
+func (w *rowWrite) add(c cell.Cell) {
+	f, _ := w.table.Family(c.Family)
+	w.cells = append(w.cells, stagedCell{Cell: c, family: f})
+}
+
+func (c *catalog) indexTable(r *derive.Rules) (*table, error) {
+	index, err := c.table(layout.IndexTable(r.Name))
+	if err != nil {
+		return nil, err
+	}
+	if !index.has(derive.StateFamily) || !index.isIndex {
+		return nil, cmp.Or(r.CheckIndexTable(index.Descriptor), tableError(index.Name, store.ErrNoFamily))
+	}
+	return index, nil
+}
+
+func (d *deriver) checkClaim(t *table, r *derive.Rules, claim derive.Entry) error {
+	index, err := d.catalog.indexTable(r)
+	if err == nil {
+		err = d.lock(index, claim.Key)
+	}
+	if err != nil {
+		return err
+	}
+	claims, err := d.read(index, store.Get{Row: claim.Key})
+	for _, c := range claims.Cells {
+		if bytes.Equal(c.Qualifier, claim.Qualifier) {
+			continue
+		}
+		// The other row's value may have expired.
+		holder, err := d.readFor(t, r, c.Qualifier, nil)
+		if err != nil {
+			return err
+		}
+		if r.Has(holder, derive.Stored(claim.Index, claim.Key, c)) {
+			return r.Duplicate(claim, holder)
+		}
+	}
+	return err
+}
+
+// addEntries writes the added entries, and with renew the kept ones too.
+func (d *deriver) addEntries(r *derive.Rules, effects derive.Effects, row cell.Row, renew bool) error {
+	if !r.Derives() {
+		return nil
+	}
+	index, err := d.catalog.indexTable(r)
+	if err != nil {
+		return err
+	}
+	if effects.Spoiled != nil {
+		d.store.warnOfSpoiled(r.Name, effects.Spoiled, d.now)
+		stale := rowWrite{table: index, row: []byte(derive.StateRow)}
+		for _, c := range derive.SetState(r.Parts(), derive.Stale).Cells {
+			c.Timestamp = d.now
+			stale.add(c)
+		}
+		if err := d.addStates(stale); err != nil {
+			return err
+		}
+	}
+	family, err := index.Family(derive.EntryFamily)
+	for i := 0; i < len(effects.Removed) && err == nil; i++ {
+		removal := rowWrite{table: index, row: effects.Removed[i].Key}
+		removal.cells, err = d.erasures(family, removal.row, effects.Removed[i].Qualifier)
+		d.writes = append(d.writes, removal)
+	}
+	entries, stamp := effects.Added, max(d.now, r.EntryStamp(row))
+	if renew {
+		entries = effects.Entries()
+	}
+	for _, e := range entries {
+		d.writes = append(d.writes, rowWrite{index, e.Key, []stagedCell{{Cell: e.Cell(stamp), family: family}}})
+	}
+	return err
+}
+
+// addStates stamps new states above those that a builder may have set meanwhile.
+func (d *deriver) addStates(w rowWrite) error {
+	err := d.lock(w.table, w.row)
+	for i := 0; i < len(w.cells) && err == nil; i++ {
+		err = d.raise(w.row, &w.cells[i])
+	}
+	d.writes = append(d.writes, w)
+	return err
+}
+
+func (d *deriver) raise(row []byte, c *stagedCell) error {
+	least, err := d.leastStamp(c.family, row, &c.Cell)
+	if c.Timestamp == cell.Latest {
+		c.Timestamp = d.now
+	}
+	c.Timestamp = max(c.Timestamp, least)
+	return err
+}
+
+func (s *Store) warnOfSpoiled(table string, cause error, now int64) {
+	if s.spoilWarnings.take(now) {
+		s.log.Warn("indexes are marked stale, since they cannot take a row; correct it, then run widerow index rebuild", "table", table, "cause", cause)
+	}
+}
+
+func (d *deriver) followAll(places []derive.Place, source cell.Row, mending bool) error {
+	for _, p := range places {
+		w, r, err := d.follow(p, source)
+		if mending && (errors.Is(err, layout.ErrMismatch) || errors.Is(err, store.ErrInvalid)) {
+			continue // the rebuild reports it
+		}
+		if err == nil && !mending {
+			err = w.table.checkWritable()
+		}
+		if err == nil && len(w.cells) > 0 {
+			d.writes = append(d.writes, w)
+			err = d.derive(w, r, true)
+		}
+		if err != nil {
+			return fmt.Errorf("the mirror of table %q: %w", p.Mirror.Source(), err)
+		}
+	}
+	return nil
+}
+
+// follow returns the write that makes a place agree with its source, and the mirror's rules.
+func (d *deriver) follow(p derive.Place, source cell.Row) (w rowWrite, r *derive.Rules, err error) {
+	w.row = p.Key
+	if w.table, err = d.catalog.table(p.Mirror.Table); err != nil {
+		return w, nil, err
+	}
+	if r, err = d.catalog.rules(w.table); err != nil {
+		return w, nil, err
+	}
+	if err := d.lock(w.table, w.row); err != nil {
+		return w, nil, err
+	}
+	_, get := p.Reads()
+	stored, err := d.read(w.table, get)
+	if err != nil {
+		return w, nil, err
+	}
+	cells, err := p.Follow(source, stored, wallTime())
+	for i := 0; i < len(cells) && err == nil; i++ {
+		if _, err = w.table.accept(w.row, &cells[i]); err == nil {
+			w.add(cells[i])
+			err = d.raise(w.row, &w.cells[i])
+		}
+	}
+	return w, r, err
+}
+
+// maxClockWait is how long a typed write waits for the clock to pass its row's stamps.
+const maxClockWait = 5 * time.Millisecond
+
+// errRelock says that a change needs a lock which it may not wait for while it holds others.
+var errRelock = errors.New("a row is locked")
+
+// applyKept is applyAlone for a table whose writes reach other rows.
+func (w *writer) applyKept(change store.Change) (outcome store.Outcome, err error) {
+	wanted := []int{lockIndex(w.table.Name, change.Mutations[0].Row)}
+	for err = errRelock; errors.Is(err, errRelock); {
+		outcome, err = w.applyUnder(change, &wanted)
+	}
+	return outcome, err
+}
+
+// applyUnder makes a change under the wanted locks, and adds those that it turns out to need.
+func (w *writer) applyUnder(change store.Change, wanted *[]int) (store.Outcome, error) {
+	w.locks = w.store.rowLocks.lock(append(w.locks[:0], *wanted...))
+	defer w.unlockRows()
+	w.stamp(change.Mutations)
+	w.deriver = &deriver{rehearsal: w.store.newRehearsal(w.ctx), catalog: w.catalog, now: w.now, lock: func(t *table, row []byte) error {
+		i := lockIndex(t.Name, row)
+		if slices.Contains(w.locks, i) {
+			return nil
+		}
+		if *wanted = append(*wanted, i); !w.store.rowLocks[i].TryLock() {
+			return errRelock
+		}
+		w.locks = append(w.locks, i)
+		return nil
+	}}
+	defer func() {
+		w.deriver.close()
+		w.deriver = nil
+	}()
+	outcome, err := w.stage(change)
+	w.commit()
+	return outcome, err
+}
+
+// keep follows resolve in a table with a schema or of indexes. It refuses the staged
+// cells, or works out what else they change.
+func (w *writer) keep(change store.Change) error {
+	row, replica := change.Mutations[0].Row, change.Mutations[0].Replica
+	switch {
+	case w.table.isIndex:
+		return w.eraseInstead(row)
+	case w.rules == nil:
+		return nil
+	case derive.IsMend(change):
+		if w.staged = w.staged[:0]; w.deriver == nil {
+			return nil
+		}
+		return w.deriver.mend(w.table, w.rules, w.rules.ReadMend(change))
+	}
+	if derive.IsUnchanged(change.If) {
+		if err := w.stampAboveRow(row); err != nil {
+			return err
+		}
+	}
+	if w.deriver != nil {
+		return w.deriver.derive(rowWrite{w.table, row, w.staged}, w.rules, replica)
+	}
+	if replica || !slices.ContainsFunc(w.staged, func(c stagedCell) bool { return c.Kind == cell.Put }) {
+		return nil
+	}
+	err := w.rules.CheckKey(row)
+	for i := 0; i < len(w.staged) && err == nil; i++ {
+		if !w.staged[i].erase {
+			err = w.rules.CheckCell(row, &w.staged[i].Cell)
+		}
+	}
+	return err
+}
+
+// stampAboveRow lifts a typed write over whatever would hide it.
+func (w *writer) stampAboveRow(row []byte) error {
+	t := w.store.newRehearsal(w.ctx)
+	defer t.close()
+	var top int64
+	for i := range w.table.Families {
+		own, err := t.top(&w.table.Families[i], row)
+		if err != nil {
+			return err
+		}
+		top = max(top, own)
+	}
+	if top < w.now {
+		return nil
+	} else if top >= cell.Latest-1 {
+		return store.Invalidf("table %q, row %q has a timestamp so high that no write can follow it; delete that version", w.table.Name, row)
+	}
+	for i := range w.staged {
+		if c := &w.staged[i]; c.Timestamp == w.now && c.Kind != cell.DeleteVersion {
+			c.Timestamp = top + 1
+		}
+	}
+	if top-w.now < maxClockWait.Milliseconds() { // a hot row must not run ahead, and hide other clients' writes
+		w.now = w.store.clock.after(top)
+	}
+	return nil
+}
+
+// eraseInstead turns a purge of an index table's columns into their outright removal.
+func (w *writer) eraseInstead(row []byte) (err error) {
+	if !slices.ContainsFunc(w.staged, func(c stagedCell) bool { return c.Kind != cell.Put }) {
+		return nil
+	}
+	t := w.store.newRehearsal(w.ctx)
+	defer t.close()
+	markers := slices.Clone(w.staged)
+	w.staged = w.staged[:0]
+	for i := 0; i < len(markers) && err == nil; i++ {
+		var erasures []stagedCell
+		erasures, err = t.erasures(markers[i].family, row, markers[i].Qualifier)
+		w.staged = append(w.staged, erasures...)
+	}
+	return err
+}

@@ -1,0 +1,204 @@
+package audit
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/widerow/widerow/internal/typed/derive"
+	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/rows"
+	"github.com/widerow/widerow/store"
+)
+
+// building begins the state of a part that is being built. The rest is the builder's
+// own, who replaces it only if it still stands, so that a mark made meanwhile is not lost.
+const building = "building "
+
+// Rebuild mends a table's indexes and mirrors while writes go on, and then lets queries
+// use them. It reports what it found. Duplicates and unreadable rows it cannot mend, so
+// they leave an index stale.
+func Rebuild(ctx context.Context, st store.Store, table string, o Observer) (Tally, error) {
+	r, err := Load(ctx, st, table)
+	if err != nil {
+		return Tally{}, err
+	}
+	return rebuild(ctx, st, r, o, false)
+}
+
+func rebuild(ctx context.Context, st store.Store, r *derive.Rules, o Observer, spareMirrors bool) (Tally, error) {
+	if err := cmp.Or(Link(ctx, st, r), FinishMirrors(ctx, st, r)); err != nil || !r.Derives() {
+		return Tally{}, err
+	}
+	usable, parts, obstacle := usableParts(ctx, st, r)
+	b := &build{st: st, table: r.Name, state: building + rand.Text()}
+	if err := b.begin(ctx, parts); err != nil {
+		return Tally{}, err
+	}
+	var broken []derive.Part
+	var first Fault
+	p := &pass{checker: checker{st, usable}, Observer: o, mender: st, spareMirrors: spareMirrors}
+	p.Fault = func(f Fault) {
+		for _, part := range parts {
+			if (f.Problem == Unreadable || f.Problem == Duplicate && f.Index == part.Name) && !hasPart(broken, part) {
+				if broken = append(broken, part); first.Row == nil {
+					first = f
+				}
+			}
+		}
+		if o.Fault != nil {
+			o.Fault(f)
+		}
+	}
+	if err := p.run(ctx); err != nil {
+		return p.tally, err
+	}
+	if err := cmp.Or(b.end(ctx, broken), Purge(ctx, st, r.Name)); err != nil {
+		return p.tally, err
+	}
+	if len(broken) > 0 {
+		return p.tally, fmt.Errorf("row %q: %s; change or delete such rows, and until then the %w", first.Row, first.Detail, ErrStale)
+	}
+	return p.tally, obstacle
+}
+
+func hasPart(parts []derive.Part, p derive.Part) bool {
+	return slices.ContainsFunc(parts, func(other derive.Part) bool { return bytes.Equal(other.ID, p.ID) })
+}
+
+// usableParts leaves out what cannot be built now, and returns the first reason.
+func usableParts(ctx context.Context, st store.Store, r *derive.Rules) (_ *derive.Rules, parts []derive.Part, obstacle error) {
+	usable := r.WithMirrors(slices.DeleteFunc(slices.Clone(r.Mirrors), func(m *derive.Mirror) bool {
+		err := m.Err
+		if enabled, _ := st.TableEnabled(ctx, m.Table); err == nil && !enabled {
+			err = fmt.Errorf("the mirror %q: %w", m.Table, store.ErrTableDisabled)
+		}
+		obstacle = cmp.Or(obstacle, err)
+		return err != nil
+	}))
+	for _, p := range usable.Parts() {
+		if obstacle = cmp.Or(obstacle, p.Err); p.Err == nil {
+			parts = append(parts, p)
+		}
+	}
+	return usable, parts, obstacle
+}
+
+// build is what a rebuild notes in the state row.
+type build struct {
+	st      store.Store
+	table   string
+	state   string
+	pending []derive.Part
+	began   int64 // by the store's clock
+}
+
+// begin returns once every writer keeps the parts that are not ready.
+func (b *build) begin(ctx context.Context, parts []derive.Part) error {
+	states, err := States(ctx, b.st, b.table)
+	if err != nil {
+		return err
+	}
+	b.pending = slices.DeleteFunc(slices.Clone(parts), func(p derive.Part) bool { return p.IsReady(states) })
+	if err := SetState(ctx, b.st, b.table, b.pending, b.state); err != nil {
+		return err
+	}
+	if b.st.Upkeep() == store.AtomicUpkeep {
+		return nil
+	}
+	if b.began, err = Clock(ctx, b.st, b.table); err != nil || len(b.pending) == 0 {
+		return err
+	}
+	return rows.Pause(ctx, Lease+Lease/10)
+}
+
+func (b *build) end(ctx context.Context, broken []derive.Part) error {
+	if err := SetState(ctx, b.st, b.table, broken, derive.Stale); err != nil {
+		return err
+	}
+	if b.began > 0 {
+		if err := SetWatermark(ctx, b.st, b.table, b.began); err != nil {
+			return err
+		}
+	}
+	for _, p := range b.pending {
+		if hasPart(broken, p) {
+			continue
+		}
+		outcomes, err := b.st.Apply(ctx, layout.IndexTable(b.table), store.Change{
+			If:        &store.Condition{Family: derive.StateFamily, Qualifier: p.ID, Value: []byte(b.state)},
+			Mutations: []store.Mutation{derive.SetState([]derive.Part{p}, "")},
+		})
+		if err != nil {
+			return rows.FirstError(err)
+		} else if outcomes[0].Applied {
+			continue
+		}
+		if states, err := States(ctx, b.st, b.table); err != nil {
+			return err
+		} else if !p.IsReady(states) {
+			return fmt.Errorf("table %q was written around its indexes, or is being rebuilt by someone else, while %q was built: %w", b.table, p.Name, ErrStale)
+		}
+	}
+	return nil
+}
+
+// Clock returns the time of the server that holds a table's state.
+func Clock(ctx context.Context, st store.Data, table string) (int64, error) {
+	tick := store.Increment([]byte(derive.StateRow)).Add(derive.StateFamily, []byte("clock"), 1)
+	tick.Replica = true
+	row, err := st.Mutate(ctx, layout.IndexTable(table), tick)
+	if err != nil {
+		return 0, err
+	}
+	return row.Cells[0].Timestamp, nil
+}
+
+// SetWatermark records that all which was written before that time has been found.
+// Of two watermarks, the later stands.
+func SetWatermark(ctx context.Context, st store.Data, table string, stamp int64) error {
+	put := store.Put([]byte(derive.StateRow)).SetAt(derive.StateFamily, []byte(derive.Watermark), stamp, nil)
+	put.Replica = true
+	_, err := st.Mutate(ctx, layout.IndexTable(table), put)
+	return err
+}
+
+// Settle builds what has never been built, or was cut short, and upgrades an index
+// table of an earlier format. What someone has marked stale it leaves so.
+func Settle(ctx context.Context, st store.Store, table string) error {
+	r, err := Load(ctx, st, table)
+	if errors.Is(err, layout.ErrNoSchema) || err == nil && !r.Derives() {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	d, err := st.Table(ctx, layout.IndexTable(r.Name))
+	if err != nil {
+		return err
+	}
+	if d.Attributes[derive.FormatAttribute] != derive.Format {
+		// Mirrors could be written directly then, and an upgrade loses nothing.
+		if _, err = rebuild(ctx, st, r, Observer{}, true); err == nil || errors.Is(err, ErrStale) || errors.Is(err, store.ErrInvalid) {
+			err = errors.Join(st.AlterTable(ctx, d.With(derive.FormatAttribute, derive.Format)), err)
+		}
+		return err
+	}
+	states, err := States(ctx, st, r.Name)
+	if err == nil && slices.ContainsFunc(r.Parts(), func(p derive.Part) bool {
+		return p.Err == nil && (p.State(states) == "" || strings.HasPrefix(p.State(states), building))
+	}) {
+		_, err = rebuild(ctx, st, r, Observer{}, false)
+	}
+	return err
+}
+
+// Postponed reports whether an error of [Settle] only means that some part stays
+// incomplete, and is known to be, until someone sees to its table.
+func Postponed(err error) bool {
+	return errors.Is(err, ErrStale) || errors.Is(err, store.ErrInvalid) || errors.Is(err, store.ErrTableDisabled) || errors.Is(err, store.ErrNoTable)
+}

@@ -1,0 +1,170 @@
+package query
+
+import (
+	"bytes"
+	"iter"
+	"slices"
+
+	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/filter"
+	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/rowkey"
+	"github.com/widerow/widerow/internal/typed/rows"
+	"github.com/widerow/widerow/store"
+)
+
+type rowSeq = iter.Seq2[cell.Row, error]
+
+// candidate is a record that the plan leads to, and its place in the order.
+type candidate struct {
+	record   layout.Record
+	position []byte
+	key      []byte // the row's
+}
+
+// fetchSize is how many rows to ask for at a time: enough for a page and the
+// row that shows there is another, but not so few that a sparse match crawls.
+func (r *Result) fetchSize() int {
+	const least = 16
+	if r.group != nil {
+		return least
+	}
+	if r.query.Limit == 0 || r.query.Limit >= rows.BatchSize {
+		return rows.BatchSize
+	}
+	return max(least, r.query.Limit+1)
+}
+
+func (r *Result) candidates() iter.Seq2[candidate, error] {
+	selection, _ := r.selection()
+	if r.index != nil {
+		return r.throughIndex(selection)
+	}
+	return func(yield func(candidate, error) bool) {
+		for row, err := range r.searched(r.layout.Name, selection) {
+			var record layout.Record
+			if err == nil {
+				record, err = r.layout.DecodeFields(row, r.wanted)
+			}
+			if (record != nil || err != nil) && !yield(candidate{record, row.Key, row.Key}, err) {
+				return
+			}
+		}
+	}
+}
+
+// searched yields the search's rows from the cursor on, merging salt buckets.
+func (r *Result) searched(table string, selection store.Select) rowSeq {
+	var runs []rowSeq
+	salt := 0
+	for _, bucket := range r.search.Buckets() {
+		salt = len(bucket)
+		within, ok := rowkey.Under(bucket), true
+		if r.after != nil {
+			last := slices.Concat(bucket, r.after[min(salt, len(r.after)):])
+			done := rowkey.Range{Start: last, Stop: rowkey.After(last)}
+			if r.group != nil {
+				done = rowkey.Under(r.group(last))
+			}
+			rest := rowkey.Range{Start: done.Stop}
+			if r.query.Reverse {
+				rest = rowkey.Range{Stop: done.Start}
+			} else if done.Stop == nil { // the group runs to the end of all keys
+				continue
+			}
+			within, ok = within.Clip(rest)
+		}
+		if ok {
+			runs = append(runs, r.run(table, selection, within))
+		}
+	}
+	return merge(runs, func(a, b cell.Row) bool {
+		return bytes.Compare(a.Key[salt:], b.Key[salt:]) < 0 != r.query.Reverse
+	})
+}
+
+// merge interleaves sorted runs, by halves.
+func merge(runs []rowSeq, before func(a, b cell.Row) bool) rowSeq {
+	if len(runs) == 1 {
+		return runs[0]
+	}
+	return func(yield func(cell.Row, error) bool) {
+		if len(runs) == 0 {
+			return
+		}
+		next, stop := iter.Pull2(merge(runs[len(runs)/2:], before))
+		defer stop()
+		right, rightErr, more := next()
+		for left, err := range merge(runs[:len(runs)/2], before) {
+			for ; err == nil && more && (rightErr != nil || before(right, left)); right, rightErr, more = next() {
+				if !yield(right, rightErr) {
+					return
+				}
+			}
+			if !yield(left, err) {
+				return
+			}
+		}
+		for more && yield(right, rightErr) {
+			right, rightErr, more = next()
+		}
+	}
+}
+
+// run yields the rows of the search's ranges, fetching single keys in batches.
+func (r *Result) run(table string, selection store.Select, within rowkey.Range) rowSeq {
+	walk := rowkey.Walk{Within: within, Reverse: r.query.Reverse, Probe: func(span rowkey.Range) ([]byte, error) {
+		scan := r.scanOf(span, store.Select{Filter: filter.And{filter.FirstKeyOnly{}, filter.KeyOnly{}}})
+		scan.Limit = 1
+		for row, err := range r.view.Scan(r.ctx, table, scan) {
+			r.Read++
+			return row.Key, err
+		}
+		return nil, nil
+	}}
+	return func(yield func(cell.Row, error) bool) {
+		emit := func(row cell.Row, err error) bool {
+			r.Read += int64(count(!row.Empty()))
+			return (err == nil && row.Empty() || yield(row, err)) && err == nil
+		}
+		var keys [][]byte
+		flush := func() bool {
+			found, err := rows.Get(r.ctx, r.view, table, keys, selection)
+			if keys = nil; err != nil {
+				return emit(cell.Row{}, err)
+			}
+			return !slices.ContainsFunc(found, func(row cell.Row) bool { return !emit(row, nil) })
+		}
+		for span, err := range r.search.Ranges(walk) {
+			if span.Single && len(span.Start) <= store.MaxRowKey {
+				keys = append(keys, span.Start)
+			}
+			if (!span.Single || len(keys) == r.fetchSize()) && !flush() || err != nil && !emit(cell.Row{}, err) {
+				return
+			}
+			if span.Single {
+				continue
+			}
+			for row, err := range r.view.Scan(r.ctx, table, r.scanOf(span, selection)) {
+				if !emit(row, err) {
+					return
+				}
+			}
+		}
+		flush()
+	}
+}
+
+func (r *Result) scanOf(span rowkey.Range, selection store.Select) store.Scan {
+	scan := store.Scan{Start: span.Start, Stop: span.Stop, Select: selection}
+	if r.query.Reverse {
+		scan = store.Scan{
+			Reversed: true, Select: selection,
+			Start: span.Stop, ExcludeStart: len(span.Stop) > 0, Stop: span.Start, IncludeStop: len(span.Start) > 0,
+		}
+	}
+	if r.query.Limit > 0 || r.group != nil {
+		scan.Caching = r.fetchSize()
+	}
+	return scan
+}

@@ -1,0 +1,174 @@
+package upkeep
+
+import (
+	"context"
+	"encoding/binary"
+	"hash/maphash"
+	"slices"
+	"time"
+
+	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/filter"
+	"github.com/widerow/widerow/internal/typed/audit"
+	"github.com/widerow/widerow/internal/typed/derive"
+	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/rows"
+	"github.com/widerow/widerow/store"
+)
+
+// A program that dials the cluster writes no entries. So before an index is used, a raw
+// scan finds the rows that have cells or markers newer than the watermark, and each of
+// those is checked. HBase skips the files that are older. Rows of our own writers are
+// checked too, since a direct write can land between their read and their commit.
+const (
+	// freshness is how long ago the last scan may have begun. The manual promises 5 s.
+	freshness = 4 * time.Second
+	// overlap is how far before the watermark a scan starts. A cell shows a little after
+	// its stamp, and HBase lets its servers' clocks differ by this much.
+	overlap = 30 * time.Second
+	// settled is the age from which a row's stamps tell it from any later state.
+	settled = 2 * time.Second
+	// maxRemembered bounds the rows that one scan spares the next from checking.
+	maxRemembered = 1 << 20
+	// maxStates is how many earlier states of a row are searched for what they left behind.
+	maxStates = 16
+)
+
+type catchUp struct {
+	task  *task
+	began time.Time
+	// checked holds a hash of each row's recent cells. Only the task touches it.
+	checked map[uint64]struct{}
+}
+
+// caughtUp returns once the table's indexes and mirrors hold all that was written 5 s ago.
+func (t *table) caughtUp(ctx context.Context) error {
+	if t.inside {
+		return nil
+	}
+	oldest := time.Now().Add(-freshness)
+	s, err := t.schema(ctx, audit.Lease)
+	if err != nil || s.Rules == nil || !s.Derives() {
+		return err
+	}
+	if err := t.upgraded(ctx, s.Rules); err != nil || s.Exclusive {
+		return err
+	}
+	for {
+		t.mu.Lock()
+		c := &t.catchUp
+		if c.task == nil || c.task.ended() && c.began.Before(oldest) {
+			c.began, c.task = time.Now(), start(ctx, func(ctx context.Context) error { return t.findDirectWrites(ctx, s.Rules) })
+		}
+		task, fresh := c.task, !c.began.Before(oldest)
+		t.mu.Unlock()
+		if err := task.wait(ctx); fresh || ctx.Err() != nil {
+			return err
+		}
+	}
+}
+
+var hashSeed = maphash.MakeSeed()
+
+func (t *table) findDirectWrites(ctx context.Context, r *derive.Rules) error {
+	states, err := audit.States(ctx, t.Store, t.name)
+	if err != nil || !slices.ContainsFunc(r.Parts(), func(p derive.Part) bool { return p.IsReady(states) }) {
+		return err // whoever builds them reads every row
+	}
+	now, err := audit.Clock(ctx, t.Store, t.name)
+	if err != nil {
+		return err
+	}
+	var since int64
+	if mark, found := states.Newest(derive.StateFamily, []byte(derive.Watermark)); found {
+		since = max(0, mark.Timestamp-overlap.Milliseconds())
+	}
+	checked := map[uint64]struct{}{}
+	scan := store.Scan{Raw: true, Select: store.Select{Time: store.TimeRange{From: since}, Filter: filter.KeyOnly{}}}
+	err = rows.EachBatch(ctx, t.Store, t.name, scan, func(batch []cell.Row) error {
+		return t.mendRecent(ctx, r, slices.DeleteFunc(batch, func(row cell.Row) bool {
+			hash := hashOf(row)
+			if revisionOf(row).newest < now-settled.Milliseconds() && len(checked) < maxRemembered {
+				checked[hash] = struct{}{}
+			}
+			_, done := t.catchUp.checked[hash]
+			return done
+		}))
+	})
+	if err != nil {
+		return err
+	}
+	t.catchUp.checked = checked
+	return audit.SetWatermark(ctx, t.Store, t.name, now)
+}
+
+func hashOf(row cell.Row) uint64 {
+	text := slices.Clone(row.Key)
+	for _, c := range row.Cells {
+		text = append(append(append(text, c.Family...), c.Qualifier...), byte(c.Kind))
+		text = binary.BigEndian.AppendUint64(text, uint64(c.Timestamp))
+	}
+	return maphash.Bytes(hashSeed, text)
+}
+
+// mendRecent checks rows, given their recent cells and markers.
+func (t *table) mendRecent(ctx context.Context, r *derive.Rules, recent []cell.Row) error {
+	var foreign filter.MultiRowRange
+	for _, row := range recent {
+		if !isOurs(row) {
+			foreign.Ranges = append(foreign.Ranges, filter.RowRange{Start: row.Key, Stop: row.Key, IncludeStop: true})
+		}
+	}
+	// Until HBase flushes them away, replaced and deleted cells tell what a row was.
+	histories := map[string]cell.Row{}
+	if n := len(foreign.Ranges); n > 0 {
+		scan := store.Scan{Start: foreign.Ranges[0].Start, Stop: foreign.Ranges[n-1].Stop, IncludeStop: true, Raw: true}
+		scan.Versions, scan.Filter = maxStates, foreign
+		for row, err := range t.Store.Scan(ctx, t.name, scan) {
+			if err != nil {
+				return err
+			}
+			histories[string(row.Key)] = row
+		}
+	}
+	var unfinished []cell.Row
+	err := audit.MendRows(ctx, t.inner, r, rows.Keys(recent), func(row cell.Row) []cell.Row {
+		if _, intents := r.Intents(row); len(intents) > 0 {
+			unfinished = append(unfinished, row)
+		}
+		if history, found := histories[string(row.Key)]; found {
+			return earlierStates(history)
+		}
+		return []cell.Row{row}
+	})
+	if err != nil {
+		return err
+	}
+	return t.inner.table(t.name).finishIntents(ctx, r, unfinished...)
+}
+
+// isOurs reports whether each recent cell has the stamp of the row's revision, or of the
+// markers that a delete puts just below it. After an earlier write of ours it says no, at
+// the cost of one more read.
+func isOurs(recent cell.Row) bool {
+	stamp := revisionOf(recent).stamp
+	return !slices.ContainsFunc(recent.Cells, func(c cell.Cell) bool {
+		return c.Timestamp != stamp && !layout.Transient(c) && (c.Family != layout.Reserved || c.Timestamp != stamp-1)
+	})
+}
+
+// earlierStates returns an empty row, and the row at each of its latest stamps.
+func earlierStates(history cell.Row) []cell.Row {
+	var stamps []int64
+	for _, c := range history.Cells {
+		stamps = append(stamps, c.Timestamp)
+	}
+	slices.Sort(stamps)
+	stamps = slices.Compact(stamps)
+	states := []cell.Row{{}}
+	for _, stamp := range stamps[max(0, len(stamps)-maxStates):] {
+		then := slices.DeleteFunc(slices.Clone(history.Cells), func(c cell.Cell) bool { return c.Timestamp > stamp })
+		states = append(states, rowAfter(cell.Row{Key: history.Key}, then))
+	}
+	return states
+}

@@ -1,0 +1,127 @@
+package upkeep
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/filter"
+	"github.com/widerow/widerow/internal/typed/derive"
+	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/store"
+)
+
+// beforeRead brings a mirror up to date with its sources' direct writers, and returns
+// the table's rules, or nil. Whatever is wrong with the table, the read itself reports.
+func (k *keeper) beforeRead(ctx context.Context, name string) *derive.Rules {
+	if _, isIndex := indexed(name); isIndex {
+		return nil
+	}
+	s, err := k.table(name).schema(ctx, readLease)
+	if err != nil || s.Rules == nil || s.Plain {
+		return nil
+	}
+	for _, m := range s.Sources {
+		_ = k.table(m.Source()).caughtUp(ctx) // a reader who may not write still reads
+	}
+	return s.Rules
+}
+
+func (k *keeper) Get(ctx context.Context, name string, get store.Get) (cell.Row, error) {
+	if base, isIndex := indexed(name); isIndex && string(get.Row) == derive.StateRow && k.table(base).caughtUp(ctx) != nil {
+		// Without a state the indexes count as stale, and queries read the table itself.
+		if s, err := k.table(name).schema(ctx, readLease); err != nil || s.isIndex {
+			return cell.Row{Key: get.Row}, ctx.Err()
+		}
+	}
+	r := k.beforeRead(ctx, name)
+	row, err := k.Store.Get(ctx, name, get)
+	if err != nil || r == nil {
+		return row, err
+	}
+	// The row is right either way, and a failed intent stays for the next comer.
+	_ = k.table(name).finishIntents(ctx, r, cell.Row{Key: get.Row, Cells: row.Cells})
+	found := []cell.Row{{Key: get.Row, Cells: row.Cells}}
+	err = k.hideTombstones(ctx, name, get.Select, found)
+	row.Cells = found[0].Cells
+	return row, err
+}
+
+func (k *keeper) GetMany(ctx context.Context, name string, gets []store.Get) ([]cell.Row, error) {
+	r := k.beforeRead(ctx, name)
+	found, err := k.Store.GetMany(ctx, name, gets)
+	for i := 0; r != nil && i < len(found); i++ {
+		if onlyTransient(found[i]) {
+			found[i].Key = gets[i].Row
+			if err := k.hideTombstones(ctx, name, gets[i].Select, found[i:i+1]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return found, err
+}
+
+func (k *keeper) Scan(ctx context.Context, name string, scan store.Scan) iter.Seq2[cell.Row, error] {
+	return func(yield func(cell.Row, error) bool) {
+		if scan.Raw || k.beforeRead(ctx, name) == nil {
+			k.Store.Scan(ctx, name, scan)(yield)
+			return
+		}
+		scan, left := scan, scan.Limit
+		if scan.Limit = 0; left > 0 && scan.Caching == 0 {
+			scan.Caching = left
+		}
+		whole := scan.Select
+		if scan.Batch > 0 || scan.AllowPartial {
+			whole.FamilyLimit = 1 // a piece says nothing of the rest
+		}
+		for row, err := range k.Store.Scan(ctx, name, scan) {
+			found := []cell.Row{row}
+			if err == nil {
+				err = k.hideTombstones(ctx, name, whole, found)
+			}
+			if err != nil {
+				yield(cell.Row{}, err)
+				return
+			}
+			if found[0].Empty() {
+				continue
+			}
+			if !yield(row, nil) {
+				return
+			}
+			if !row.Partial {
+				if left--; left == 0 {
+					return
+				}
+			}
+		}
+	}
+}
+
+func onlyTransient(row cell.Row) bool {
+	return !row.Empty() && !slices.ContainsFunc(row.Cells, func(c cell.Cell) bool { return !layout.Transient(c) })
+}
+
+// hideTombstones empties the rows that are only the revision of a deleted one. If the
+// read saw just a part of such a row, and that is young enough, it takes another look.
+func (k *keeper) hideTombstones(ctx context.Context, name string, s store.Select, found []cell.Row) error {
+	sawAll := s.Filter == nil && len(s.Families)+len(s.Columns)+len(s.FamilyTime) == 0 && s.FamilyLimit+s.FamilyOffset == 0 && s.Time == store.TimeRange{}
+	for i, row := range found {
+		if !onlyTransient(row) || !sawAll && time.Since(time.UnixMilli(row.Cells[0].Timestamp)) > 2*tombstoneLife {
+			continue
+		}
+		if !sawAll {
+			var err error
+			if row, err = k.Store.Get(ctx, name, store.Get{Row: row.Key, Select: store.Select{Filter: filter.KeyOnly{}}}); err != nil {
+				return err
+			}
+		}
+		if row.Empty() || onlyTransient(row) {
+			found[i].Cells = nil
+		}
+	}
+	return nil
+}

@@ -1,0 +1,164 @@
+// Package write puts, updates and deletes records. It reads a row, works out the cells
+// that differ, and has the store write them if the row is still the same. The store keeps
+// the indexes and mirrors.
+package write
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/internal/hbase/mutate"
+	"github.com/widerow/widerow/internal/typed"
+	"github.com/widerow/widerow/internal/typed/derive"
+	"github.com/widerow/widerow/internal/typed/rows"
+	"github.com/widerow/widerow/store"
+)
+
+const (
+	// maxAttempts ends a write that other processes keep getting ahead of.
+	maxAttempts = 1000
+	// maxResends ends a write whose replies keep getting lost.
+	maxResends = 3
+)
+
+// Edit is a change of one row that depends on its current cells.
+type Edit struct {
+	Key []byte
+	// Change returns the puts and markers to write, which the store stamps above the
+	// row's cells; none leaves the row alone. It may run more than once.
+	Change func(row cell.Row) ([]cell.Cell, error)
+}
+
+type job struct {
+	Edit
+	change            store.Change
+	attempts, resends int
+	done              bool
+	err               error
+}
+
+func (j *job) end(err error) { j.done, j.err = true, err }
+
+// Apply makes each edit atomically. Edits of one row apply in order.
+// [store.ItemError] gives the error of each.
+func Apply(ctx context.Context, t *typed.Table, edits ...Edit) error {
+	if len(edits) == 1 {
+		return t.Turns.During(ctx, string(edits[0].Key), func() error { return run(ctx, t, edits) })
+	}
+	return run(ctx, t, edits)
+}
+
+func run(ctx context.Context, t *typed.Table, edits []Edit) error {
+	errs := make([]error, 0, len(edits))
+	for batch := range slices.Chunk(edits, rows.BatchSize) {
+		jobs := make([]*job, len(batch))
+		for i, e := range batch {
+			jobs[i] = &job{Edit: e}
+		}
+		for waiting := slices.Clone(jobs); len(waiting) > 0; waiting = slices.DeleteFunc(waiting, func(j *job) bool { return j.done }) {
+			first := rows.FirstOfEach(waiting, func(j *job) []byte { return j.Key })
+			if err := round(ctx, t, first); err != nil {
+				for _, j := range first {
+					j.end(err)
+				}
+			}
+		}
+		for _, j := range jobs {
+			errs = append(errs, j.err)
+		}
+	}
+	return store.NewBatchError(errs)
+}
+
+// round makes one attempt at each job. Its error means that none was made.
+func round(ctx context.Context, t *typed.Table, jobs []*job) error {
+	if err := rows.BackOff(ctx, jobs[0].attempts); err != nil {
+		return err
+	}
+	r, err := t.Current(ctx)
+	if err != nil {
+		return err
+	}
+	keys := make([][]byte, len(jobs))
+	for i, j := range jobs {
+		keys[i] = j.Key
+	}
+	found, err := rows.Get(ctx, t.Store, r.Name, keys, store.Select{})
+	var ready []*job
+	for i, j := range jobs {
+		if err := store.ItemError(err, i); err != nil {
+			j.end(err)
+		} else if err := j.prepare(t.Store, r, found[i]); err != nil || len(j.change.Mutations) == 0 {
+			j.end(err)
+		} else {
+			ready = append(ready, j)
+		}
+	}
+	for len(ready) > 0 {
+		ready = send(ctx, t.Store, r.Name, ready)
+	}
+	if r.Plain { // nothing else keeps the next write's stamp above this one's markers
+		time.Sleep(time.Until(time.UnixMilli(time.Now().UnixMilli() + 1)))
+	}
+	return nil
+}
+
+func (j *job) prepare(st store.Store, r *derive.Rules, row cell.Row) error {
+	if j.attempts++; j.attempts > maxAttempts {
+		return fmt.Errorf("table %q, row %q: other writers kept changing it: %w", r.Name, j.Key, store.ErrBusy)
+	}
+	cells, err := j.Change(row)
+	if j.change = (store.Change{}); err != nil || len(cells) == 0 {
+		return err
+	}
+	cells = slices.Clone(cells)
+	slices.SortStableFunc(cells, func(a, b cell.Cell) int { return int(b.Kind) - int(a.Kind) })
+	j.change.Mutations = mutate.Split(cell.Row{Key: j.Key, Cells: cells})
+	if !r.Plain {
+		j.change.If = derive.Unchanged(row)
+		if _, local := st.(store.Host); !local { // only a network loses replies
+			j.change.Mutations[0].Nonce = store.Nonce{Group: rand.Uint64(), ID: rand.Uint64() | 1}
+		}
+		return nil
+	}
+	// The store leaves such a table alone, so the stamp is ours to choose.
+	stamp := time.Now().UnixMilli()
+	for _, c := range row.Cells {
+		stamp = max(stamp, c.Timestamp+1)
+	}
+	for i := range cells {
+		if cells[i].Timestamp == cell.Latest {
+			cells[i].Timestamp = stamp
+		}
+	}
+	return nil
+}
+
+// send returns the jobs whose reply was lost. Under its nonce, such a change applies once.
+func send(ctx context.Context, st store.Store, table string, jobs []*job) (lost []*job) {
+	changes := make([]store.Change, len(jobs))
+	for i, j := range jobs {
+		changes[i] = j.change
+	}
+	outcomes, err := st.Apply(ctx, table, changes...)
+	for i, j := range jobs {
+		switch err := store.ItemError(err, i); {
+		case errors.Is(err, store.ErrOutcomeUnknown) && j.resends < maxResends:
+			j.resends, lost = j.resends+1, append(lost, j)
+		case err != nil && j.resends > 0 && !errors.Is(err, store.ErrOutcomeUnknown):
+			j.end(fmt.Errorf("%w: %w", store.ErrOutcomeUnknown, err))
+		case err != nil || outcomes[i].Applied:
+			j.end(err)
+		case j.resends > 0 && st.Upkeep() != store.AtomicUpkeep: // a row on HBase knows only its last few nonces
+			j.end(fmt.Errorf("table %q, row %q: %w", table, j.Key, store.ErrOutcomeUnknown))
+		default:
+			j.resends = 0
+		}
+	}
+	return lost
+}
