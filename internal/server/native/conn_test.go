@@ -206,7 +206,7 @@ func TestShutdownAnswersCallsInFlight(t *testing.T) {
 	close(g.open)
 	expect(t, "exception", c.receive().Exception == nil, true)
 	must(t, <-done)
-	expect(t, "value and usage", []any{f.value("a"), f.server.Usage()}, "[v {0 0 0}]")
+	expect(t, "value and usage", []any{f.value("a"), f.server.Usage()}, []any{"v", Usage{}})
 }
 
 func TestShutdownCancelsCallsWhenItsTimeIsUp(t *testing.T) {
