@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/replication"
 
+	"github.com/widerow/widerow/migrate/internal/ddl"
 	"github.com/widerow/widerow/migrate/internal/source"
 )
 
@@ -39,6 +40,8 @@ const (
 	Commit
 	// Stale says that tables changed in ways that the log does not spell out.
 	Stale
+	// Redefined says that a statement changed tables' definitions. Its Commit follows.
+	Redefined
 )
 
 // Change is a row before and after. An insert has no Before, a delete no After.
@@ -60,13 +63,17 @@ type Event struct {
 
 	Mark   Mark     // of a Commit
 	Tables []string // that are Stale
+	// Definitions holds what was Redefined, whether its rows are followed or not.
+	Definitions []ddl.Change
 }
 
 // Reader reads the changes of some tables.
 type Reader struct {
 	Server *source.Server
 	Tables map[string]*source.Projection
-	Log    *slog.Logger
+	// Definitions holds all tables of the followed databases as of the mark, followed or not.
+	Definitions []*source.Table
+	Log         *slog.Logger
 }
 
 // Read passes the events after a mark to emit, which may keep them, until that or

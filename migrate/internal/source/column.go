@@ -19,7 +19,18 @@ type Column struct {
 	Scale     int    `json:"scale,omitempty"`   // digits after the point
 	Width     int    `json:"width,omitempty"`   // of BINARY, in bytes
 	Formula   string `json:"formula,omitempty"` // of a generated column
-	Rising    bool   `json:"-"`                 // AUTO_INCREMENT
+	Rising    bool   `json:"rising,omitempty"`  // AUTO_INCREMENT
+	// Length is the most that a text or binary column holds: in characters for CHAR
+	// and VARCHAR, and otherwise in bytes.
+	Length int64 `json:"length,omitempty"`
+	// Default is the constant that a new row gets, or nil for NULL or none. It is
+	// text as a query prints it, with a TIMESTAMP in UTC, a BIT as a decimal number,
+	// and a binary value as its bytes.
+	Default []byte `json:"default,omitzero"`
+	// DefaultFormula is [Now], or another expression that gives the default.
+	DefaultFormula string `json:"default_formula,omitempty"`
+	// OnUpdate stands for ON UPDATE CURRENT_TIMESTAMP.
+	OnUpdate bool `json:"on_update,omitempty"`
 }
 
 // Kind groups the types whose values are read alike.

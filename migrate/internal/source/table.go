@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,10 +26,15 @@ type Table struct {
 	ForeignKeys []sqltext.ForeignKey `json:"foreign_keys,omitempty"`
 	// HiddenColumns says that the log has more columns than the table shows.
 	HiddenColumns bool `json:"hidden_columns,omitempty"`
+	// Charset and Collation are what a new text column gets. Format 1 lacks them.
+	Charset   string `json:"charset,omitempty"`
+	Collation string `json:"collation,omitempty"`
+	Engine    string `json:"engine,omitempty"`
 
-	Engine        string `json:"-"`
-	Versioned     bool   `json:"-"` // MariaDB's WITH SYSTEM VERSIONING
-	EstimatedRows int64  `json:"-"`
+	// NextAutoIncrement is the next value of the rising column, or zero without one.
+	NextAutoIncrement uint64 `json:"-"`
+	Versioned         bool   `json:"-"` // MariaDB's WITH SYSTEM VERSIONING
+	EstimatedRows     int64  `json:"-"`
 	// Unreadable is set if the user lacks the privilege to read the whole table.
 	Unreadable bool `json:"-"`
 	// Broken is the server's error if it cannot open the table.
@@ -131,7 +137,7 @@ func (s *Server) Outline(ctx context.Context) ([]*Table, error) {
 }
 
 func (s *Server) readTables(ctx context.Context, parts ...func(context.Context, map[string]*Table) error) ([]*Table, error) {
-	rows, err := queryText(ctx, s.db, `SELECT table_name, engine, table_rows, table_type FROM information_schema.tables
+	rows, err := queryText(ctx, s.db, `SELECT table_name, engine, table_rows, table_type, table_collation FROM information_schema.tables
 		WHERE table_schema = DATABASE() AND table_type IN ('BASE TABLE', 'SYSTEM VERSIONED', 'VIEW')`)
 	if err != nil {
 		return nil, fmt.Errorf("list the tables of %s: %w", s.Address, err)
@@ -140,6 +146,8 @@ func (s *Server) readTables(ctx context.Context, parts ...func(context.Context, 
 	byName := map[string]*Table{}
 	for _, row := range rows {
 		t := &Table{Name: row[0], Engine: row[1], Versioned: row[3] == "SYSTEM VERSIONED", View: row[3] == "VIEW"}
+		t.Charset, _, _ = strings.Cut(row[4], "_")
+		t.Collation = row[4]
 		t.EstimatedRows, _ = strconv.ParseInt(row[2], 10, 64)
 		if tables = append(tables, t); !t.View {
 			byName[t.Name] = t
@@ -159,7 +167,8 @@ func (s *Server) readTables(ctx context.Context, parts ...func(context.Context, 
 
 func (s *Server) readColumns(ctx context.Context, tables map[string]*Table) error {
 	rows, err := queryText(ctx, s.db, `SELECT table_name, column_name, data_type, column_type, is_nullable,
-		character_set_name, collation_name, extra, character_octet_length, numeric_scale, datetime_precision, generation_expression
+		character_set_name, collation_name, extra, character_octet_length, numeric_scale, datetime_precision, generation_expression,
+		character_maximum_length, column_default IS NOT NULL, column_default
 		FROM information_schema.columns WHERE table_schema = DATABASE() ORDER BY ordinal_position`)
 	for _, row := range rows {
 		t := tables[row[0]]
@@ -171,6 +180,16 @@ func (s *Server) readColumns(ctx context.Context, tables map[string]*Table) erro
 		c.Scale, _ = strconv.Atoi(cmp.Or(row[9], row[10]))
 		if c.Base == "binary" {
 			c.Width, _ = strconv.Atoi(row[8])
+		}
+		if kind := c.Kind(); kind == Text || kind == Binary {
+			length := row[8]
+			if strings.HasSuffix(c.Base, "char") {
+				length = row[12]
+			}
+			c.Length, _ = strconv.ParseInt(length, 10, 64)
+		}
+		if c.OnUpdate = strings.Contains(strings.ToLower(row[7]), "on update"); row[13] == "1" {
+			c.setDefault(row[14], row[7], s.MariaDB)
 		}
 		t.Columns = append(t.Columns, c)
 	}
@@ -206,6 +225,7 @@ func (s *Server) readForeignKeys(ctx context.Context, tables map[string]*Table) 
 		rows, err := queryText(ctx, s.db, "SHOW CREATE TABLE "+sqltext.Quote(t.Name))
 		if err == nil {
 			t.ForeignKeys = sqltext.ForeignKeys(rows[0][1])
+			t.readNextAutoIncrement(rows[0][1])
 			_, err = queryText(ctx, s.db, "SELECT * FROM "+sqltext.Quote(t.Name)+" LIMIT 0")
 		}
 		switch {
@@ -218,6 +238,17 @@ func (s *Server) readForeignKeys(ctx context.Context, tables map[string]*Table) 
 		}
 	}
 	return nil
+}
+
+var autoIncrementOption = regexp.MustCompile(`\n\) [^'\n]*\bAUTO_INCREMENT=(\d+)`)
+
+// readNextAutoIncrement reads SHOW CREATE TABLE, since MySQL's catalog keeps an old value for a day.
+func (t *Table) readNextAutoIncrement(createTable string) {
+	if option := autoIncrementOption.FindStringSubmatch(createTable); option != nil {
+		t.NextAutoIncrement, _ = strconv.ParseUint(option[1], 10, 64)
+	} else if slices.ContainsFunc(t.Columns, func(c Column) bool { return c.Rising }) {
+		t.NextAutoIncrement = 1
+	}
 }
 
 func (t *Table) chooseKey() {

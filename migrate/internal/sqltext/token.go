@@ -179,6 +179,12 @@ func (ts *tokens) list() []string {
 // Quote returns a name as an identifier.
 func Quote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
 
+// Unquote returns the text of a string literal.
+func Unquote(literal string) string {
+	text, _ := unquote(literal)
+	return text
+}
+
 // Labels returns the members of a column type such as enum('a','b').
 func Labels(columnType string) []string {
 	ts := lex(columnType)
