@@ -15,41 +15,38 @@ type BackupOptions struct {
 }
 
 // Backup writes tables to w, with their descriptors, splits, versions and
-// timestamps. The store may be written meanwhile: each row is saved whole, as it
-// was at some moment during the backup.
+// timestamps. The store may be written meanwhile. A folder or "widerow serve" is
+// saved as it was at one moment; of Apache HBase, each row has a moment of its own.
 func Backup(ctx context.Context, from store.Store, w io.Writer, opts BackupOptions) ([]Summary, error) {
-	tables, err := describe(ctx, from, opts.Tables)
+	source, err := openSource(ctx, from, opts.Tables)
 	if err != nil {
 		return nil, err
 	}
-	namespaces, err := from.Namespaces(ctx)
-	if err != nil {
-		return nil, err
-	}
+	defer source.close()
 	file, err := backupfile.NewWriter(w)
 	if err != nil {
 		return nil, err
 	}
-	for _, ns := range namespacesFor(namespaces, opts.Tables) {
+	for _, ns := range source.namespaces {
 		if err := file.Namespace(ns); err != nil {
 			return nil, err
 		}
 	}
-	summaries := make([]Summary, len(tables))
-	for i, t := range tables {
-		if summaries[i], err = backUpTable(ctx, from, file, t, opts.Progress); err != nil {
+	summaries := make([]Summary, len(source.tables))
+	for i, t := range source.tables {
+		if summaries[i], err = backUpTable(ctx, source, file, t, opts.Progress); err != nil {
 			return nil, err
 		}
 	}
 	return summaries, file.Finish()
 }
 
-func backUpTable(ctx context.Context, from store.Store, file *backupfile.Writer, t backupfile.Table, progress Progress) (Summary, error) {
+func backUpTable(ctx context.Context, from *source, file *backupfile.Writer, t backupfile.Table, progress Progress) (Summary, error) {
 	if err := file.Table(t); err != nil {
 		return Summary{}, err
 	}
 	count := counter{Summary: Summary{Table: t.Name}, step: "backing up", progress: progress}
-	for row, err := range from.Scan(ctx, t.Name, everything(t.Table)) {
+	for row, err := range from.rows(ctx, t.Table, everything(t.Table)) {
 		if err == nil {
 			err = file.Row(row)
 		}

@@ -119,7 +119,7 @@ func TestIndexesAnswerAfterEveryKindOfTransfer(t *testing.T) {
 	}
 }
 
-// failingIndex is a store on which a job is interrupted as it builds an index.
+// failingIndex is a store on which a job is interrupted as it looks at an index.
 type failingIndex struct{ store.Store }
 
 func (s failingIndex) Get(ctx context.Context, table string, get store.Get) (cell.Row, error) {
@@ -129,14 +129,13 @@ func (s failingIndex) Get(ctx context.Context, table string, get store.Get) (cel
 	return s.Store.Get(ctx, table, get)
 }
 
-func TestRestoreInterruptedWhileIndexingCanBeRunAgain(t *testing.T) {
+func TestRestoreInterruptedAfterTheSwitchHasAllItsRows(t *testing.T) {
 	ctx, from, to := t.Context(), sampleStore(t), emptyStore(t)
 	must(importInto(t, from, "orders", ordersSchema, cleanOrders, transfer.FileOptions{}))
 	file := backUp(t, from)
 	if err := restore(ctx, file, failingIndex{to}, transfer.RestoreOptions{}); !errors.Is(err, context.Canceled) {
 		t.Fatalf("the first run gave %v", err)
 	}
-	ok(t, restore(ctx, file, to, transfer.RestoreOptions{}))
 	if got := answer(t, to, "orders", "day > '2024-01-01'"); got != wantOrders {
 		t.Errorf("restored %s, want %s", got, wantOrders)
 	}

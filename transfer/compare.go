@@ -22,7 +22,12 @@ const namedDifferences = 5
 
 // check reads the source's families on both sides. A cell may be missing from the
 // target only where the target's own settings remove it.
-func (c *copier) check(ctx context.Context, source, target store.Table) error {
+func (c *copier) check(ctx context.Context, source store.Table, into string) error {
+	target, err := c.to.Table(ctx, into)
+	if err != nil {
+		return err
+	}
+	target.Name = cmp.Or(c.Into, source.Name)
 	scan := visible(c.Time)
 	for _, f := range source.Families {
 		if _, ok := target.Family(f.Name); !ok {
@@ -30,10 +35,10 @@ func (c *copier) check(ctx context.Context, source, target store.Table) error {
 		}
 		scan.Families = append(scan.Families, f.Name)
 	}
-	want := newCellStream(c.from.Scan(ctx, source.Name, scan))
+	want := newCellStream(c.from.rows(ctx, source, scan))
 	defer want.stop()
 	scan.Time = store.TimeRange{}
-	got := newCellStream(c.to.Scan(ctx, target.Name, scan))
+	got := newCellStream(withoutTransient(source, c.to.Scan(ctx, into, scan)))
 	defer got.stop()
 	want.count = counter{Summary: Summary{Table: target.Name}, step: "checking", progress: c.Progress}
 
@@ -85,7 +90,7 @@ func (d *differences) report(table string) error {
 	if d.count == 0 {
 		return nil
 	}
-	return fmt.Errorf("table %q: %w in %s; if either side was being written, stop the writers and copy again with --overwrite or --into\n  %s",
+	return fmt.Errorf("table %q: %w in %s; if the target, or a source on HBase, was being written, stop the writers and copy again with --overwrite or --into\n  %s",
 		table, ErrDifferent, plural.Of(d.count, "cell"), strings.Join(d.first, "\n  "))
 }
 

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/internal/typed/aside"
 	"github.com/widerow/widerow/internal/typed/audit"
-	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/upkeep"
 	"github.com/widerow/widerow/store"
 	"github.com/widerow/widerow/transfer/internal/backupfile"
 )
@@ -24,80 +26,84 @@ type CopyOptions struct {
 	// Into adds the rows of the one table in Tables to this existing table, whose own
 	// settings then apply: cells lose any TTL of their own.
 	Into string
-	// Overwrite drops tables of the same names in the target first.
+	// Overwrite replaces tables of the same names in the target, once all are copied and checked.
 	Overwrite bool
 	Progress  Progress
 }
 
 // Copy copies tables between two stores, with their descriptors, splits, versions
-// and timestamps, and then compares both sides. Called again with the same options
+// and timestamps, and then compares both sides. It reads the source as [Backup] does,
+// and the tables appear in the target at the end. Called again with the same options
 // after an interruption, it resumes. Differences are reported as [ErrDifferent].
 func Copy(ctx context.Context, from, to store.Store, opts CopyOptions) ([]Summary, error) {
-	c := &copier{from: from, to: to, CopyOptions: opts}
-	tables, err := c.prepare(ctx)
+	if opts.Into != "" && (len(opts.Tables) != 1 || opts.Overwrite) {
+		return nil, store.Invalidf("--into takes exactly one source table, and cannot be combined with --overwrite")
+	}
+	if err := opts.Time.Check(); err != nil {
+		return nil, err
+	}
+	c := &copier{to: upkeep.Wrap(to), CopyOptions: opts}
+	status, err := from.Status(ctx)
+	if err == nil {
+		c.from, err = openSource(ctx, from, opts.Tables)
+	}
 	if err != nil {
+		return nil, fmt.Errorf("the source: %w", err)
+	}
+	defer c.from.close()
+	if err := c.prepare(ctx, status.ClusterID); err != nil {
 		return nil, err
 	}
 	var summaries []Summary
-	var faults error // those that another run would not mend
-	for _, t := range tables {
+	var different error
+	for _, t := range c.from.tables {
 		summary, err := c.copyTable(ctx, t)
 		if errors.Is(err, ErrDifferent) {
-			faults = errors.Join(faults, err)
+			different = errors.Join(different, err)
 		} else if err != nil {
 			return summaries, err
 		}
 		summaries = append(summaries, summary)
 	}
-	// Indexing comes last, since it may finish writes that span two of the tables.
-	for _, t := range tables {
-		err := c.finish(ctx, t)
-		if faults = errors.Join(faults, err); err != nil && !errors.Is(err, audit.ErrStale) {
-			return summaries, faults
-		}
-	}
-	return summaries, errors.Join(faults, dropTable(ctx, to, c.positions.table))
+	return summaries, c.finish(ctx, different)
 }
 
 type copier struct {
 	CopyOptions
-	from, to  store.Store
+	from      *source
+	to        store.Store
+	job       string
 	positions positions
+	built     []backupfile.Table // those that wait aside
 }
 
 // prepare finds every reason to refuse before it writes anything.
-func (c *copier) prepare(ctx context.Context) ([]backupfile.Table, error) {
-	if c.Into != "" && (len(c.Tables) != 1 || c.Overwrite) {
-		return nil, store.Invalidf("--into takes exactly one source table, and cannot be combined with --overwrite")
-	}
-	if err := c.Time.Check(); err != nil {
-		return nil, err
-	}
-	tables, err := describe(ctx, c.from, c.Tables)
+func (c *copier) prepare(ctx context.Context, sourceID string) error {
+	target, err := c.to.Status(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("the source: %w", err)
+		return err
 	}
-	source, sourceErr := c.from.Status(ctx)
-	target, targetErr := c.to.Status(ctx)
-	namespaces, namespacesErr := c.from.Namespaces(ctx)
-	if err := errors.Join(sourceErr, targetErr, namespacesErr); err != nil {
-		return nil, err
+	c.job = jobName(sourceID, c.CopyOptions)
+	c.positions = positions{c.to, c.job}
+	if c.Into == "" {
+		if _, err := recoverSwitch(ctx, c.to, c.from.tables); err != nil {
+			return err
+		}
 	}
-	c.positions = positions{c.to, jobName(source.ClusterID, c.CopyOptions)}
-	for _, t := range tables {
-		if source.ClusterID == target.ClusterID && c.target(t) == t.Name {
-			return nil, store.Invalidf("both sides are the store %s, so table %q would be copied onto itself", source.ClusterID, t.Name)
+	for _, t := range c.from.tables {
+		if sourceID == target.ClusterID && c.target(t) == t.Name {
+			return store.Invalidf("both sides are the store %s, so table %q would be copied onto itself", sourceID, t.Name)
 		}
 		if err := c.checkTarget(ctx, t); err != nil {
-			return nil, fmt.Errorf("the target: %w", err)
+			return fmt.Errorf("the target: %w", err)
 		}
 	}
 	if c.Into == "" {
-		if err := createNamespaces(ctx, c.to, namespacesFor(namespaces, c.Tables)); err != nil {
-			return nil, err
+		if err := createNamespaces(ctx, c.to, c.from.namespaces); err != nil {
+			return err
 		}
 	}
-	return tables, c.positions.create(ctx)
+	return c.positions.create(ctx)
 }
 
 func (c *copier) target(t backupfile.Table) string {
@@ -109,91 +115,120 @@ func (c *copier) target(t backupfile.Table) string {
 
 func (c *copier) checkTarget(ctx context.Context, t backupfile.Table) error {
 	if c.Into != "" {
-		into, err := c.to.Table(ctx, c.Into)
-		if errors.Is(err, store.ErrNoTable) {
-			return fmt.Errorf("%w; create it first, with the settings that it should have", err)
-		}
-		for _, f := range t.Families {
-			if _, ok := into.Family(f.Name); !ok && err == nil {
-				err = fmt.Errorf("table %q, family %q: %w; add it first", c.Into, f.Name, store.ErrNoFamily)
-			}
-		}
+		return c.checkInto(ctx, t.Table)
+	}
+	if taken, err := occupied(ctx, c.to, t.Name, c.job); err != nil || !taken || c.Overwrite {
 		return err
 	}
-	there, err := occupantOf(ctx, c.to, t.Name, c.positions.table)
-	if err != nil || there != stranger || c.Overwrite {
-		return err
-	}
-	// An interrupted run may have finished this table.
-	if at, err := c.positions.load(ctx, t.Name); err != nil || at.Copied {
+	if placed, err := c.placed(ctx, t); err != nil || placed {
 		return err
 	}
 	return fmt.Errorf("table %q: %w; pass --overwrite to replace it, or --into to add to it", t.Name, store.ErrTableExists)
 }
 
-func (c *copier) copyTable(ctx context.Context, t backupfile.Table) (Summary, error) {
-	at, err := c.begin(ctx, t)
-	if err == nil && !at.Copied {
-		at, err = c.copyRows(ctx, t, at)
+// placed reports whether an interrupted run seems to have put the table in its place.
+func (c *copier) placed(ctx context.Context, t backupfile.Table) (bool, error) {
+	at, err := c.positions.load(ctx, t.Name)
+	if err != nil || !at.Copied || c.Overwrite {
+		return false, err
 	}
-	summary := Summary{Table: c.target(t), Rows: at.Rows, Cells: at.Cells}
-	if err != nil {
-		return summary, err
+	if _, err := c.to.Table(ctx, aside.Name(c.job, t.Name)); !errors.Is(err, store.ErrNoTable) {
+		return false, err
 	}
-	// What an earlier run checked is checked again, since either side may have
-	// changed. Only bookkeeping is spared: indexing may have swept some of it.
-	source := t.Table
-	if at.Checked && source.Attributes[layout.Attribute] != "" {
-		source = source.WithoutFamily(layout.Reserved)
-	}
-	target, err := c.to.Table(ctx, summary.Table)
-	if err == nil {
-		err = c.check(ctx, source, target)
-	}
-	if err != nil {
-		return summary, err
-	}
-	at.Checked = true
-	return summary, c.positions.save(ctx, t.Name, at)
+	return occupied(ctx, c.to, t.Name, c.job)
 }
 
-func (c *copier) finish(ctx context.Context, t backupfile.Table) error {
-	if c.Into != "" {
-		return buildIndexes(ctx, c.to, c.Into)
+func (c *copier) copyTable(ctx context.Context, t backupfile.Table) (Summary, error) {
+	at, err := c.positions.load(ctx, t.Name)
+	placed, into := false, c.target(t)
+	if err == nil && c.Into == "" {
+		placed, err = c.placed(ctx, t)
 	}
-	// Without the mark, the table is finished or is someone else's.
-	if there, err := occupantOf(ctx, c.to, t.Name, c.positions.table); err != nil || there != sameJob {
+	switch {
+	case err != nil:
+	case placed:
+		err = c.check(ctx, t.Table, into)
+	default:
+		if c.Into == "" {
+			into, c.built = aside.Name(c.job, t.Name), append(c.built, t)
+		}
+		// What an earlier run copied is of another moment. It stands only if it equals this one.
+		resumes := (at.Copied || len(at.After) > 0) && c.canResume(ctx, t, into)
+		if resumes {
+			at, err = c.fill(ctx, t, into, at)
+		}
+		if !resumes || errors.Is(err, ErrDifferent) {
+			if err = c.restart(ctx, t); err == nil {
+				at, err = c.fill(ctx, t, into, position{})
+			}
+		}
+	}
+	return Summary{Table: c.target(t), Rows: at.Rows, Cells: at.Cells}, err
+}
+
+func (c *copier) canResume(ctx context.Context, t backupfile.Table, into string) bool {
+	d, err := c.to.Table(ctx, into)
+	enabled, _ := c.to.TableEnabled(ctx, into)
+	sameFamilies := slices.EqualFunc(d.Families, t.Families, func(a, b store.Family) bool { return a.Name == b.Name })
+	return err == nil && enabled && (sameFamilies || c.Into != "")
+}
+
+func (c *copier) restart(ctx context.Context, t backupfile.Table) error {
+	if err := c.positions.save(ctx, t.Name, position{}); err != nil || c.Into != "" {
 		return err
 	}
-	return finishTables(ctx, c.to, t.Table)
+	return beginAside(ctx, c.to, t, c.job, c.job)
 }
 
-// begin makes the target ready, and returns where the copy starts.
-func (c *copier) begin(ctx context.Context, t backupfile.Table) (position, error) {
-	at, err := c.positions.load(ctx, t.Name)
+// fill copies the rows that follow a position, and checks them all.
+func (c *copier) fill(ctx context.Context, t backupfile.Table, into string, at position) (_ position, err error) {
+	if c.Into != "" {
+		err = c.leaveMirrors(ctx)
+	}
+	if err == nil && !at.Copied {
+		at, err = c.copyRows(ctx, t, into, at)
+	}
 	if err != nil {
 		return at, err
 	}
-	if c.Into != "" {
-		if !at.Copied {
-			err = audit.MarkStale(ctx, c.to, c.Into)
-		}
-		return at, err
-	}
-	there, err := occupantOf(ctx, c.to, t.Name, c.positions.table)
-	if err != nil || there == sameJob || there == stranger && at.Copied && !c.Overwrite {
-		return at, err
-	}
-	if err := c.positions.save(ctx, t.Name, position{}); err != nil {
-		return at, err
-	}
-	return position{}, beginTable(ctx, c.to, t, c.positions.table)
+	return at, c.check(ctx, t.Table, into)
 }
 
-func (c *copier) copyRows(ctx context.Context, t backupfile.Table, at position) (position, error) {
-	target, scan, opts := c.target(t), visible(c.Time), LoaderOptions{Replica: true}
+// finish puts the tables in place, and completes their indexes and mirrors.
+func (c *copier) finish(ctx context.Context, different error) error {
+	var taken string
+	for _, t := range c.built {
+		if found, err := occupied(ctx, c.to, t.Name, c.job); err != nil {
+			return err
+		} else if found {
+			taken = t.Name
+		}
+	}
+	switch {
+	case taken != "" && !c.Overwrite:
+		return fmt.Errorf("table %q was created during the copy: %w; pass --overwrite to replace it", taken, store.ErrTableExists)
+	// A source without views differs whenever it is written, and its copy may be better than none.
+	case different != nil && len(c.built) > 0 && (taken != "" || c.from.view != nil):
+		return errors.Join(different, errors.New("the target's tables stay as they were"), dropAside(ctx, c.to, c.job, c.built), aside.Drop(ctx, c.to, c.job))
+	}
+	if err := switchTo(ctx, c.to, c.job, c.built); err != nil {
+		return err
+	}
+	tables := namesOf(c.from.tables)
+	if c.Into != "" {
+		tables = []string{c.Into}
+	}
+	stale := completeIndexes(ctx, c.to, tables...)
+	if stale != nil && !audit.Postponed(stale) {
+		return errors.Join(different, stale)
+	}
+	return errors.Join(different, stale, aside.Drop(ctx, c.to, c.job))
+}
+
+func (c *copier) copyRows(ctx context.Context, t backupfile.Table, into string, at position) (position, error) {
+	scan, opts := visible(c.Time), LoaderOptions{Replica: true}
 	if c.Into == "" {
-		opts.Created = []string{target}
+		opts.Created = []string{into}
 		if c.Time == (store.TimeRange{}) {
 			scan = everything(t.Table)
 		}
@@ -205,7 +240,7 @@ func (c *copier) copyRows(ctx context.Context, t backupfile.Table, at position) 
 	}
 	defer load.Close()
 
-	count := counter{Summary: Summary{target, at.Rows, at.Cells}, step: "copying", progress: c.Progress}
+	count := counter{Summary: Summary{c.target(t), at.Rows, at.Cells}, step: "copying", progress: c.Progress}
 	commit := func() error {
 		if err := load.Commit(); err != nil {
 			return err
@@ -214,13 +249,13 @@ func (c *copier) copyRows(ctx context.Context, t backupfile.Table, at position) 
 		return c.positions.save(ctx, t.Name, at)
 	}
 	pending := 0
-	for row, err := range c.from.Scan(ctx, t.Name, scan) {
+	for row, err := range c.from.rows(ctx, t.Table, scan) {
 		// Only a new key proves that the last row is complete.
 		if err == nil && pending >= commitBytes && string(row.Key) != string(count.last) {
 			pending, err = 0, commit()
 		}
 		if err == nil {
-			err = load.Add(target, c.adapt(row))
+			err = load.Add(into, c.adapt(row))
 		}
 		if err != nil {
 			return at, err

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/internal/typed/aside"
 	"github.com/widerow/widerow/store"
 	"github.com/widerow/widerow/transfer"
 )
@@ -125,60 +127,80 @@ func TestInterruptedCopyResumes(t *testing.T) {
 	}
 }
 
-// failingAlter is a store on which a job is interrupted as it finishes one table.
-type failingAlter struct {
+// failingDrop is a store on which a copy is interrupted as it cleans up.
+type failingDrop struct {
 	store.Store
-	table string
+	store.Replacer
 }
 
-func (s failingAlter) AlterTable(ctx context.Context, t store.Table) error {
-	if t.Name == s.table {
-		return context.Canceled
-	}
-	return s.Store.AlterTable(ctx, t)
+func (failingDrop) DisableTable(context.Context, string) error { return context.Canceled }
+
+// failingSwitch is one on which it is interrupted just before.
+type failingSwitch struct{ store.Store }
+
+func (failingSwitch) ReplaceTables(context.Context, ...store.Replacement) error {
+	return context.Canceled
 }
 
-// nearlyCopied returns stores between which table "a" is finished, and "b" all but.
-func nearlyCopied(t *testing.T) (from, to store.Store) {
+func beforeSwitch(s store.Store) store.Store { return failingSwitch{s} }
+func afterSwitch(s store.Store) store.Store  { return failingDrop{s, s.(store.Replacer)} }
+
+// nearlyCopied returns stores between which the tables "a" and "b" are all but copied.
+func nearlyCopied(t *testing.T, interrupted func(store.Store) store.Store) (from, to store.Store) {
 	ctx, from, to := t.Context(), emptyStore(t), emptyStore(t)
 	for _, name := range []string{"a", "b"} {
 		ok(t, from.CreateTable(ctx, store.NewTable(name, "f")))
 		must(from.Mutate(ctx, name, store.Put(q).SetAt("f", q, 1, q)))
 	}
-	if _, err := transfer.Copy(ctx, from, failingAlter{to, "b"}, transfer.CopyOptions{}); !errors.Is(err, context.Canceled) {
+	if _, err := transfer.Copy(ctx, from, interrupted(to), transfer.CopyOptions{}); !errors.Is(err, context.Canceled) {
 		t.Fatalf("the first run gave %v", err)
 	}
 	return from, to
 }
 
-func TestResumedCopyNoticesWhatChangedMeanwhile(t *testing.T) {
+func TestResumedCopyIsOfOneMoment(t *testing.T) {
 	ctx := t.Context()
-	from, to := nearlyCopied(t)
+	from, to := nearlyCopied(t, afterSwitch)
 	must(transfer.Copy(ctx, from, to, transfer.CopyOptions{}))
 	wantDump(t, to, dump(t, from))
 
-	for _, table := range []string{"a", "b"} {
-		from, to = nearlyCopied(t)
-		must(from.Mutate(ctx, table, store.Put([]byte("late")).SetAt("f", q, 2, q)))
-		if _, err := transfer.Copy(ctx, from, to, transfer.CopyOptions{}); !errors.Is(err, transfer.ErrDifferent) {
-			t.Errorf("with a new row in %q, the second run gave %v", table, err)
-		}
+	for _, change := range []func(store.Store) error{
+		func(store.Store) error { return nil },
+		func(s store.Store) error { return s.AlterTable(ctx, store.NewTable("a", "g")) },
+		func(s store.Store) error {
+			_, err := s.Batch(ctx, "b", []store.Mutation{store.Delete(q), store.Put([]byte("late")).SetAt("f", q, 2, q)})
+			return errors.Join(err, s.Compact(ctx, "b", store.Compaction{Major: true}))
+		},
+	} {
+		from, to = nearlyCopied(t, beforeSwitch)
+		ok(t, change(from))
+		must(transfer.Copy(ctx, from, to, transfer.CopyOptions{}))
+		wantDump(t, withoutMarkers{to}, dump(t, withoutMarkers{from}))
 	}
+}
+
+type withoutMarkers struct{ store.Store }
+
+func (s withoutMarkers) Scan(ctx context.Context, table string, scan store.Scan) iter.Seq2[cell.Row, error] {
+	scan.Raw = false
+	return s.Store.Scan(ctx, table, scan)
 }
 
 func TestResumedCopyReplacesAnothersTableOnlyIfAsked(t *testing.T) {
 	for _, overwrite := range []bool{false, true} {
-		ctx := t.Context()
-		from, to := nearlyCopied(t)
-		ok(t, errors.Join(to.DisableTable(ctx, "a"), to.DropTable(ctx, "a"), to.CreateTable(ctx, store.NewTable("a", "mine"))))
-		must(to.Mutate(ctx, "a", store.Put(q).SetAt("mine", q, 1, q)))
-		want, wantErr := dumpCells(t, to, "a"), transfer.ErrDifferent
-		if overwrite {
-			want, wantErr = dumpCells(t, from, "a"), nil
-		}
-		_, err := transfer.Copy(ctx, from, to, transfer.CopyOptions{Overwrite: overwrite})
-		if got := dumpCells(t, to, "a"); got != want || !errors.Is(err, wantErr) {
-			t.Errorf("overwrite %v gave %v and left %q, want %v and %q", overwrite, err, got, wantErr, want)
+		for refusal, interrupted := range map[error]func(store.Store) store.Store{store.ErrTableExists: beforeSwitch, transfer.ErrDifferent: afterSwitch} {
+			ctx := t.Context()
+			from, to := nearlyCopied(t, interrupted)
+			ok(t, errors.Join(aside.Drop(ctx, to, "a"), to.CreateTable(ctx, store.NewTable("a", "mine"))))
+			must(to.Mutate(ctx, "a", store.Put(q).SetAt("mine", q, 1, q)))
+			want, wantErr := dumpCells(t, to, "a"), refusal
+			if overwrite {
+				want, wantErr = dumpCells(t, from, "a"), nil
+			}
+			_, err := transfer.Copy(ctx, from, to, transfer.CopyOptions{Overwrite: overwrite})
+			if got := dumpCells(t, to, "a"); got != want || !errors.Is(err, wantErr) {
+				t.Errorf("overwrite %v gave %v and left %q, want %v and %q", overwrite, err, got, wantErr, want)
+			}
 		}
 	}
 }

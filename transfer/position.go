@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"regexp"
 
+	"github.com/widerow/widerow/internal/typed/aside"
 	"github.com/widerow/widerow/store"
 )
 
@@ -28,7 +29,6 @@ type position struct {
 	Rows    int64  `json:"rows"`
 	Cells   int64  `json:"cells"`
 	Copied  bool   `json:"copied,omitempty"`
-	Checked bool   `json:"checked,omitempty"`
 }
 
 type positions struct {
@@ -48,7 +48,7 @@ func (p positions) create(ctx context.Context) error {
 		return err
 	}
 	// A disabled one belongs to a copy that was killed as it cleaned up.
-	if err := dropTable(ctx, p.store, p.table); err != nil {
+	if err := aside.Drop(ctx, p.store, p.table); err != nil {
 		return err
 	}
 	return p.store.CreateTable(ctx, store.NewTable(p.table, positionFamily))

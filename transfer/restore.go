@@ -1,11 +1,17 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
 
+	"github.com/widerow/widerow/internal/typed/aside"
+	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/upkeep"
 	"github.com/widerow/widerow/store"
 	"github.com/widerow/widerow/transfer/internal/backupfile"
 )
@@ -13,7 +19,7 @@ import (
 // ErrDamagedBackup reports a backup file that is cut short, altered or no backup at all.
 var ErrDamagedBackup = backupfile.ErrDamaged
 
-// restoreJob marks the tables of an interrupted restore, which any restore may replace.
+// restoreJob is the same for all, so that any restore clears away what another left.
 const restoreJob = "restore"
 
 // BackupFile is a backup that has been read to its end and found whole.
@@ -53,39 +59,78 @@ func (b *BackupFile) Contents() []Summary { return slices.Clone(b.contents) }
 // RestoreOptions tune [BackupFile.Restore].
 type RestoreOptions struct {
 	Tables    []string // none means all
-	Overwrite bool     // drop tables of the same names first
+	Overwrite bool     // replace tables of the same names
 	Progress  Progress
 }
 
-// Restore creates the backup's tables in a store. If any exists already, it
-// changes nothing, unless told to overwrite. An interrupted restore can be run again.
+// Restore creates the backup's tables in a store. If any exists already, it changes
+// nothing, unless told to overwrite. The tables are built aside, and appear together
+// at the end. One that is interrupted before then can be run again.
 func (b *BackupFile) Restore(ctx context.Context, to store.Store, opts RestoreOptions) ([]Summary, error) {
 	wanted, err := b.choose(opts.Tables)
 	if err != nil {
 		return nil, err
 	}
-	names := make([]string, len(wanted))
-	for i, summary := range wanted {
-		names[i] = summary.Table
-		if there, err := occupantOf(ctx, to, summary.Table, restoreJob); err != nil {
-			return nil, err
-		} else if there == stranger && !opts.Overwrite {
-			return nil, fmt.Errorf("table %q: %w; pass --overwrite to replace it, or name the other tables", summary.Table, store.ErrTableExists)
-		}
-	}
-	if err := createNamespaces(ctx, to, namespacesFor(b.namespaces, opts.Tables)); err != nil {
-		return nil, err
-	}
-	if err := b.fill(ctx, to, names, opts.Progress); err != nil {
-		return nil, err
-	}
-	var filled []store.Table
+	r := &restorer{RestoreOptions: opts, to: upkeep.Wrap(to), mark: restoreJob + " " + rand.Text()}
 	for _, t := range b.tables {
-		if slices.Contains(names, t.Name) {
-			filled = append(filled, t.Table)
+		if slices.ContainsFunc(wanted, func(s Summary) bool { return s.Table == t.Name }) {
+			r.tables = append(r.tables, t)
 		}
 	}
-	return wanted, finishTables(ctx, to, filled...)
+	if r.recovered, err = recoverSwitch(ctx, r.to, r.tables); err != nil {
+		return nil, err
+	}
+	if err := r.checkVacant(ctx); err != nil {
+		return nil, err
+	}
+	if err := createNamespaces(ctx, r.to, namespacesFor(b.namespaces, opts.Tables)); err != nil {
+		return nil, err
+	}
+	if err = r.fill(ctx, b); err == nil {
+		err = cmp.Or(r.checkOwn(ctx), r.checkVacant(ctx))
+	}
+	if err != nil {
+		// A restore does not resume, so what it has built is of no use.
+		if ctx := context.WithoutCancel(ctx); r.checkOwn(ctx) == nil {
+			_ = dropAside(ctx, r.to, restoreJob, r.tables) // the next run tries again
+		}
+		return nil, err
+	}
+	if err := switchTo(ctx, r.to, restoreJob, r.tables); err != nil {
+		return nil, err
+	}
+	return wanted, completeIndexes(ctx, r.to, namesOf(r.tables)...)
+}
+
+type restorer struct {
+	RestoreOptions
+	to        store.Store
+	tables    []backupfile.Table
+	begun     []string // the tables aside
+	mark      string   // tells them from those of another run
+	recovered []string // the tables of a run that was killed as it switched
+}
+
+func (r *restorer) checkVacant(ctx context.Context) error {
+	for _, t := range r.tables {
+		if taken, err := occupied(ctx, r.to, t.Name, restoreJob); err != nil {
+			return err
+		} else if taken && !r.Overwrite && !slices.Contains(r.recovered, t.Name) {
+			return fmt.Errorf("table %q: %w; pass --overwrite to replace it, or name the other tables", t.Name, store.ErrTableExists)
+		}
+	}
+	return nil
+}
+
+func (r *restorer) checkOwn(ctx context.Context) error {
+	for _, name := range r.begun {
+		if taken, err := occupied(ctx, r.to, name, r.mark); err != nil {
+			return err
+		} else if taken {
+			return errors.New("another restore of the same tables began meanwhile, so this one has changed nothing")
+		}
+	}
+	return nil
 }
 
 func (b *BackupFile) choose(names []string) ([]Summary, error) {
@@ -103,24 +148,30 @@ func (b *BackupFile) choose(names []string) ([]Summary, error) {
 	return chosen, nil
 }
 
-func (b *BackupFile) fill(ctx context.Context, to store.Store, names []string, progress Progress) error {
-	load, err := NewLoader(ctx, to, LoaderOptions{Replica: true, Created: names})
+func (r *restorer) fill(ctx context.Context, b *BackupFile) error {
+	for _, t := range r.tables {
+		if err := beginAside(ctx, r.to, t, restoreJob, r.mark); err != nil {
+			return err
+		}
+		r.begun = append(r.begun, aside.Name(restoreJob, t.Name))
+	}
+	load, err := NewLoader(ctx, r.to, LoaderOptions{Replica: true, Created: r.begun})
 	if err != nil {
 		return err
 	}
 	defer load.Close()
-	var current *counter // nil while passing over a table
-	pending := 0
+	var count counter
+	into, pending := "", 0 // into is empty while passing over a table
 	err = b.read(ctx, func(e backupfile.Entry) error {
 		switch {
 		case e.Table != nil:
-			if current = nil; slices.Contains(names, e.Table.Name) {
-				current = &counter{Summary: Summary{Table: e.Table.Name}, step: "restoring", progress: progress}
-				return beginTable(ctx, to, *e.Table, restoreJob)
+			count = counter{Summary: Summary{Table: e.Table.Name}, step: "restoring", progress: r.Progress}
+			if into = aside.Name(restoreJob, e.Table.Name); !slices.Contains(r.begun, into) {
+				into = ""
 			}
-		case e.Namespace == nil && current != nil:
-			current.add(e.Row)
-			if err := load.Add(current.Table, e.Row); err != nil {
+		case e.Namespace == nil && into != "":
+			count.add(e.Row)
+			if err := load.Add(into, e.Row); err != nil {
 				return err
 			}
 			if pending += sizeOf(e.Row); pending >= commitBytes {
@@ -136,13 +187,22 @@ func (b *BackupFile) fill(ctx context.Context, to store.Store, names []string, p
 	return load.Commit()
 }
 
+// read leaves out the revisions and intents that earlier releases saved.
 func (b *BackupFile) read(ctx context.Context, visit func(backupfile.Entry) error) error {
 	if _, err := b.file.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
+	typed := false
 	return backupfile.Read(b.file, func(e backupfile.Entry) error {
 		if err := ctx.Err(); err != nil {
 			return err
+		}
+		if e.Table != nil {
+			typed = keepsBooks(e.Table.Table)
+		} else if e.Namespace == nil && typed {
+			if e.Row.Cells = slices.DeleteFunc(e.Row.Cells, layout.Transient); e.Row.Empty() {
+				return nil
+			}
 		}
 		return visit(e)
 	})

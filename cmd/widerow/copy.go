@@ -46,7 +46,7 @@ func (c *copyCmd) Run(ctx context.Context, std *stdio) (err error) {
 	opts.Progress = steps.update
 	summaries, err := transfer.Copy(ctx, from, to, opts)
 	steps.Close()
-	if ctx.Err() != nil {
+	if err != nil && ctx.Err() != nil {
 		return errors.New("interrupted; run the same command again to resume")
 	}
 	if err != nil {

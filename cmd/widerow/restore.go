@@ -40,8 +40,8 @@ func (c *restoreCmd) Run(ctx context.Context, std *stdio) (err error) {
 	steps := showSteps(std, backup.Contents())
 	summaries, err := backup.Restore(ctx, db, transfer.RestoreOptions{Tables: c.Tables, Overwrite: c.Overwrite, Progress: steps.update})
 	steps.Close()
-	if ctx.Err() != nil {
-		return errors.New("interrupted; the tables are incomplete, so run the same command again")
+	if err != nil && ctx.Err() != nil && summaries == nil {
+		return errors.New("interrupted; no table is left half restored, so run the same command again")
 	}
 	if err != nil {
 		return err

@@ -134,29 +134,3 @@ func TestBackupBesideAServerLosesNothing(t *testing.T) {
 		t.Errorf("came back as %s, want %s", got, want)
 	}
 }
-
-func TestKilledCopyResumes(t *testing.T) {
-	_, addr := peers.Serve(t, "--data", t.TempDir())
-	ctx, from, to := t.Context(), fill(t, "t", 40_000), "hbase://"+addr
-	db := must(widerow.Open(ctx, to))
-	defer db.Close()
-	first := exec.Command(peers.Widerow(t), "copy", "--from", from, "--to", to)
-	if err := first.Start(); err != nil {
-		t.Fatal(err)
-	}
-	ended := make(chan error, 1)
-	go func() { ended <- first.Wait() }()
-	// This row lies past the first saved position.
-	for arrived := false; !arrived && len(ended) == 0; time.Sleep(time.Millisecond) {
-		row, _ := db.Get(ctx, "t", store.Get{Row: []byte("00015000")})
-		arrived = !row.Empty()
-	}
-	if err := errors.Join(first.Process.Kill(), <-ended); err == nil || first.ProcessState.Exited() {
-		t.Fatalf("the copy ended before it was killed: %v", err)
-	}
-
-	run(t, "copy", "--from", from, "--to", to)
-	if got, want := fingerprint(t, to, "t"), fingerprint(t, from, "t"); got != want || len(must(db.Tables(ctx))) != 1 {
-		t.Errorf("the target has %s, want %s and no other table", got, want)
-	}
-}

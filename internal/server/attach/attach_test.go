@@ -158,3 +158,21 @@ func TestAnOwnerRemovesNothingButSockets(t *testing.T) {
 	_, err = os.Stat(letter)
 	check(t, err)
 }
+
+func TestAGuestHasViewsAndReplacesTables(t *testing.T) {
+	ctx := t.Context()
+	owner, guest := ownerAndGuest(t, t.TempDir())
+	check(t, guest.CreateTable(ctx, store.NewTable("old", "d")))
+	view, err := guest.(store.Viewer).View(ctx)
+	check(t, err)
+	defer view.Close()
+	check(t, guest.(store.Replacer).ReplaceTables(ctx, store.Replacement{From: "old", To: store.NewTable("new", "d")}))
+	for name, r := range map[string]store.Reader{"old": view, "new": owner} {
+		if tables, err := r.Tables(ctx); len(tables) != 1 || tables[0].Name != name {
+			t.Errorf("got %v and %v, want the table %q", tables, err, name)
+		}
+	}
+	if guest.Upkeep() != owner.Upkeep() {
+		t.Errorf("the guest's upkeep is %v, and the owner's %v", guest.Upkeep(), owner.Upkeep())
+	}
+}

@@ -1,0 +1,82 @@
+package transfer
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/store"
+)
+
+// Where package migrate keeps each migration's state, as JSON, in one row with its journal.
+const (
+	migrationsTable = "_migrations"
+	stateFamily     = "s"
+	stateQualifier  = "state"
+)
+
+// migrations carries the migrations' positions out of a store that has no views.
+//
+// They are read before all other tables, so no position is newer than its rows. But
+// rows that are ahead are as bad: a replay would repeat cascades, and its stamps could
+// fall below theirs. So a migration that wrote meanwhile is marked to resync. That is
+// known only at the end, which is why their table travels last.
+type migrations struct {
+	rows     []cell.Row
+	reviewed bool
+}
+
+func readMigrations(ctx context.Context, r store.Reader) (*migrations, error) {
+	m := new(migrations)
+	for row, err := range r.Scan(ctx, migrationsTable, store.Scan{Select: store.Select{Versions: store.AllVersions}}) {
+		if err != nil {
+			return nil, err
+		}
+		m.rows = append(m.rows, row)
+	}
+	return m, nil
+}
+
+func (m *migrations) rowsAfter(ctx context.Context, r store.Reader, key []byte) iter.Seq2[cell.Row, error] {
+	return func(yield func(cell.Row, error) bool) {
+		for i := 0; !m.reviewed && i < len(m.rows); i++ {
+			if err := voidIfMoved(ctx, r, m.rows[i]); err != nil {
+				yield(cell.Row{}, fmt.Errorf("the position of migration %q: %w", m.rows[i].Key, err))
+				return
+			}
+		}
+		m.reviewed = true
+		for _, row := range m.rows {
+			if bytes.Compare(row.Key, key) > 0 && !yield(row.Clone(), nil) {
+				return
+			}
+		}
+	}
+}
+
+func voidIfMoved(ctx context.Context, r store.Reader, row cell.Row) error {
+	at := slices.IndexFunc(row.Cells, func(c cell.Cell) bool { return c.Family == stateFamily && string(c.Qualifier) == stateQualifier })
+	if at < 0 {
+		return nil
+	}
+	later, err := r.Get(ctx, migrationsTable, store.Get{Row: row.Key, Select: store.Select{Families: []string{stateFamily}}})
+	if err != nil {
+		return err
+	}
+	var then, now map[string]json.RawMessage
+	if err := json.Unmarshal(row.Cells[at].Value, &then); err != nil {
+		return err
+	}
+	_ = json.Unmarshal(later.Value(stateFamily, []byte(stateQualifier)), &now) // a state that is gone has moved
+	// One of these is saved before any write that the earlier state does not allow for.
+	moved := slices.ContainsFunc([]string{"id", "stamp", "exact_from"}, func(field string) bool { return !bytes.Equal(then[field], now[field]) })
+	if moved && then != nil {
+		then["resyncing"] = json.RawMessage("true")
+		row.Cells[at].Value, err = json.Marshal(then)
+	}
+	return err
+}
