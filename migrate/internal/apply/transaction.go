@@ -141,11 +141,11 @@ func (a *applier) remove(old, fresh []mapping.Piece) {
 		p := &old[i]
 		kept := counterpart(p, fresh)
 		for j := range p.Cells {
-			if c := &p.Cells[j]; cellIn(kept, c, j) == nil && !p.Feed.Wide.IsShared(c) {
+			if c := &p.Cells[j]; cellIn(kept, c, j) == nil && (p.Feed == nil || !p.Feed.Wide.IsShared(c)) {
 				a.set(p.Target, p.Key, c, nil)
 			}
 		}
-		if kept == nil {
+		if kept == nil && p.Feed != nil {
 			a.batch.vacate(p)
 			// No collision is noticed in this stretch, so another row may still need the place.
 			if p.Feed.Guarded && !a.exact() {
@@ -161,7 +161,7 @@ func (a *applier) add(r *netChange) error {
 		p := &r.fresh[i]
 		was := counterpart(p, r.old)
 		a.put(p, was)
-		if was != nil {
+		if was != nil || p.Feed == nil {
 			continue
 		}
 		trusted := a.exact() && !slices.Contains(a.stale, r.table.Name)
