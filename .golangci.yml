@@ -40,9 +40,9 @@ linters:
     #   transfer, internal/files
     #   schema
     #   the root package
+    #   embedded, cluster
     #   internal/typed
-    #   embedded, cluster, internal/hbase
-    #   internal/base
+    #   internal/hbase, internal/base
     #   store
     #   filter
     #   cell

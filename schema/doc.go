@@ -6,9 +6,8 @@
 //	err = products.Insert(ctx, Product{ID: 7, Name: "Kettle", Price: 99.5, Stock: 3})
 //	page, err := products.Find(ctx, schema.Where("price < ?", 100))
 //
-// A write changes one row atomically. Indexes and mirrors stay right after a
-// crash at any point and with writers in several processes. A query is not a
-// snapshot. After a write that bypasses this package, call [MarkStale].
+// A write changes one row atomically. The store keeps indexes and mirrors, whoever
+// writes. On a folder or a widerow server, a query reads one moment.
 //
 // docs/schemas.md describes the file, and docs/queries.md the conditions.
 package schema
