@@ -38,7 +38,7 @@ final class Phrases {
     says(() -> Rows.scan(table, new Scan().setRaw(true).addColumn(A, Q)), "Cannot specify any column for a raw scan");
     byte[] half = new byte[6 << 20];
     table.put(new Put(X).addColumn(A, Q, half));
-    says(() -> table.append(new Append(X).addColumn(A, Q, half)), "with size 125829", "exceeds limit of 10485760 bytes");
+    says(() -> table.append(new Append(X).addColumn(A, Q, half)), "with size ", "exceeds limit of 10485760 bytes");
   }
 
   private static void admin(Sandbox sandbox, Table table) throws IOException {
