@@ -12,15 +12,15 @@ import (
 	"github.com/widerow/widerow/store"
 )
 
-func startShop(t *testing.T, options Options) *site {
-	s := startSite(t, openEmbedded(t), options)
+func startShop(t *testing.T) *site {
+	s := startSite(t, openEmbedded(t), Options{})
 	check(t, schema.Apply(t.Context(), s.db, must(os.ReadFile("../../../examples/schemas/shop.yaml"))))
 	check(t, must(schema.Open[schema.Record](t.Context(), s.db, "products")).Put(t.Context(), schema.Record{"id": 1, "name": "台灯"}))
 	return s
 }
 
 func TestBrowserFillsInNullFields(t *testing.T) {
-	tab, s := browser.Open(t), startShop(t, Options{})
+	tab, s := browser.Open(t), startShop(t)
 	row := s.url + "/tables/products/row?key=00000001"
 	tab.Go(row)
 	tab.Screenshot("row-nulls")
@@ -47,7 +47,7 @@ func TestBrowserFillsInNullFields(t *testing.T) {
 
 func TestBackslashesInTextStay(t *testing.T) {
 	const path = `C:\x64\new`
-	s := startShop(t, Options{})
+	s := startShop(t)
 	s.post("/tables/products/new", "field-id", "2", "field-name", path).want(200, path)
 	s.edit("products", "00000002", "info:description", path).want(200, path)
 	s.get("/tables/products/data").want(200, path+" NULL "+path)
@@ -87,7 +87,7 @@ func TestVersionsThatWereOutOfSight(t *testing.T) {
 }
 
 func TestDeletingARecordsOnlyVersionKeepsItsIndexes(t *testing.T) {
-	s := startShop(t, Options{})
+	s := startShop(t)
 	for price := range 2 {
 		s.edit("products", "00000001", "info:price", fmt.Sprint(price)).want(200, "Saved")
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 func TestAFormSentTwiceActsOnce(t *testing.T) {
-	s := startShop(t, Options{})
+	s := startShop(t)
 	const path = "/tables/products/new"
 	token := func() string { return s.get(path).all(`name="once" value="([^"]*)"`)[0] }
 	first := token()
@@ -53,7 +53,7 @@ func TestBrowserKeepsAFormThroughSigningIn(t *testing.T) {
 }
 
 func TestTheAddressOfARefusalLeadsToAPage(t *testing.T) {
-	s := startShop(t, Options{})
+	s := startShop(t)
 	s.post("/tables/products/snapshot", "name", "before").want(200)
 	actions := []string{"/sign-out", "/tables/products/enable", "/tables/products/rebuild"}
 	for _, page := range []string{"", "/new", "/row?key=00000001", "/cell?key=00000001&column=info:name"} {
