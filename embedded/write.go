@@ -14,6 +14,7 @@ import (
 	"github.com/widerow/widerow/embedded/internal/rowcache"
 	"github.com/widerow/widerow/internal/hbase/mutate"
 	"github.com/widerow/widerow/internal/typed/derive"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/store"
 )
 
@@ -195,7 +196,7 @@ func (w *writer) check(change store.Change) error {
 
 func (t *table) checkWritable() error {
 	if t.readOnly {
-		return store.Invalidf("table %q is read-only; alter its %s attribute to write", t.Name, store.AttrReadOnly)
+		return cmp.Or(layout.Rewriting(t.Descriptor), store.Invalidf("table %q is read-only; alter its %s attribute to write", t.Name, store.AttrReadOnly))
 	}
 	return nil
 }

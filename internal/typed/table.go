@@ -11,7 +11,9 @@
 package typed
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -26,6 +28,9 @@ import (
 	"github.com/widerow/widerow/internal/typed/where"
 	"github.com/widerow/widerow/store"
 )
+
+// ErrChanged reports a handle whose records no longer fit its table.
+var ErrChanged = errors.New("its key or a type has changed since it was opened; open it again")
 
 // Table is a handle on a table. It is safe for concurrent use.
 type Table struct {
@@ -70,7 +75,8 @@ func (t *Table) Current(ctx context.Context) (*derive.Rules, error) {
 	t.mu.Lock()
 	last, read := t.current, t.read
 	t.mu.Unlock()
-	if time.Since(read) < audit.Lease {
+	// A rewrite marks the table for at least a lease before it switches.
+	if time.Since(read) < audit.Lease && last.Descriptor.Attributes[layout.RewriteAttribute] == "" {
 		return last, nil
 	}
 	return t.At(ctx, t.Store)
@@ -88,7 +94,7 @@ func (t *Table) At(ctx context.Context, st store.Reader) (*derive.Rules, error) 
 	if !reflect.DeepEqual(d, t.current.Descriptor) {
 		r, err := compile(d)
 		if err == nil && slices.ContainsFunc(layout.Conflicts(t.layout, r.Table), func(c layout.Conflict) bool { return !c.Loss }) {
-			err = fmt.Errorf("table %q: its key or a type has changed since it was opened; open it again", d.Name)
+			err = fmt.Errorf("table %q: %w", d.Name, ErrChanged)
 		}
 		if err != nil {
 			t.read = time.Time{}
@@ -113,9 +119,6 @@ func (t *Table) Ready(ctx context.Context) (map[string]bool, error) {
 // fields, it reads only those and the key.
 func (t *Table) Get(ctx context.Context, key []any, fields ...*layout.Field) (layout.Record, error) {
 	rowKey, err := t.layout.RowKey(key)
-	if err == nil {
-		_, err = t.Current(ctx)
-	}
 	if err != nil {
 		return nil, err
 	}
@@ -124,8 +127,9 @@ func (t *Table) Get(ctx context.Context, key []any, fields ...*layout.Field) (la
 		wanted = t.layout.Mask(fields...)
 	}
 	row, err := t.Store.Get(ctx, t.layout.Name, store.Get{Row: rowKey, Select: store.Select{Filter: t.layout.ValuesOnlyOf(wanted)}})
-	if err != nil {
-		return nil, err
+	// Checked after the read, the schema is also the one that the read met.
+	if _, changed := t.Current(ctx); changed != nil || err != nil {
+		return nil, cmp.Or(changed, err)
 	}
 	return t.layout.DecodeFields(row, wanted)
 }
@@ -154,6 +158,9 @@ func (t *Table) History(ctx context.Context, key []any, column string) (versions
 		return nil, err
 	}
 	row, err := t.Store.Get(ctx, t.layout.Name, get)
+	if _, changed := t.Current(ctx); changed != nil {
+		return nil, changed
+	}
 	for _, c := range row.Cells {
 		v, err := f.Column.Codec.Decode(c.Value)
 		if err != nil {

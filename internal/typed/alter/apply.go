@@ -23,14 +23,19 @@ const sampleSize = 1000
 
 // Changes is what applying a schema file would do.
 type Changes struct {
-	// Steps says it in words. With none, the store already matches the file.
+	Summary
+
+	st     store.Store
+	tables []*tableChange
+}
+
+// Summary tells people of changes.
+type Summary struct {
+	// Steps says them in words. With none, the store already matches the file.
 	Steps []string
 	// Losses are the steps that drop or hide stored data. Apply refuses them,
 	// unless the caller has accepted them by clearing this list.
 	Losses []string
-
-	st     store.Store
-	tables []*tableChange
 }
 
 type tableChange struct {
@@ -90,24 +95,31 @@ func (c *Changes) plan(ctx context.Context, next *layout.Table) (err error) {
 			return err
 		}
 	}
-	text, err := next.Stored()
-	if err != nil {
+	if err := t.describe(); err != nil {
 		return err
-	}
-	t.after = next.Describe(t.base()).With(layout.Attribute, text)
-	for _, x := range next.Indexes {
-		if err := x.CheckExpiry(t.after); err != nil {
-			return fmt.Errorf("%w: table %q, index %q: %w", ErrRefused, next.Name, x.Name, err)
-		}
 	}
 	c.tables = append(c.tables, t)
 	if !t.exists {
 		c.sayCreation(t)
-		return nil
+		return c.checkNew(ctx, next)
 	}
 	if t.altered() {
 		c.sayAlterations(t)
-		return c.checkData(ctx, t)
+		return cmp.Or(layout.Rewriting(t.before), c.checkData(ctx, t))
+	}
+	return nil
+}
+
+func (t *tableChange) describe() error {
+	text, err := t.next.Stored()
+	if err != nil {
+		return err
+	}
+	t.after = t.next.Describe(t.base()).With(layout.Attribute, text)
+	for _, x := range t.next.Indexes {
+		if err := x.CheckExpiry(t.after); err != nil {
+			return fmt.Errorf("%w: table %q, index %q: %w", ErrRefused, t.next.Name, x.Name, err)
+		}
 	}
 	return nil
 }
@@ -151,7 +163,7 @@ func (c *Changes) checkData(ctx context.Context, t *tableChange) error {
 		case held && conflict.Loss:
 			c.Losses = append(c.Losses, t.next.Name+": "+conflict.What)
 		case held:
-			return fmt.Errorf("%w: table %q: %s, so its stored data would be unreadable; undo that, or describe a new table or column and move the data there",
+			return fmt.Errorf("%w: table %q: %s, so its stored data would be unreadable; undo that, or convert the data with widerow schema apply --rewrite",
 				ErrRefused, t.next.Name, conflict.What)
 		}
 	}
@@ -202,7 +214,7 @@ func hasIndex(t *layout.Table, x *layout.Index) bool {
 }
 
 // Check refuses the changes if they have losses.
-func (c *Changes) Check() error {
+func (c *Summary) Check() error {
 	if len(c.Losses) == 0 {
 		return nil
 	}

@@ -59,6 +59,11 @@ func (c *Changes) sayFields(t *tableChange) {
 			c.say(t, "rename key field %s to %s", was.Name, t.next.KeyFields[i].Name)
 		}
 	}
+	for _, f := range t.next.Fields {
+		if was, err := t.old.Field(f.Name); err == nil && was.Type.Collation != f.Type.Collation {
+			c.say(t, "compare %s by %s", f.Name, cmp.Or(f.Type.Collation.String(), "its bytes"))
+		}
+	}
 	for _, f := range t.next.Families {
 		old := cmp.Or(t.old.Family(f.Name), &layout.Family{})
 		for _, column := range f.Columns {

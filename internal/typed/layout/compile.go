@@ -50,6 +50,9 @@ func (f *File) Compile() error {
 		if f.Table(t.Name) != t {
 			return t.wrap("table", t.Name, errors.New("it is listed twice"))
 		}
+		if t.RenamedFrom != "" && slices.ContainsFunc(f.Tables, func(u *Table) bool { return u.Name == t.RenamedFrom || u != t && u.RenamedFrom == t.RenamedFrom }) {
+			return t.wrap("table", t.Name, fmt.Errorf("renamed_from: the file has another use for the name %q; rename in an apply of its own", t.RenamedFrom))
+		}
 		if err := f.linkMirrors(t); err != nil {
 			return t.wrap("table", t.Name, err)
 		}
@@ -61,7 +64,7 @@ func (f *File) Compile() error {
 func (t *Table) Compile() error { return t.wrap("table", t.Name, t.compile()) }
 
 func (t *Table) compile() (err error) {
-	t.Name = store.CanonicalName(t.Name)
+	t.Name, t.RenamedFrom = store.CanonicalName(t.Name), store.CanonicalName(t.RenamedFrom)
 	if t.Key == "" || len(t.Families) == 0 {
 		return errors.New(`it needs a key, such as key: "{id}", and at least one entry under families`)
 	}

@@ -11,6 +11,18 @@ import (
 // Attribute is the table attribute that holds its schema, as one line of YAML.
 const Attribute = "widerow.schema"
 
+// RewriteAttribute marks a table that a rewrite has made read-only.
+const RewriteAttribute = "widerow.rewrite"
+
+// Rewriting returns the error for a write to a table that has [RewriteAttribute], or nil.
+func Rewriting(d store.Table) error {
+	if d.Attributes[RewriteAttribute] == "" {
+		return nil
+	}
+	return store.Invalidf("table %q is being rewritten, and takes no writes until that ends; if widerow schema apply --rewrite was killed, "+
+		"run it again, or run widerow schema abandon %s", d.Name, d.Name)
+}
+
 // ErrNoSchema reports a table that no schema has been applied to.
 var ErrNoSchema = errors.New("the table has no schema; describe it with widerow schema apply")
 

@@ -19,7 +19,9 @@ func (f *File) Marshal() ([]byte, error) {
 
 // Stored returns the text that is kept in the table's [Attribute].
 func (t *Table) Stored() (string, error) {
-	root := (&File{Tables: []*Table{t}}).node()
+	stored := *t
+	stored.RenamedFrom = ""
+	root := (&File{Tables: []*Table{&stored}}).node()
 	dropComments(root)
 	root.Style = yaml.FlowStyle
 	text, err := encode(root)
@@ -126,6 +128,7 @@ func (t *Table) node() *yaml.Node {
 	for _, x := range t.Indexes {
 		indexes.entry(x.Name, x.Note, x.node())
 	}
+	m.text("renamed_from", t.RenamedFrom)
 	m.set("from", wordOrList(t.From))
 	m.text("key", t.Key)
 	m.columns("fields", t.KeyFields)

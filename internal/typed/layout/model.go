@@ -33,7 +33,9 @@ type File struct {
 type Table struct {
 	Note
 	Name string
-	Key  string // the recipe
+	// RenamedFrom is the name that the table may still have. It is not stored.
+	RenamedFrom string
+	Key         string // the recipe
 	// KeyFields declares the recipe's fields. Compile adds those left out and
 	// puts them in the recipe's order.
 	KeyFields []*Column

@@ -76,14 +76,15 @@ func (p *parser) table(name, n *yaml.Node) *Table {
 	t := &Table{Note: Note{Line: name.Line}, Name: name.Value}
 	bookkeeping := true
 	p.settings(n, "a table", settings{
-		"key":         p.text(&t.Key),
-		"fields":      p.recipeFields(&t.KeyFields),
-		"encoding":    p.encoding(&t.Encoding),
-		"from":        p.list(&t.From),
-		"regions":     p.number(&t.Regions),
-		"splits":      p.list(&t.Splits),
-		"bookkeeping": p.flag(&bookkeeping),
-		"mirror":      p.text(&t.Mirror),
+		"key":          p.text(&t.Key),
+		"renamed_from": p.text(&t.RenamedFrom),
+		"fields":       p.recipeFields(&t.KeyFields),
+		"encoding":     p.encoding(&t.Encoding),
+		"from":         p.list(&t.From),
+		"regions":      p.number(&t.Regions),
+		"splits":       p.list(&t.Splits),
+		"bookkeeping":  p.flag(&bookkeeping),
+		"mirror":       p.text(&t.Mirror),
 		"writers": func(n *yaml.Node) {
 			writers := p.scalar(n)
 			if t.Exclusive = writers == "widerow"; !t.Exclusive && writers != "any" {

@@ -43,6 +43,7 @@ type Result struct {
 	Misfit func(key []byte, cause error) (listed bool)
 
 	ctx       context.Context
+	table     *typed.Table
 	layout    *layout.Table
 	view      store.View
 	fixed     bool // the view is of one moment
@@ -60,7 +61,7 @@ func Plan(ctx context.Context, t *typed.Table, q Query) (_ *Result, err error) {
 	if q.Limit < 0 {
 		return nil, store.Invalidf("the limit cannot be negative")
 	}
-	r := &Result{ctx: ctx, layout: t.Layout(), view: rows.Live(t.Store), query: q}
+	r := &Result{ctx: ctx, table: t, layout: t.Layout(), view: rows.Live(t.Store), query: q}
 	if r.condition, err = where.Parse(r.layout, q.Where, q.Args...); err != nil {
 		return nil, err
 	}
@@ -139,6 +140,7 @@ func (r *Result) Records() iter.Seq2[layout.Record, error] {
 	return func(yield func(layout.Record, error) bool) {
 		var last []byte
 		var misfits int64
+	reading:
 		for found, err := range r.matches() {
 			switch {
 			case err != nil && (r.Misfit == nil || !errors.Is(err, layout.ErrMismatch)):
@@ -146,7 +148,7 @@ func (r *Result) Records() iter.Seq2[layout.Record, error] {
 				return
 			case r.query.Limit > 0 && r.Returned+misfits == int64(r.query.Limit):
 				r.next = r.cursor(last)
-				return
+				break reading
 			case err != nil:
 				misfits, last = misfits+int64(count(r.Misfit(found.key, err))), found.position
 				continue
@@ -154,6 +156,11 @@ func (r *Result) Records() iter.Seq2[layout.Record, error] {
 			r.Returned, last = r.Returned+1, found.position
 			if !yield(found.record, nil) {
 				return
+			}
+		}
+		if !r.fixed { // a rewrite may have put another table under the scan
+			if _, err := r.table.Current(r.ctx); errors.Is(err, typed.ErrChanged) {
+				yield(nil, err)
 			}
 		}
 	}

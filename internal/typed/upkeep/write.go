@@ -8,6 +8,7 @@ import (
 	"github.com/widerow/widerow/internal/hbase/mutate"
 	"github.com/widerow/widerow/internal/typed/audit"
 	"github.com/widerow/widerow/internal/typed/derive"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/store"
 )
 
@@ -56,6 +57,8 @@ func (t *table) apply(ctx context.Context, changes []store.Change, send func([]s
 	switch {
 	case err != nil:
 		return nil, err
+	case s.Rules != nil && layout.Rewriting(s.Descriptor) != nil && slices.ContainsFunc(changes, func(c store.Change) bool { return !derive.IsMend(c) }):
+		return nil, layout.Rewriting(s.Descriptor) // HBase would only say that a region is read-only
 	case s.Rules == nil && !s.isIndex, s.Rules != nil && s.Plain:
 		return send(changes)
 	case s.Rules != nil && (s.NeedsRows() || slices.ContainsFunc(changes, s.needsRow)):

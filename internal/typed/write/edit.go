@@ -4,6 +4,7 @@
 package write
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"github.com/widerow/widerow/internal/hbase/mutate"
 	"github.com/widerow/widerow/internal/typed"
 	"github.com/widerow/widerow/internal/typed/derive"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/internal/typed/rows"
 	"github.com/widerow/widerow/store"
 )
@@ -81,6 +83,9 @@ func round(ctx context.Context, t *typed.Table, jobs []*job) error {
 		return err
 	}
 	r, err := t.Current(ctx)
+	if err == nil {
+		err = layout.Rewriting(r.Descriptor)
+	}
 	if err != nil {
 		return err
 	}
@@ -101,6 +106,12 @@ func round(ctx context.Context, t *typed.Table, jobs []*job) error {
 	}
 	for len(ready) > 0 {
 		ready = send(ctx, t.Store, r.Name, ready)
+	}
+	// If this stalled for the whole of a rewrite, it went by the old key.
+	if _, err := t.Current(ctx); errors.Is(err, typed.ErrChanged) {
+		for _, j := range jobs {
+			j.end(cmp.Or(j.err, fmt.Errorf("%w: %w", store.ErrOutcomeUnknown, err)))
+		}
 	}
 	if r.Plain { // nothing else keeps the next write's stamp above this one's markers
 		time.Sleep(time.Until(time.UnixMilli(time.Now().UnixMilli() + 1)))
