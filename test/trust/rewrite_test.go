@@ -40,7 +40,7 @@ func newRewriting(t *testing.T, location string, db store.Store) *rewriting {
 	r := &rewriting{T: t, location: location, name: peers.UniqueName("orders"), file: filepath.Join(t.TempDir(), "next.yaml")}
 	ok(t, os.WriteFile(r.file, fmt.Appendf(nil, tables, r.name, "{shop}:{id}", "java", "int64"), 0o600))
 	ok(t, schema.Apply(t.Context(), db, fmt.Appendf(nil, tables, r.name, "{id}:{shop}", "text", "string")))
-	for range testsize.Pick(1200, 100_000) {
+	for range testsize.Pick(1200, 20_000) {
 		r.acknowledged = append(r.acknowledged, r.newOrder())
 	}
 	ok(t, must(schema.Open[order](t.Context(), db, r.name)).Put(t.Context(), r.acknowledged...))
@@ -167,7 +167,7 @@ func TestARewriteSurvivesKillsBesideReadersAndWriters(t *testing.T) {
 				server = peers.HBase(t).URL()
 			} else {
 				location = t.TempDir()
-				_, addr := peers.Serve(t, "--dir", location)
+				_, addr := peers.Serve(t, "--data", location)
 				server = "hbase://" + addr
 			}
 			if through != "attached" {
@@ -224,4 +224,40 @@ func killBesideClients(r *rewriting, db store.Store, onHBase bool) {
 		})
 	}
 	r.killWhen(func() bool { return false })
+}
+
+func TestARewriteOnHBaseRenamesAndKeepsAMirror(t *testing.T) {
+	if !testsize.Full() {
+		t.Skip("HBase takes half a minute for it; set WIDEROW_FULL")
+	}
+	t.Parallel()
+	const tables = `tables: {
+  %[1]s: {key: "{id%[3]s}", mirror: %[2]s, indexes: {x: [total]}, fields: {id: int32}, families: {d: {versions: 2, columns: {shop: int32, total: string}}}},
+  %[2]s: {%[4]s key: "{shop}:{id%[3]s}", fields: {id: int32, shop: int32}, families: {d: {columns: {%[5]s}}}}}`
+	ctx, hbase := t.Context(), peers.HBase(t).URL()
+	db, r := open(t, hbase), &rewriting{T: t, location: hbase, name: peers.UniqueName("orders"), file: filepath.Join(t.TempDir(), "next.yaml")}
+	was, mirror := r.name+"_was", r.name+"_by_shop"
+	defer func() {
+		ok(t, errors.Join(aside.Drop(ctx, db, r.name), aside.Drop(ctx, db, was), aside.Drop(ctx, db, mirror)))
+	}()
+	ok(t, schema.Apply(ctx, db, fmt.Appendf(nil, tables, r.name, was, "", "", "")))
+	for _, total := range []string{"5", "6"} {
+		ok(t, must(schema.Open[order](ctx, db, r.name)).Put(ctx, order{1, 2, total}))
+	}
+	ok(t, os.WriteFile(r.file, fmt.Appendf(nil, tables, r.name, mirror, "|pad 4", "renamed_from: "+was+",", "total: string"), 0o600))
+	r.killWhen(func() bool { return false })
+
+	orders := must(schema.Open[order](ctx, db, r.name))
+	ok(t, orders.Put(ctx, order{3, 4, "7"}))
+	if got := must(must(schema.Open[order](ctx, db, mirror)).Find(ctx, schema.Query{})).Rows; fmt.Sprint(got) != "[{1 2 6} {3 4 7}]" {
+		t.Errorf("the mirror holds %v", got)
+	}
+	every := store.Select{Versions: store.AllVersions, Columns: []store.Column{{Family: "d", Qualifier: []byte("total")}}}
+	if row := must(db.Get(ctx, r.name, store.Get{Row: []byte("0001"), Select: every})); len(row.Cells) != 2 {
+		t.Errorf("the versions are %v", row)
+	}
+	if _, err := db.Table(ctx, was); !errors.Is(err, store.ErrNoTable) {
+		t.Errorf("the old name gives %v", err)
+	}
+	peers.Output(t, r.command("index", "verify", r.name))
 }

@@ -72,5 +72,8 @@ func Drop(ctx context.Context, st store.Store, table string) error {
 	if err != nil {
 		return err
 	}
-	return st.DropTable(ctx, table)
+	if err = st.DropTable(ctx, table); !enabled && errors.Is(err, store.ErrTableEnabled) {
+		return Drop(ctx, st, table) // HBase was still creating it, for a process that has died
+	}
+	return err
 }

@@ -90,12 +90,15 @@ func release(ctx context.Context, st store.Store, job string) error {
 		}
 	}
 	for _, d := range held {
-		err := aside.Check(ctx, st, d.Name)
+		target, err := markOf(d).target, aside.Check(ctx, st, d.Name)
 		if err == nil { // a switch may have come first
 			d, err = st.Table(ctx, d.Name)
 		}
 		if err == nil && markOf(d).job == job {
 			err = st.AlterTable(ctx, thaw(d))
+		}
+		if err == nil { // HBase may have gone on creating it after a kill
+			err = aside.Drop(ctx, st, aside.Name(job, target))
 		}
 		if err != nil {
 			return err
