@@ -66,7 +66,7 @@ func TestBrowserWatchesAndTendsATable(t *testing.T) {
 			time.Sleep(10 * time.Millisecond)
 		}
 	})
-	tab.Want("#table-list", "readings", "products-index") // with no reload
+	tab.Want("#table-list", "readings", "products") // with no reload
 	tab.Want(".legend", "99th percentile")
 	letChartsFill()
 	tab.Screenshot("overview")

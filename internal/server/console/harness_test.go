@@ -103,7 +103,9 @@ func (s *site) dropAtEnd(names ...string) {
 func (s *site) put(table, row, column, value string) {
 	s.Helper()
 	family, qualifier, _ := strings.Cut(column, ":")
-	_, err := s.db.Mutate(s.Context(), table, store.Put([]byte(row)).Set(family, []byte(qualifier), []byte(value)))
+	put := store.Put([]byte(row)).Set(family, []byte(qualifier), []byte(value))
+	put.Replica = true // which no schema refuses
+	_, err := s.db.Mutate(s.Context(), table, put)
 	check(s, err)
 }
 

@@ -199,9 +199,11 @@ func TestATypedTable(t *testing.T) {
 
 		newest := must(s.db.Get(s.Context(), name, store.Get{Row: []byte("00000002")}))
 		price, _ := newest.Newest("info", []byte("price"))
-		bypass := s.post(path+"/cell/delete", "key", "00000002", "column", "info:price", "timestamp", fmt.Sprint(price.Timestamp)).agree()
+		s.post(path+"/cell/delete", "key", "00000002", "column", "info:price", "timestamp", fmt.Sprint(price.Timestamp)).agree().want(200, "Deleted version")
 		s.wantIndexes(name, true)
-		bypass.want(200, "marked stale").agree().want(200, "are now stale")
+		s.get(path+"/data", "where", "price = 20").want(200, "index by_price", "Desk lamp 2 型")
+
+		check(s, schema.MarkStale(s.Context(), s.db, name))
 		s.wantIndexes(name, false)
 		s.get(path+"/data", "where", "price = 20").want(200, "is stale", "Desk lamp 2 型")
 		s.post(path+"/rebuild").want(200, "The rebuild has finished", "!stale")
@@ -219,17 +221,18 @@ func TestDataThatBreaksTheSchemaCanBeSeenAndMended(t *testing.T) {
 	s.get("/tables/products/row", "key", "stray").want(200, "does not follow the schema")
 
 	s.edit("products", "00000002", "counters:stock", "5").want(200, "Saved")
-	s.post("/tables/products/row/delete", "key", "stray").agree().want(200, "marked stale").agree().want(200, "is deleted")
+	s.post("/tables/products/row/delete", "key", "stray").agree().want(200, "is deleted")
 	s.wantIndexes("products", false)
 	s.get("/tables/products/data").want(200, "3 shown")
 }
 
-func TestARestoreMarksTheIndexesStale(t *testing.T) {
+func TestARestoreKeepsTheIndexes(t *testing.T) {
 	s := startSite(t, openEmbedded(t), Options{})
 	s.createProducts("products", 3)
 	s.post("/tables/products/snapshot", "name", "before").want(200)
-	s.post(snapshotURL("before", "restore")).want(200, "marked stale").agree().want(200, "are now stale")
-	s.wantIndexes("products", false)
+	s.edit("products", "00000002", "info:price", "99.5").want(200, "Saved")
+	s.post(snapshotURL("before", "restore")).agree().want(200, "is restored")
+	s.wantIndexes("products", true)
 }
 
 func TestEditsFollowAMirror(t *testing.T) {
