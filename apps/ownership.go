@@ -21,7 +21,7 @@ const mark = "widerow.demo"
 
 func ours(t store.Table) bool { return t.Attributes[mark] == t.Name }
 
-// marking is a store that marks each table as it creates it, index tables included.
+// marking is a store that marks each table as it creates it.
 type marking struct{ store.Store }
 
 func (m marking) CreateTable(ctx context.Context, t store.Table, splits ...[]byte) error {

@@ -23,7 +23,7 @@ func TestOpenRefusesFoldersThatItMustNotUse(t *testing.T) {
 	}
 	for dir, want := range map[string]string{
 		held: "another program has",
-		withFile("FORMAT", "widerow data format 2\n"): "format 2, which is not supported",
+		withFile("FORMAT", "widerow data format 3\n"): "format 3, which is not supported",
 		withFile("FORMAT", "nonsense"):                "FORMAT file cannot be read",
 		withFile("attachments", ""):                   "not a widerow store",
 		filepath.Join(withFile("file", ""), "file"):   "not a directory",

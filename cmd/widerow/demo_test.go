@@ -83,7 +83,7 @@ func TestDemoRunsTwiceOnOneFolderAndLeavesItAsItWas(t *testing.T) {
 	}
 
 	output, err := exec.CommandContext(ctx, "widerow", "demo", "--store", folder, "--remove").CombinedOutput()
-	if err != nil || !strings.Contains(string(output), "dropped demo:orders-index\n") {
+	if err != nil || !strings.Contains(string(output), "dropped demo:orders\n") {
 		t.Errorf("--remove: %v\n%s", err, output)
 	}
 	list := exec.CommandContext(ctx, "widerow", "shell", "--store", folder)

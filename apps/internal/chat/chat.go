@@ -65,7 +65,7 @@ func Open(ctx context.Context, space tables.Space, users *accounts.Service) (*Se
 	if err != nil {
 		return nil, err
 	}
-	return s, s.inbox.FinishMirrors(ctx)
+	return s, nil
 }
 
 // Send delivers a message, unless it has been delivered before.

@@ -72,7 +72,7 @@ type Service struct {
 	ids      tables.Sequence
 }
 
-// Open opens the tables, and completes the enrolments that a crash cut short.
+// Open opens the tables.
 func Open(ctx context.Context, space tables.Space) (s *Service, err error) {
 	s = new(Service)
 	s.ids, err = tables.OpenSequence(ctx, space, "courses", 2000)
@@ -80,7 +80,7 @@ func Open(ctx context.Context, space tables.Space) (s *Service, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return s, s.courses.FinishMirrors(ctx)
+	return s, nil
 }
 
 // Catalog returns a page of the courses whose name has the text's words, and of one

@@ -81,9 +81,6 @@ func Open(ctx context.Context, space tables.Space) (*Service, error) {
 			return nil, err
 		}
 	}
-	if err := s.rows.FinishMirrors(ctx); err != nil {
-		return nil, err
-	}
 	return s, space.Once(ctx, "folded endings of names", s.reindex)
 }
 

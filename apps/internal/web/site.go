@@ -153,7 +153,7 @@ func (s *Site) explain(r *Request, err error) {
 	case errors.Is(err, store.ErrInvalid):
 		s.Log.Debug("invalid request", "path", r.URL.Path, "error", err)
 		err = r.fail(http.StatusBadRequest, "That link is damaged", "Go back, or start again from the menu.")
-	case errors.Is(err, schema.ErrStale): // as after a put in the shell
+	case errors.Is(err, schema.ErrStale):
 		err = r.fail(http.StatusServiceUnavailable, "An index needs rebuilding", "A table was changed by other means, so its index cannot be trusted ("+err.Error()+").")
 	default:
 		s.Log.Error("request failed", "path", r.URL.Path, "error", err)

@@ -141,7 +141,7 @@ func (a *applier) remove(old, fresh []mapping.Piece) {
 		p := &old[i]
 		kept := counterpart(p, fresh)
 		for j := range p.Cells {
-			if c := &p.Cells[j]; cellIn(kept, c, j) == nil && (p.Feed == nil || (p.Feed == nil || !p.Feed.Wide.IsShared(c))) {
+			if c := &p.Cells[j]; cellIn(kept, c, j) == nil && (p.Feed == nil || !p.Feed.Wide.IsShared(c)) {
 				a.set(p.Target, p.Key, c, nil)
 			}
 		}
