@@ -74,6 +74,7 @@ linters:
         back-ends:
           files:
             - "!$test"
+            - "!${config-path}/internal/server/attach/**" # it joins the two
             - "${config-path}/{cell,filter,store,internal/base,internal/hbase,internal/typed,schema,internal/files,transfer,migrate,internal/server,internal/cli}/**"
           deny:
             - pkg: github.com/widerow/widerow/embedded
