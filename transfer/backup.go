@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/store"
 	"github.com/widerow/widerow/transfer/internal/backupfile"
 )
@@ -42,7 +43,11 @@ func Backup(ctx context.Context, from store.Store, w io.Writer, opts BackupOptio
 }
 
 func backUpTable(ctx context.Context, from *source, file *backupfile.Writer, t backupfile.Table, progress Progress) (Summary, error) {
-	if err := file.Table(t); err != nil {
+	saved := t
+	if schema, err := layout.FromDescriptor(t.Table); err == nil && schema.Mirrored() && from.view == nil {
+		saved.Table = t.With(tornAttribute, "true")
+	}
+	if err := file.Table(saved); err != nil {
 		return Summary{}, err
 	}
 	count := counter{Summary: Summary{Table: t.Name}, step: "backing up", progress: progress}

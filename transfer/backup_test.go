@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"strings"
 	"testing"
 
 	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/internal/testing/storetest"
 	"github.com/widerow/widerow/internal/typed"
 	"github.com/widerow/widerow/internal/typed/alter"
 	"github.com/widerow/widerow/internal/typed/layout"
@@ -138,5 +140,24 @@ func TestRestoreInterruptedAfterTheSwitchHasAllItsRows(t *testing.T) {
 	}
 	if got := answer(t, to, "orders", "day > '2024-01-01'"); got != wantOrders {
 		t.Errorf("restored %s, want %s", got, wantOrders)
+	}
+}
+
+func TestRestoreKeepsWhatAMirrorHoldsBeyondItsSource(t *testing.T) {
+	ctx, from := t.Context(), emptyStore(t)
+	ok(t, alter.Apply(ctx, from, must(layout.Parse([]byte(`tables:
+  sent: {key: "{id}", mirror: received, families: {d: {columns: {to: string}}}}
+  received: {key: "{to}/{id}", families: {d: {columns: {note: string}}}}`)))))
+	byHand := store.Put([]byte("ann/1")).Set("d", []byte("note"), []byte("as an earlier release allowed"))
+	byHand.Replica = true
+	must(from.Mutate(ctx, "received", byHand))
+	for _, to := range []store.Store{emptyStore(t), storetest.WithoutUpkeep(emptyStore(t))} {
+		ok(t, restore(ctx, backUp(t, from), to, transfer.RestoreOptions{}))
+		if must(to.Get(ctx, "received", store.Get{Row: byHand.Row})).Empty() {
+			t.Error("the restore has lost the mirror's own row")
+		}
+		if got, want := must(to.Table(ctx, "sent")).Attributes, must(from.Table(ctx, "sent")).Attributes; !maps.Equal(got, want) {
+			t.Errorf("the table has the attributes %v, want %v", got, want)
+		}
 	}
 }

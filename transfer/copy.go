@@ -211,7 +211,7 @@ func (c *copier) finish(ctx context.Context, different error) error {
 	case different != nil && len(c.built) > 0 && (taken != "" || c.from.view != nil):
 		return errors.Join(different, errors.New("the target's tables stay as they were"), dropAside(ctx, c.to, c.job, c.built), aside.Drop(ctx, c.to, c.job))
 	}
-	if err := switchTo(ctx, c.to, c.job, c.built); err != nil {
+	if err := switchTo(ctx, c.to, c.job, c.built, c.from.view == nil); err != nil {
 		return err
 	}
 	tables := namesOf(c.from.tables)

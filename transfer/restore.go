@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/internal/typed/aside"
 	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/internal/typed/upkeep"
@@ -96,7 +97,7 @@ func (b *BackupFile) Restore(ctx context.Context, to store.Store, opts RestoreOp
 		}
 		return nil, err
 	}
-	if err := switchTo(ctx, r.to, restoreJob, r.tables); err != nil {
+	if err := switchTo(ctx, r.to, restoreJob, r.tables, false); err != nil {
 		return nil, err
 	}
 	return wanted, completeIndexes(ctx, r.to, namesOf(r.tables)...)
@@ -187,7 +188,7 @@ func (r *restorer) fill(ctx context.Context, b *BackupFile) error {
 	return load.Commit()
 }
 
-// read leaves out the revisions and intents that earlier releases saved.
+// read leaves out the revisions that earlier releases saved. Their intents stay, to be carried out.
 func (b *BackupFile) read(ctx context.Context, visit func(backupfile.Entry) error) error {
 	if _, err := b.file.Seek(0, io.SeekStart); err != nil {
 		return err
@@ -200,10 +201,14 @@ func (b *BackupFile) read(ctx context.Context, visit func(backupfile.Entry) erro
 		if e.Table != nil {
 			typed = keepsBooks(e.Table.Table)
 		} else if e.Namespace == nil && typed {
-			if e.Row.Cells = slices.DeleteFunc(e.Row.Cells, layout.Transient); e.Row.Empty() {
+			if e.Row.Cells = slices.DeleteFunc(e.Row.Cells, isRevision); e.Row.Empty() {
 				return nil
 			}
 		}
 		return visit(e)
 	})
+}
+
+func isRevision(c cell.Cell) bool {
+	return c.Family == layout.Reserved && string(c.Qualifier) == layout.RevisionQualifier
 }

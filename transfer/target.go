@@ -19,6 +19,25 @@ import (
 // tables under their own names, and only the same job may replace one of those unasked.
 const unfinishedAttribute = "widerow.unfinished"
 
+// tornAttribute marks, in a backup, a table that was not read at the same moment as its mirrors.
+const tornAttribute = "widerow.torn"
+
+// arriving returns the descriptor under which a table goes live. Mirrors that come with it
+// keep all that they hold, as earlier releases let users write there, unless they were read
+// at other moments: then they are made to agree.
+func arriving(t store.Table, tables []backupfile.Table, torn bool) store.Table {
+	t, torn = t.Clone(), torn || t.Attributes[tornAttribute] != ""
+	delete(t.Attributes, tornAttribute)
+	schema, err := layout.FromDescriptor(t)
+	if err != nil || torn || !schema.Mirrored() {
+		return t
+	}
+	if slices.ContainsFunc(schema.MirrorTables(), func(name string) bool { return !slices.Contains(namesOf(tables), name) }) {
+		return t
+	}
+	return t.With(derive.ArrivedAttribute, "true")
+}
+
 // occupied reports whether a job would replace a table that is not its own.
 func occupied(ctx context.Context, s store.Store, table, job string) (bool, error) {
 	d, err := s.Table(ctx, table)
@@ -38,10 +57,10 @@ func beginAside(ctx context.Context, s store.Store, t backupfile.Table, job, mar
 }
 
 // switchTo puts the tables that a job has filled in their places.
-func switchTo(ctx context.Context, s store.Store, job string, tables []backupfile.Table) error {
+func switchTo(ctx context.Context, s store.Store, job string, tables []backupfile.Table, torn bool) error {
 	replacements := make([]store.Replacement, len(tables))
 	for i, t := range tables {
-		r := store.Replacement{From: aside.Name(job, t.Name), To: t.Table}
+		r := store.Replacement{From: aside.Name(job, t.Name), To: arriving(t.Table, tables, torn)}
 		// Such a store builds the indexes now, and they go along with their table.
 		if replacements[i] = r; s.Upkeep() == store.AtomicUpkeep && t.Attributes[layout.Attribute] != "" {
 			d := t.Clone()
@@ -67,6 +86,9 @@ func dropAside(ctx context.Context, s store.Store, job string, tables []backupfi
 func completeIndexes(ctx context.Context, s store.Store, tables ...string) (stale error) {
 	tables = slices.Clone(tables)
 	for i := 0; i < len(tables); i++ {
+		if err := audit.Settle(ctx, s, tables[i]); err != nil && !audit.Postponed(err) {
+			return err
+		}
 		rules, err := audit.Load(ctx, s, tables[i])
 		if errors.Is(err, layout.ErrNoSchema) {
 			continue

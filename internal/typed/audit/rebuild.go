@@ -188,6 +188,9 @@ func Settle(ctx context.Context, st store.Store, table string) error {
 		}
 		return err
 	}
+	if r.Descriptor.Attributes[derive.ArrivedAttribute] != "" {
+		return settleArrival(ctx, st, r)
+	}
 	states, err := States(ctx, st, r.Name)
 	if err == nil && slices.ContainsFunc(r.Parts(), func(p derive.Part) bool {
 		return p.Err == nil && (p.State(states) == "" || strings.HasPrefix(p.State(states), building))
@@ -195,6 +198,19 @@ func Settle(ctx context.Context, st store.Store, table string) error {
 		_, err = rebuild(ctx, st, r, Observer{}, false)
 	}
 	return err
+}
+
+func settleArrival(ctx context.Context, st store.Store, r *derive.Rules) error {
+	_, buildErr := rebuild(ctx, st, r, Observer{}, true)
+	if buildErr != nil && !errors.Is(buildErr, ErrStale) { // its mirror may be yet to arrive
+		return buildErr
+	}
+	d, err := st.Table(ctx, r.Name)
+	if err != nil {
+		return err
+	}
+	delete(d.Attributes, derive.ArrivedAttribute)
+	return cmp.Or(st.AlterTable(ctx, d), buildErr)
 }
 
 // Postponed reports whether an error of [Settle] only means that some part stays

@@ -26,6 +26,10 @@ const (
 	Stale       = "stale"
 	Watermark   = "checked"
 
+	// ArrivedAttribute is on a table that has just been restored or copied together with
+	// its mirrors. The build that follows removes nothing from those, and takes it off.
+	ArrivedAttribute = "widerow.arrived_with_mirrors"
+
 	// FormatAttribute marks an index table as ours, and gives its format.
 	FormatAttribute = "widerow.index"
 	// FirstFormat stays on an index table until it has been built anew.

@@ -10,8 +10,19 @@ import (
 )
 
 // Mirrored reports whether writes to the table are repeated in another.
-func (t *Table) Mirrored() bool {
-	return t.Mirror != "" || slices.ContainsFunc(t.Families, func(f *Family) bool { return f.Mirror != "" })
+func (t *Table) Mirrored() bool { return len(t.MirrorTables()) > 0 }
+
+// MirrorTables lists the tables in which the table is repeated.
+func (t *Table) MirrorTables() (names []string) {
+	if t.Mirror != "" {
+		names = append(names, store.CanonicalName(t.Mirror))
+	}
+	for _, f := range t.Families {
+		if name, _ := f.MirrorTarget(); f.Mirror != "" {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // MirrorTarget returns the table and the family that the family is mirrored to.
