@@ -53,7 +53,7 @@ func (r *rewriting) newOrder() order {
 }
 
 func (r *rewriting) command(args ...string) *exec.Cmd {
-	return exec.Command(peers.Widerow(r.T), append(args, "--store", r.location)...)
+	return exec.CommandContext(r.Context(), peers.Widerow(r.T), append(args, "--store", r.location)...)
 }
 
 // killWhen reports whether the command was still running by then.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/store"
@@ -126,6 +127,12 @@ func (p *plan) commit(ctx context.Context, st store.Store, replacements []store.
 			continue
 		}
 		r.To.Name = store.CanonicalName(r.From)
+		// HBase never flushes a read-only region, and would try for ever to take its snapshot.
+		if strings.EqualFold(r.To.Attributes[store.AttrReadOnly], "true") {
+			if err := st.DisableTable(ctx, r.From); err != nil && !errors.Is(err, store.ErrTableDisabled) {
+				return err
+			}
+		}
 		if err := st.AlterTable(ctx, r.To); err != nil {
 			return err
 		}
