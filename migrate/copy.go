@@ -76,12 +76,19 @@ func (s *session) resumeCopy(ctx context.Context) error {
 	if err := s.record.Save(ctx, func(st *state.State) { st.ExactFrom = snap.Position }); err != nil {
 		return err
 	}
+	if err := s.noteSnapshot(ctx); err != nil {
+		return err
+	}
 	s.Logger.Info("resuming the copy", "from", s.server.Address.String())
 	return s.copyFrom(ctx, snap)
 }
 
-// copyFrom fills one load while the other commits, since each keeps a core busy.
-func (s *session) copyFrom(ctx context.Context, snap *source.Snapshot) (err error) {
+func (s *session) copyFrom(ctx context.Context, snap *source.Snapshot) error {
+	return s.keepingLog(ctx, s.record.State().Mark.Position, func(ctx context.Context) error { return s.copyRounds(ctx, snap) })
+}
+
+// copyRounds fills one load while the other commits, since each keeps a core busy.
+func (s *session) copyRounds(ctx context.Context, snap *source.Snapshot) (err error) {
 	var loads [2]store.Load
 	for i := range loads {
 		if loads[i], err = transfer.NewLoader(ctx, s.Target, transfer.LoaderOptions{Replica: true, Created: s.record.State().Created}); err != nil {

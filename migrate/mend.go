@@ -157,7 +157,7 @@ func (s *session) resync(ctx context.Context) error {
 		return err
 	}
 	s.Logger.Info("resyncing", "from", s.server.Address.String(), "position", mark.String())
-	if err := s.mendAll(ctx, s.comparison(snap)); err != nil {
+	if err := s.keepingLog(ctx, mark.Position, func(ctx context.Context) error { return s.mendAll(ctx, s.comparison(snap)) }); err != nil {
 		return err
 	}
 	return s.adopt(ctx, mark, func(st *state.State) {

@@ -93,6 +93,8 @@ type session struct {
 	record *state.Record
 	// ledger is nil until the session is about to write rows.
 	ledger *expiry.Ledger
+	// succession is nil unless the stored position has yet to move to this server.
+	succession *succession
 }
 
 func (m Migration) open(ctx context.Context) (*session, error) {
@@ -141,7 +143,7 @@ func (s *session) bind(ctx context.Context) error {
 
 // bindStored maps the tables as they were at the migration's position.
 func (s *session) bindStored(ctx context.Context, stored state.State) error {
-	if err := s.checkSource(stored); err != nil {
+	if err := s.checkSource(ctx, stored); err != nil {
 		return err
 	}
 	tables, err := state.Sources(ctx, s.Target, s.Name)

@@ -13,11 +13,15 @@ import (
 // A wide table belongs to one migration, and that to one source. No remedy in this
 // file may lead a user to replace one source's rows with another's.
 
-// checkSource reports whether the stored position is one in this source's log.
-func (s *session) checkSource(stored state.State) error {
+// checkSource reports whether the stored position is one in this source's log, or
+// can be found there after a failover.
+func (s *session) checkSource(ctx context.Context, stored state.State) error {
+	if stored.Server != s.server.Identity() && s.server.SameName(stored.Database, s.server.Address.Database) {
+		return s.checkSuccessor(ctx, stored)
+	}
 	// The position resumes if either the address or the machine has changed, but not both.
 	elsewhere := stored.Source != s.server.Address.String() && stored.Installation != "" && stored.Installation != s.server.Installation()
-	if err := s.checkOrigin(stored, elsewhere || stored.Server != s.server.Identity()); err != nil {
+	if err := s.checkOrigin(stored, elsewhere); err != nil {
 		return err
 	}
 	if stored.Mark.IsZero() == s.server.Logs() {
@@ -41,11 +45,15 @@ func (s *session) checkOrigin(stored state.State, otherServer bool) error {
 	case !s.server.SameName(stored.Database, s.server.Address.Database):
 		return fmt.Errorf("migration %s holds the rows of %s, and %s is another database; %w", s.Name, stored.Source, s.server.Address, ErrOtherSource)
 	case otherServer:
-		return fmt.Errorf("migration %s holds the rows of %s, and this is another server; %w. "+
-			"Only if it has taken that server's place, as after a failover, run with --resync --moved, which deletes every migrated row that it lacks",
-			s.Name, stored.Source, ErrOtherSource)
+		return s.otherServer(stored, errors.New("nothing shows that it has the same data"))
 	}
 	return nil
+}
+
+func (s *session) otherServer(stored state.State, why error) error {
+	return fmt.Errorf("migration %s holds the rows of %s, and this is another server; %w. If it is unrelated: %w. "+
+		"Only if it has taken that server's place, as after a failover, run with --resync --moved, which deletes every migrated row that it lacks",
+		s.Name, stored.Source, why, ErrOtherSource)
 }
 
 // checkClaims reports the model's wide tables that belong to other migrations.

@@ -186,11 +186,14 @@ func (s *session) adopt(ctx context.Context, mark binlog.Mark, change func(*stat
 		return err
 	}
 	err := s.record.SaveWithSources(ctx, s.model.Definitions(), func(st *state.State) {
-		st.Layout, st.Targets = s.model.Digest, nil
+		st.Layout, st.Targets, st.Ahead = s.model.Digest, nil, ""
 		s.claim(st)
 		st.Mark, st.Skip, st.ExactFrom, st.Applied, st.Stale = mark, 0, mark.Position, mark.Position, nil
 		change(st)
 	})
+	if err == nil {
+		err = s.gainHistory(ctx)
+	}
 	if err != nil {
 		return err
 	}

@@ -28,15 +28,15 @@ type RunOptions struct {
 	// schema as they are now, mends every difference, deleted rows included, and
 	// goes on from there. Versions of the values in between are not made up.
 	Resync bool
-	// Moved allows a Resync from another server than the migration began on, as after
-	// a failover. It is the caller's word that this is the same data.
+	// Moved allows a Resync from another server, after a failover that cannot be
+	// followed by GTIDs. It is the caller's word that this is the same data.
 	Moved bool
 	// Watch, unless nil, receives the status several times a second.
 	Watch func(Status)
 }
 
 // Run copies the source, or resumes doing so, and applies its log until the target
-// has caught up. It rides out a restart of the source. When it returns no error, a
+// has caught up. It rides out a restart or a failover of the source. When it returns no error, a
 // write to the target is stamped later than all of the migration's.
 //
 // With Follow, the end of ctx is the normal way out, and no error once the copy is
@@ -44,7 +44,7 @@ type RunOptions struct {
 // [Migration.Finish], which also ends a run that is following.
 func (m Migration) Run(ctx context.Context, opts RunOptions) (Status, error) {
 	if opts.Moved && !opts.Resync {
-		return Status{}, errors.New("--moved needs --resync, since the stored position means nothing on another server")
+		return Status{}, errors.New("--moved needs --resync; a failover with GTIDs needs neither")
 	}
 	r := &runner{RunOptions: opts}
 	for outage := (outage{}); ; {
@@ -59,7 +59,7 @@ func (m Migration) Run(ctx context.Context, opts RunOptions) (Status, error) {
 			}
 		}
 		curable := source.Transient(err) || source.Rebuilt(err) || errors.Is(err, store.ErrUnreachable) || errors.Is(err, store.ErrOutcomeUnknown) || errors.Is(err, ErrRunning)
-		if ctx.Err() == nil && r.begun && curable && (opts.Follow || outage.bearable(time.Now())) {
+		if ctx.Err() == nil && r.begun && (curable || r.replaced(ctx, err)) && (opts.Follow || outage.bearable(time.Now())) {
 			r.Logger.Warn("interrupted; trying again", "error", err)
 			if err = sleep(ctx, retryPause); err == nil {
 				continue
@@ -93,7 +93,7 @@ func (r *runner) run(parent context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := r.checkAllowed(stored); err != nil {
+	if err := r.checkAllowed(parent, stored); err != nil {
 		return err
 	}
 	if stored.Layout == "" || stored.Resyncing || r.Resync {
@@ -119,14 +119,14 @@ func (r *runner) run(parent context.Context) error {
 }
 
 // checkAllowed reports whether this run may write the migration.
-func (r *runner) checkAllowed(stored state.State) error {
+func (r *runner) checkAllowed(ctx context.Context, stored state.State) error {
 	if err := checkOpen(stored); err != nil {
 		return err
 	}
 	if stored.Layout == "" || stored.Resyncing || r.Resync {
 		return r.checkResync(stored, r.Moved && r.Resync)
 	}
-	return r.checkSource(stored)
+	return r.checkSource(ctx, stored)
 }
 
 // write is one stretch of being the migration's writer.
@@ -134,10 +134,15 @@ func (r *runner) write(parent context.Context) (err error) {
 	if r.record, err = state.Claim(parent, r.Target, r.Name); err != nil {
 		return err
 	}
-	if err := r.checkAllowed(r.record.State()); err != nil { // the state may have changed while it waited for the lease
+	if err := r.checkAllowed(parent, r.record.State()); err != nil { // the state may have changed while it waited for the lease
 		return err
 	}
 	r.wrote = true
+	if stored := r.record.State(); stored.Layout != "" && !stored.Resyncing && !r.Resync {
+		if err := r.settleOnServer(parent); err != nil {
+			return err
+		}
+	}
 	r.record.Note(func(s *state.State) { s.Running, s.CaughtUp, s.Error = true, false, "" })
 	ctx, stop := r.monitor(parent)
 	err = causeOf(ctx, r.advance(ctx))

@@ -237,7 +237,9 @@ func (v *verifier) plainLook(ctx context.Context, suspects *compare.Suspects) er
 		return err
 	}
 	end, err := v.server.LogEnd(ctx)
-	v.Behind = v.stored.Applied.Before(end)
+	if v.Behind = v.stored.Applied.Before(end); v.succession != nil {
+		v.Behind = v.succession.to.Before(end)
+	}
 	return err
 }
 
@@ -280,6 +282,9 @@ func (v *verifier) becomeWriter(ctx context.Context) (err error) {
 	}
 	if now.Layout != v.stored.Layout || now.Server != v.stored.Server || now.Resyncing || !now.Copied {
 		return errors.New("the migration was restarted meanwhile; try again")
+	}
+	if err := v.settleOnServer(ctx); err != nil {
+		return err
 	}
 	return v.recover(ctx)
 }

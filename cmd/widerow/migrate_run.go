@@ -19,7 +19,7 @@ type migrateRunCmd struct {
 	migrationFlags
 	Follow    bool     `help:"Keep applying the binary log until stopped."`
 	Resync    bool     `help:"Give up the stored position: compare every row, mend the target, and go on from the present."`
-	Moved     bool     `help:"With --resync: the source's data has moved to this server, as after a failover."`
+	Moved     bool     `help:"With --resync: the source's data has moved to this server, as after a failover without GTIDs."`
 	Metrics   string   `placeholder:"[HOST]:PORT" help:"Serve Prometheus metrics at /metrics. The default host is 127.0.0.1; beyond loopback it needs --insecure."`
 	Insecure  bool     `help:"Allow --metrics beyond loopback, although anyone who can connect can read them."`
 	AllowHost []string `help:"Public DNS name that the metrics are fetched by, or * for any. Addresses and local names always work." placeholder:"NAME"`

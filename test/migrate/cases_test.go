@@ -259,12 +259,8 @@ func TestPurgedLog(t *testing.T) {
 		w.sql("CREATE TABLE g (id INT PRIMARY KEY, v INT); INSERT INTO g VALUES (1,1),(2,2)")
 		w.planOneToOne()
 		position := w.run().Position
-		w.sql("DELETE FROM g WHERE id = 1; FLUSH BINARY LOGS")
-		w.until("the old file is purged", func() bool { // a server keeps a file that a reader still has open
-			logs := w.query("SHOW BINARY LOGS")
-			_, _ = w.conn.ExecContext(w.Context(), "PURGE BINARY LOGS TO '"+logs[len(logs)-1][0]+"'")
-			return len(logs) == 1
-		})
+		w.sql("DELETE FROM g WHERE id = 1")
+		w.purge()
 		w.runFailsWith(migrate.ErrNeedsResync, position, "--resync")
 		w.resync()
 		w.sql("INSERT INTO g VALUES (3,3)")

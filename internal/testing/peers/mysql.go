@@ -21,13 +21,14 @@ import (
 const (
 	MySQL84 = "mysql-8.4"
 	MySQL80 = "mysql-8.0"
+	MySQL57 = "mysql-5.7"
 	MariaDB = "mariadb"
 )
 
 // MySQLServer is a MySQL or MariaDB on loopback, with a row-based binary log
 // and a user root that has no password.
 type MySQLServer struct {
-	// Kind is one of [MySQL84], [MySQL80] and [MariaDB].
+	// Kind is one of [MySQL84], [MySQL80], [MySQL57] and [MariaDB].
 	Kind string
 
 	home, dir string
@@ -133,12 +134,16 @@ func (s *MySQLServer) initializer() *exec.Cmd {
 
 func (s *MySQLServer) start(flags []string) (err error) {
 	program, own := "env/bin/mysqld", []string{"--mysqlx=OFF", "--performance-schema=OFF"}
-	if s.Kind == MariaDB {
+	switch s.Kind {
+	case MySQL57:
+		own = []string{"--performance-schema=OFF", "--character-set-server=utf8mb4"}
+	case MariaDB:
 		program, own = "usr/sbin/mariadbd", []string{"--basedir=" + filepath.Join(s.home, "usr"), "--character-set-server=utf8mb4"}
 	}
 	common := []string{
 		"--bind-address=127.0.0.1", "--port=" + strconv.Itoa(s.port), "--socket=" + filepath.Join(s.dir, "socket"),
 		"--server-id=1", "--log-bin=binlog", "--binlog-format=ROW", "--sync-binlog=0", "--max-connections=500",
+		"--max-binlog-size=16M", // a new migration reads the current file for its GTIDs
 	}
 	if s.process, err = Launch(s.command(program, slices.Concat(own, common, s.flags, flags)...)); err != nil {
 		return err

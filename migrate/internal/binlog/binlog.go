@@ -27,6 +27,8 @@ type Mark struct {
 	Created uint32 `json:"created,omitempty"`
 	// Prepared lists the XA transactions that await their outcome.
 	Prepared []Prepared `json:"prepared,omitempty"`
+	// History is nil until it is known. It is replaced, never changed.
+	History *History `json:"history,omitempty"`
 }
 
 // Kind says what an event reports.
@@ -103,6 +105,7 @@ func MarkAt(ctx context.Context, server *source.Server, position source.Position
 // cursor is the state of one pass over the log.
 type cursor struct {
 	*Reader
+	tracker
 	ctx  context.Context
 	emit func(Event) error
 	mark Mark // the end of the last transaction
@@ -126,7 +129,7 @@ func (c *cursor) run() error {
 	defer s.close()
 	for err == nil {
 		s.from = c.mark.Position
-		err = s.next(c.handle)
+		err = s.next(c.track)
 	}
 	if c.ctx.Err() != nil {
 		return context.Cause(c.ctx)
@@ -223,6 +226,9 @@ func (c *cursor) pass(h *replication.EventHeader) error {
 
 func (c *cursor) commit(h *replication.EventHeader) error {
 	c.open, c.xa, c.touched = false, nil, nil
+	if err := c.record(); err != nil {
+		return err
+	}
 	// The offset is zero in an event that the server made up, and wraps around in
 	// a file's last transaction if that passes 4 GiB. The next file then ends it.
 	if h.LogPos <= c.mark.Offset {

@@ -21,6 +21,8 @@ type Prepared struct {
 	ID string `json:"id"`
 	// At is where its rows are, or zero if it changes no followed table.
 	At source.Position `json:"at,omitzero"`
+	// Elsewhere says that this is in the log of a server that has since been replaced.
+	Elsewhere bool `json:"elsewhere,omitempty"`
 }
 
 // heldRows keeps an XA transaction's events, as far as memory allows. Otherwise,
@@ -84,8 +86,11 @@ func (c *cursor) prepare(h *replication.EventHeader, onePhase bool) error {
 
 func (c *cursor) settle(id string, committed bool) error {
 	i := slices.IndexFunc(c.mark.Prepared, func(p Prepared) bool { return p.ID == id })
+	if i >= 0 && c.mark.Prepared[i].Elsewhere {
+		c.mark.Prepared, i = slices.Delete(slices.Clone(c.mark.Prepared), i, i+1), -1
+	}
 	if i < 0 && committed {
-		// It was prepared before the migration began, so its rows are not known.
+		// It was prepared before the migration began or moved to this server, so its rows are not known.
 		return c.emit(Event{Kind: Stale, Tables: slices.Sorted(maps.Keys(c.Tables))})
 	}
 	if i < 0 {

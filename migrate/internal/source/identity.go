@@ -2,9 +2,13 @@ package source
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 )
+
+// ErrSeveralServers reports that two connections to one address reached different servers.
+var ErrSeveralServers = errors.New("leads to more than one server")
 
 func (s *Server) identityVariable() string {
 	if s.MariaDB {
@@ -33,8 +37,8 @@ func (s *Server) CheckIdentity(identity string) error {
 	if identity == s.Identity() {
 		return nil
 	}
-	return fmt.Errorf("%s leads to more than one server (%s %s and %s), as a proxy does that sends reads to a replica; connect to the primary itself",
-		s.Address.Host, s.identityVariable(), s.Identity(), identity)
+	return fmt.Errorf("%s %w (%s %s and %s), as a proxy does that sends reads to a replica; connect to the primary itself",
+		s.Address.Host, ErrSeveralServers, s.identityVariable(), s.Identity(), identity)
 }
 
 func (s *Server) checkConnection(ctx context.Context, q querier) error {

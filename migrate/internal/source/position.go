@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 )
 
@@ -46,6 +47,25 @@ func (s *Server) LogEnd(ctx context.Context) (Position, error) {
 	return parsePosition(row[0], row[1])
 }
 
+// LogFiles returns the names of the log's files, from the oldest.
+func (s *Server) LogFiles(ctx context.Context) ([]string, error) {
+	rows, err := queryText(ctx, s.db, "SHOW BINARY LOGS")
+	if err != nil {
+		return nil, fmt.Errorf("list the binary log's files: %w", err)
+	}
+	names := make([]string, len(rows))
+	for i, row := range rows {
+		names[i] = row[0]
+	}
+	return names, s.checkConnection(ctx, s.db)
+}
+
+// Keeps reports whether the log still has the file of a position.
+func (s *Server) Keeps(ctx context.Context, p Position) (bool, error) {
+	names, err := s.LogFiles(ctx)
+	return slices.Contains(names, p.File), err
+}
+
 // logStatus returns the file, the offset, and the databases logged and not logged.
 func (s *Server) logStatus(ctx context.Context, q querier) ([]string, error) {
 	rows, err := queryText(ctx, q, "SHOW BINARY LOG STATUS")
@@ -74,5 +94,6 @@ func (s *Server) LogsLabels() bool { return s.settings["binlog_row_metadata"] ==
 // Retention returns for how many seconds the log is kept; zero is for ever.
 func (s *Server) Retention() int {
 	seconds, _ := strconv.Atoi(s.settings["binlog_expire_logs_seconds"])
-	return seconds
+	days, _ := strconv.Atoi(s.settings["expire_logs_days"]) // all that MySQL 5.7 has
+	return cmp.Or(seconds, days*24*60*60)
 }

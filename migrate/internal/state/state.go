@@ -63,6 +63,8 @@ type State struct {
 	// ExactFrom is the position of the copy's last snapshot. Before it, the target
 	// may already hold the effects of a logged change.
 	ExactFrom source.Position `json:"exact_from,omitzero"`
+	// Ahead holds the GTIDs of the last snapshot that was written ahead of the mark.
+	Ahead string `json:"ahead,omitempty"`
 
 	// Mark and Skip say what the target holds once the journal is written: all up to
 	// the mark, and so many changes of the transaction that follows.
