@@ -19,7 +19,7 @@ func (k *keeper) beforeRead(ctx context.Context, name string) *derive.Rules {
 	if _, isIndex := indexed(name); isIndex {
 		return nil
 	}
-	s, err := k.table(name).schema(ctx, readLease)
+	s, err := k.table(name).linked(ctx, readLease)
 	if err != nil || s.Rules == nil || s.Plain {
 		return nil
 	}

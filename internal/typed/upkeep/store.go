@@ -75,6 +75,7 @@ type table struct {
 	mu      sync.Mutex
 	current *schema
 	upgrade *task
+	linking *task
 	catchUp catchUp
 }
 

@@ -2,6 +2,9 @@ package upkeep
 
 import (
 	"context"
+	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/widerow/widerow/cell"
@@ -26,6 +29,42 @@ func (t *table) upgraded(ctx context.Context, r *derive.Rules) error {
 	return upgrade.wait(ctx)
 }
 
+// linked returns the table's schema once the tables that mirror their records into it are
+// upgraded. In format 1 only they knew of the mirror, so it refused no write and could be behind.
+func (t *table) linked(ctx context.Context, lease time.Duration) (*schema, error) {
+	s, err := t.schema(ctx, lease)
+	if err != nil || t.inside || s.Rules == nil || s.Plain {
+		return s, err
+	}
+	t.mu.Lock()
+	if t.linking == nil {
+		t.linking = start(ctx, func(ctx context.Context) error { return t.upgradeSources(ctx, s.Rules) })
+	}
+	linking := t.linking
+	t.mu.Unlock()
+	_ = linking.wait(ctx) // a source that cannot be upgraded does not put its mirror out of use
+	return t.schema(ctx, lease)
+}
+
+func (t *table) upgradeSources(ctx context.Context, r *derive.Rules) error {
+	tables, err := t.Store.Tables(ctx)
+	for _, d := range tables {
+		if !strings.Contains(d.Attributes[layout.Attribute], "mirror") || slices.Contains(r.SourceNames(), d.Name) {
+			continue
+		}
+		if source, unreadable := layout.FromDescriptor(d); unreadable != nil || source.Mirror == "" || store.CanonicalName(source.Mirror) != t.name {
+			continue
+		}
+		source, failure := t.compile(ctx, d)
+		if source != nil {
+			failure = t.table(d.Name).upgraded(ctx, source)
+		}
+		t.forget()
+		err = errors.Join(err, failure)
+	}
+	return err
+}
+
 // upgrade also serves a table whose index table is missing, as a mirror's was in format 1.
 func (k *keeper) upgrade(ctx context.Context, r *derive.Rules) error {
 	d, err := k.ensureIndexTable(ctx, r, derive.FirstFormat)
@@ -37,6 +76,15 @@ func (k *keeper) upgrade(ctx context.Context, r *derive.Rules) error {
 	}
 	if err := k.sweepRevisions(ctx, r); err != nil {
 		return err
+	}
+	for _, m := range r.Mirrors { // which may have no upgrade of their own
+		target, err := audit.Load(ctx, k, m.Table)
+		if err == nil {
+			err = k.sweepRevisions(ctx, target)
+		}
+		if err != nil && m.Err == nil && !audit.Postponed(err) {
+			return err
+		}
 	}
 	return k.settle(ctx, r.Name)
 }

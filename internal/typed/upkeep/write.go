@@ -53,7 +53,7 @@ func (k *keeper) Apply(ctx context.Context, name string, changes ...store.Change
 // apply runs the changes through the steps if the schema calls for that, and otherwise
 // sends those that it accepts as they are.
 func (t *table) apply(ctx context.Context, changes []store.Change, send func([]store.Change) ([]store.Outcome, error)) ([]store.Outcome, error) {
-	s, err := t.schema(ctx, audit.Lease)
+	s, err := t.linked(ctx, audit.Lease)
 	switch {
 	case err != nil:
 		return nil, err
