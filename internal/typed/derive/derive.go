@@ -158,8 +158,8 @@ type Write struct {
 	Replica bool
 }
 
-// Judge returns the effects of a write, or why it is refused. Only new values
-// are: a copy or a delete that leaves an unreadable row spoils the indexes instead.
+// Judge returns the effects of a write, or why it is refused. A copy or a delete that
+// leaves an unreadable row spoils the indexes instead.
 // The writer must still see to it that no other row holds the added claims.
 func (r *Rules) Judge(w Write) (e Effects, err error) {
 	if w.Replica {
@@ -174,7 +174,7 @@ func (r *Rules) Judge(w Write) (e Effects, err error) {
 	switch e, err = r.Diff(w.Before, w.After); {
 	case err == nil:
 		return e, nil
-	case !Puts(w.Cells) && !slices.ContainsFunc(r.Mirrors, func(m *Mirror) bool { return errors.Is(err, m.Err) }):
+	case !Puts(w.Cells) && !slices.ContainsFunc(r.Mirrors, func(m *Mirror) bool { return errors.Is(err, m.Err) || m.losesKey(w) }):
 		return Effects{Spoiled: err}, nil
 	case errors.Is(err, store.ErrInvalid):
 		return e, err

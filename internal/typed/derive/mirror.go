@@ -3,6 +3,7 @@ package derive
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -195,6 +196,17 @@ func (m *Mirror) appendPlaces(places []Place, before, after cell.Row) ([]Place, 
 		places = append(places, p)
 	}
 	return places, nil
+}
+
+// losesKey reports whether a write takes away a value that the row's key in the mirror needs.
+func (m *Mirror) losesKey(w Write) bool {
+	if m.family != nil || m.Err != nil {
+		return false
+	}
+	w.Before.Key = w.After.Key
+	had, _, _ := m.copyOf(w.Before)
+	_, _, err := m.copyOf(w.After)
+	return had != nil && errors.Is(err, store.ErrInvalid)
 }
 
 // copyOf returns a row's key and record in a mirror of whole records, or nil.
