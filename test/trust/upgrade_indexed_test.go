@@ -13,6 +13,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/cluster"
 	"github.com/widerow/widerow/internal/testing/peers"
@@ -75,23 +77,29 @@ func TestIndexedHBaseTablesOfFirstRelease(t *testing.T) {
 	t.Parallel()
 	namespace := peers.UniqueName("school")
 	s := school{T: t, location: peers.HBase(t).URL(), prefix: namespace + ":"}
-	loadCells(t, s.location, namespace)
+	direct := loadCells(t, s.location, namespace)
 	s.db = open(t, s.location)
 	s.wantWhole()
+	for table, key := range map[string]string{"students": "00010", "essays": "0004", "portfolios": "王五_0004", "alumni": "0003"} {
+		if row := must(direct.Get(t.Context(), s.prefix+table, store.Get{Row: []byte(key)})); !row.Empty() {
+			t.Errorf("a direct client still reads the deleted row %v in %s", row, table)
+		}
+	}
 }
 
 // loadCells puts the sample into HBase as it was stored, with nothing that keeps indexes in between.
-func loadCells(t *testing.T, location, namespace string) {
+func loadCells(t *testing.T, location, namespace string) (direct store.Store) {
 	ctx := context.WithoutCancel(t.Context())
 	db := must(cluster.Open(ctx, location, cluster.Options{}))
 	ok(t, db.CreateNamespace(ctx, store.Namespace{Name: namespace}))
 	t.Cleanup(func() {
+		var drops errgroup.Group
 		for _, table := range must(db.Tables(ctx)) {
 			if strings.HasPrefix(table.Name, namespace+":") {
-				ok(t, errors.Join(db.DisableTable(ctx, table.Name), db.DropTable(ctx, table.Name)))
+				drops.Go(func() error { return errors.Join(db.DisableTable(ctx, table.Name), db.DropTable(ctx, table.Name)) })
 			}
 		}
-		ok(t, errors.Join(db.DropNamespace(ctx, namespace), db.Close()))
+		ok(t, errors.Join(drops.Wait(), db.DropNamespace(ctx, namespace), db.Close()))
 	})
 	var table string
 	for line := range strings.Lines(strings.ReplaceAll(sampleFile("hbase.jsonl"), "school:", namespace+":")) {
@@ -112,6 +120,7 @@ func loadCells(t *testing.T, location, namespace string) {
 		}
 		must(db.Mutate(ctx, table, m))
 	}
+	return db
 }
 
 func sampleFile(name string) string {
@@ -141,6 +150,9 @@ func (s school) find(table string, q schema.Query) []schema.Record {
 
 // wantWhole begins with queries, so that no write or command can have done the upgrade.
 func (s school) wantWhole() {
+	if found := s.find("portfolios", schema.Where("id = 2")); len(found) != 1 || found[0]["author"] != "Ola" {
+		s.Errorf("a mirror that is read before its source has %v for essay 2", found)
+	}
 	s.wantIDs("students", "by_city", schema.Where("city = '北京'"), 1, 7, 8, 9, 2)
 	s.wantIDs("students", "by_city", schema.Query{Index: "by_city"}, 6, 4, 5, 1, 7, 8, 9, 2)
 	s.wantIDs("students", "by_card", schema.Where("card >= 102"), 2, 5)

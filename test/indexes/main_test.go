@@ -1,0 +1,29 @@
+package indexes
+
+import (
+	"os"
+	"testing"
+
+	"github.com/widerow/widerow/internal/testing/peers"
+)
+
+func TestMain(m *testing.M) {
+	if folder := os.Getenv(victimFolderVariable); folder != "" {
+		writeUntilKilled(folder)
+	}
+	peers.Main(m)
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
