@@ -147,6 +147,9 @@ func (v *verifier) checkQuiet(ctx context.Context) error {
 		reader := binlog.Reader{Server: v.server, Log: v.Logger, Tables: v.model.Projections()}
 		reached := errors.New("the end of the log")
 		err := reader.Read(ctx, mark, func(e binlog.Event) error {
+			if e.Kind == binlog.Redefined && len(e.Tables) == 0 {
+				return nil
+			}
 			if e.Kind != binlog.Commit {
 				return fmt.Errorf("the source was written during the comparison (%s), so %w", append(e.Tables, e.Table)[0], ErrStillWritten)
 			}

@@ -111,8 +111,6 @@ func TestRolledBackSavepointLeavesNothing(t *testing.T) {
 
 func TestRunStopsBeforeWhatItCannotFollow(t *testing.T) {
 	cases := []struct{ sql, says, after string }{
-		{"SET binlog_format = STATEMENT; UPDATE t SET v = 2; SET binlog_format = ROW", "binlog_format = ROW", "1 d:v=2"},
-		{"SET binlog_row_image = MINIMAL; UPDATE t SET v = 3; SET binlog_row_image = FULL", "binlog_row_image = FULL", "1 d:v=3"},
 		{"SET sql_log_bin = 0; ALTER TABLE t ADD hidden INT; SET sql_log_bin = 1; UPDATE t SET v = 4", "without a statement", "1 d:v=4"},
 		{"CREATE TABLE n LIKE t; INSERT INTO n (id, v) VALUES (1, 5); RENAME TABLE t TO o, n TO t", "RENAME TABLE", "1 d:v=5"},
 	}
@@ -132,13 +130,28 @@ func TestRunStopsBeforeWhatItCannotFollow(t *testing.T) {
 	})
 }
 
-func TestPartialJSONStopsTheRun(t *testing.T) {
+func TestChangesThatTheLogDoesNotSpellOutAreCompared(t *testing.T) {
+	eachSource(t, func(w *world) {
+		w.sql(familyTree + "INSERT INTO p VALUES (1), (2); INSERT INTO c VALUES (1,1,5), (2,2,5)")
+		w.planOneToOne()
+		w.run()
+		w.sql("SET binlog_row_image = MINIMAL; UPDATE c SET v = 6; SET binlog_row_image = FULL")
+		w.run()
+		w.holds("c", "1 d:p=1 d:v=6", "2 d:p=2 d:v=6")
+		w.sql("SET binlog_format = STATEMENT; DELETE FROM p WHERE id = 1; SET binlog_format = ROW")
+		w.run()
+		w.holds("c", "2 d:p=2 d:v=6")
+	})
+}
+
+func TestPartialJSONIsCompared(t *testing.T) {
 	w := newWorld(t, peers.MySQL(t, peers.MySQL84), embeddedStore)
 	w.sql(`CREATE TABLE t (id INT PRIMARY KEY, doc JSON); INSERT INTO t VALUES (1, JSON_OBJECT('a', 1, 'b', REPEAT('x', 99)))`)
 	w.planOneToOne()
 	w.run()
 	w.sql("SET binlog_row_value_options = PARTIAL_JSON; UPDATE t SET doc = JSON_SET(doc, '$.a', 2)")
-	w.runFails("PARTIAL_JSON")
+	w.run()
+	w.verifies()
 }
 
 func TestAddedColumnArrivesWithResync(t *testing.T) {

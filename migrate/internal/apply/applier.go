@@ -118,7 +118,7 @@ func Run(ctx context.Context, config Config, goal Goal) error {
 	err := a.consume(ctx, events, goal)
 	if readErr := stop(); errors.Is(err, errEnded) {
 		err = readErr
-	} else if err != nil {
+	} else if err != nil && !errors.Is(err, binlog.ErrStopped) {
 		return err
 	}
 	// What was read before the log failed is good, and the run stops right behind it.
@@ -204,6 +204,8 @@ func (a *applier) handle(ctx context.Context, e binlog.Event) error {
 	switch e.Kind {
 	case binlog.Stale:
 		a.markStale(e.Tables)
+	case binlog.Redefined:
+		return a.redefine(e)
 	case binlog.Commit:
 		if err := a.settle(); err != nil {
 			return err
@@ -225,6 +227,22 @@ func (a *applier) handle(ctx context.Context, e binlog.Event) error {
 			if err := a.grow(ctx, e.Size/len(e.Changes)); err != nil {
 				return err
 			}
+		}
+	}
+	return nil
+}
+
+// redefine stops before a change of a followed table's columns or keys.
+func (a *applier) redefine(e binlog.Event) error {
+	for _, c := range e.Definitions {
+		switch {
+		case c.Before == nil || a.Model.Sources[c.Before.Name] == nil:
+		case e.Statement == "":
+			return fmt.Errorf("%w past %s: the columns of %s changed without a statement in the log", binlog.ErrStopped, a.mark.Position, c.Before.Name)
+		case !c.ReadsAlike() || slices.ContainsFunc(c.Before.Indexes, func(i source.Index) bool { return i.Unique && i.Special == "" && !c.After.UniqueOn(i.Columns) }):
+			return fmt.Errorf("%w past %s: the next statement changes table %s: %.500q", binlog.ErrStopped, a.mark.Position, c.Before.Name, e.Statement)
+		case c.Rows:
+			a.markStale([]string{c.Before.Name})
 		}
 	}
 	return nil

@@ -29,6 +29,7 @@ type Mark struct {
 	Prepared []Prepared `json:"prepared,omitempty"`
 	// History is nil until it is known. It is replaced, never changed.
 	History *History `json:"history,omitempty"`
+	Trust   *Trust   `json:"trust,omitempty"`
 }
 
 // Kind says what an event reports.
@@ -43,6 +44,7 @@ const (
 	// Stale says that tables changed in ways that the log does not spell out.
 	Stale
 	// Redefined says that a statement changed tables' definitions. Its Commit follows.
+	// The reader leaves out the later rows of a table, unless [ddl.Change.ReadsAlike].
 	Redefined
 )
 
@@ -64,9 +66,11 @@ type Event struct {
 	Size int
 
 	Mark   Mark     // of a Commit
-	Tables []string // that are Stale
+	Tables []string // that are Stale, or are followed and Redefined
 	// Definitions holds what was Redefined, whether its rows are followed or not.
 	Definitions []ddl.Change
+	// Statement is what did that. It is empty if rows did not fit their definition.
+	Statement string
 }
 
 // Reader reads the changes of some tables.
@@ -75,7 +79,9 @@ type Reader struct {
 	Tables map[string]*source.Projection
 	// Definitions holds all tables of the followed databases as of the mark, followed or not.
 	Definitions []*source.Table
-	Log         *slog.Logger
+	// Follows, unless nil, accepts the databases that are followed beside the server's own.
+	Follows func(database string) bool
+	Log     *slog.Logger
 }
 
 // Read passes the events after a mark to emit, which may keep them, until that or
@@ -114,6 +120,13 @@ type cursor struct {
 	time    int64 // its commit time
 	touched []string
 
+	catalog *ddl.Catalog // nil until it is needed
+	// outdated lists the tables whose projections no longer fit the log.
+	outdated []string
+	wirings  map[string]source.Wiring // by database
+	builtIns map[string]bool
+	warned   []string
+
 	xa        *heldRows // the XA transaction being read
 	held      map[string]*heldRows
 	heldBytes int
@@ -122,6 +135,7 @@ type cursor struct {
 }
 
 func (c *cursor) run() error {
+	c.wirings, c.builtIns = map[string]source.Wiring{}, map[string]bool{}
 	s, err := openStream(c.ctx, c.Server, c.mark.Position, func(t *replication.TableMapEvent) bool { return c.table(t) != nil })
 	if err != nil {
 		return err
@@ -175,12 +189,15 @@ func (c *cursor) other(e *replication.BinlogEvent) error {
 	switch e.Header.EventType {
 	case replication.XA_PREPARE_LOG_EVENT:
 		return c.prepare(e.Header, e.RawData[replication.EventHeaderSize] != 0)
+	case replication.EXECUTE_LOAD_QUERY_EVENT:
+		return c.load(e)
 	case replication.PREVIOUS_GTIDS_EVENT, replication.MARIADB_GTID_LIST_EVENT, replication.MARIADB_BINLOG_CHECKPOINT_EVENT,
 		replication.MARIADB_START_ENCRYPTION_EVENT, replication.STOP_EVENT:
 		return c.pass(e.Header)
 	case replication.TABLE_MAP_EVENT, replication.ROWS_QUERY_EVENT, replication.MARIADB_ANNOTATE_ROWS_EVENT,
 		replication.INTVAR_EVENT, replication.RAND_EVENT, replication.USER_VAR_EVENT, replication.IGNORABLE_EVENT,
-		replication.TRANSACTION_CONTEXT_EVENT, replication.VIEW_CHANGE_EVENT:
+		replication.TRANSACTION_CONTEXT_EVENT, replication.VIEW_CHANGE_EVENT,
+		replication.BEGIN_LOAD_QUERY_EVENT, replication.APPEND_BLOCK_EVENT, replication.DELETE_FILE_EVENT:
 		return nil
 	case replication.INCIDENT_EVENT:
 		return c.stopf("the source reports that changes are missing from its log")

@@ -14,15 +14,25 @@ import (
 const noForeignKeyChecks = 2
 
 // table returns the table that an event is about, or nil if it is not followed.
-func (r *Reader) table(e *replication.TableMapEvent) *source.Projection {
-	if !r.Server.SameName(string(e.Schema), r.Server.Address.Database) {
+func (c *cursor) table(e *replication.TableMapEvent) *source.Projection {
+	if t := c.projection(string(e.Schema), string(e.Table)); t != nil && !slices.Contains(c.outdated, t.Name) {
+		return t
+	}
+	return nil
+}
+
+func (r *Reader) projection(database, table string) *source.Projection {
+	if !r.follows(database) {
 		return nil
 	}
-	if t := r.Tables[string(e.Table)]; t != nil {
+	if !r.Server.SameName(database, r.Server.Address.Database) {
+		table = database + "." + table
+	}
+	if t := r.Tables[table]; t != nil {
 		return t
 	}
 	for name, t := range r.Tables {
-		if r.Server.SameName(name, string(e.Table)) {
+		if r.Server.SameName(name, table) {
 			return t
 		}
 	}
@@ -35,11 +45,11 @@ func (c *cursor) rows(h *replication.EventHeader, e *replication.RowsEvent) erro
 	case t == nil:
 		return nil
 	case h.EventType == replication.PARTIAL_UPDATE_ROWS_EVENT:
-		return c.stopf("a client updated %s with binlog_row_value_options = PARTIAL_JSON; it must be empty", t.Name)
+		return c.incomplete(t, "leave binlog_row_value_options empty, without PARTIAL_JSON")
 	case !fits(t, e.Table):
-		return c.stopf("the columns of %s changed without a statement in the log", t.Name)
+		return c.doubt(t)
 	case slices.ContainsFunc(e.SkippedColumns, func(skipped []int) bool { return len(skipped) > 0 && skipped[0] < len(t.Columns) }):
-		return c.stopf("a client changed %s without binlog_row_image = FULL", t.Name)
+		return c.incomplete(t, "use binlog_row_image = FULL")
 	}
 	event := Event{Kind: Rows, Table: t.Name, Cascades: e.Flags&noForeignKeyChecks == 0, Size: int(h.EventSize) + 32*len(e.Rows)*len(t.Columns)}
 	labels := loggedLabels(e.Table)
@@ -60,6 +70,12 @@ func (c *cursor) rows(h *replication.EventHeader, e *replication.RowsEvent) erro
 		c.touched = append(c.touched, t.Name)
 	}
 	return c.send(event)
+}
+
+// incomplete answers rows that lack some of their values.
+func (c *cursor) incomplete(t *source.Projection, remedy string) error {
+	c.warnOnce("a client's change was logged in part, so its table is compared; "+remedy, []string{t.Name}, "")
+	return c.send(Event{Kind: Stale, Tables: []string{t.Name}})
 }
 
 func loggedLabels(e *replication.TableMapEvent) map[int][]string {

@@ -98,11 +98,15 @@ var databaseGrant = regexp.MustCompile("^GRANT ([A-Z_, ]+) ON (\\*|`.*`)\\.\\* T
 
 // privileges returns those that the user holds on all databases, or on this one by name.
 func (s *Server) privileges(ctx context.Context) (privileges, error) {
+	return s.privilegesOn(ctx, s.Address.Database)
+}
+
+func (s *Server) privilegesOn(ctx context.Context, database string) (privileges, error) {
 	grants, err := queryText(ctx, s.db, "SHOW GRANTS")
 	var held privileges
 	for _, grant := range grants {
 		parts := databaseGrant.FindStringSubmatch(grant[0])
-		if parts == nil || parts[2] != "*" && !s.SameName(strings.ReplaceAll(parts[2], `\`, ""), sqltext.Quote(s.Address.Database)) {
+		if parts == nil || parts[2] != "*" && !s.SameName(strings.ReplaceAll(parts[2], `\`, ""), sqltext.Quote(database)) {
 			continue
 		}
 		for privilege := range strings.SplitSeq(parts[1], ",") {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -30,6 +29,11 @@ type Table struct {
 	Charset   string `json:"charset,omitempty"`
 	Collation string `json:"collation,omitempty"`
 	Engine    string `json:"engine,omitempty"`
+	// AssumedCharset says that a logged CREATE TABLE took its database's character set,
+	// which the server could only tell as of a later time.
+	AssumedCharset bool `json:"assumed_charset,omitempty"`
+	// Guessed says that a statement was not understood, so that the rest may be wrong.
+	Guessed bool `json:"guessed,omitempty"`
 
 	// NextAutoIncrement is the next value of the rising column, or zero without one.
 	NextAutoIncrement uint64 `json:"-"`
@@ -51,6 +55,9 @@ type Index struct {
 	// Special is "full-text", "spatial" or "functional" for an index that does not
 	// simply order its columns.
 	Special string `json:"special,omitempty"`
+	// Implied says that a foreign key brought it, so that another index can replace it.
+	// The server's catalog does not tell.
+	Implied bool `json:"implied,omitempty"`
 }
 
 // Column returns the position of the named column, or -1.
@@ -106,7 +113,7 @@ func isASCII(text string) bool {
 
 // SameShape reports whether the log of one table reads as the log of the other.
 func (t *Table) SameShape(other *Table) bool {
-	return slices.Equal(t.Key, other.Key) && reflect.DeepEqual(t.ForeignKeys, other.ForeignKeys) &&
+	return slices.Equal(t.Key, other.Key) && slices.EqualFunc(t.ForeignKeys, other.ForeignKeys, sqltext.ForeignKey.Same) &&
 		slices.EqualFunc(t.Columns, other.Columns, func(a, b Column) bool {
 			return a.Name == b.Name && a.Type == b.Type && a.Collation == b.Collation
 		})
@@ -160,7 +167,7 @@ func (s *Server) readTables(ctx context.Context, parts ...func(context.Context, 
 		}
 	}
 	for _, t := range tables {
-		t.chooseKey()
+		t.ChooseKey()
 	}
 	return tables, nil
 }
@@ -251,7 +258,9 @@ func (t *Table) readNextAutoIncrement(createTable string) {
 	}
 }
 
-func (t *Table) chooseKey() {
+// ChooseKey sets the key from the indexes, which are in the order of their names.
+func (t *Table) ChooseKey() {
+	t.Key = nil
 	for _, index := range t.Indexes {
 		usable := index.Unique && index.Special == "" &&
 			!slices.ContainsFunc(index.Columns, func(c int) bool { return t.Columns[c].Nullable })

@@ -1,5 +1,7 @@
 package sqltext
 
+import "slices"
+
 // Action is what a foreign key does to a child row when its parent changes.
 type Action string
 
@@ -12,6 +14,7 @@ const (
 
 // ForeignKey is one constraint of a child table.
 type ForeignKey struct {
+	Name    string   `json:"name,omitempty"` // format 1 lacks it
 	Columns []string `json:"columns"`
 	// Database is empty if the parent is in the child's own.
 	Database      string   `json:"database,omitempty"`
@@ -24,20 +27,27 @@ type ForeignKey struct {
 // Acts reports whether a change of the parent can change the child.
 func (k ForeignKey) Acts() bool { return k.OnDelete != Restrict || k.OnUpdate != Restrict }
 
+// Same reports whether two constraints do the same, whatever their names.
+func (k ForeignKey) Same(other ForeignKey) bool {
+	return slices.Equal(k.Columns, other.Columns) && slices.Equal(k.ParentColumns, other.ParentColumns) &&
+		k.Database == other.Database && k.Parent == other.Parent && k.OnDelete == other.OnDelete && k.OnUpdate == other.OnUpdate
+}
+
 // ForeignKeys reads the output of SHOW CREATE TABLE. That is the only place where
 // MariaDB shows the actions to a user who may just SELECT.
 func ForeignKeys(createTable string) []ForeignKey {
 	var keys []ForeignKey
-	for ts := lex(createTable); ts.seek("FOREIGN"); {
-		if !ts.take("KEY") {
+	for ts := Lex(createTable, 0); ts.Seek("CONSTRAINT"); {
+		name := ts.Next().Text
+		if !ts.Take("FOREIGN", "KEY") {
 			continue
 		}
-		key := ForeignKey{Columns: ts.list()}
-		ts.take("REFERENCES")
-		parent := ts.table("")
+		key := ForeignKey{Name: name, Columns: ts.list()}
+		ts.Take("REFERENCES")
+		parent := ts.Table("")
 		key.Database, key.Parent, key.ParentColumns = parent.Database, parent.Table, ts.list()
-		for ts.take("ON") {
-			if ts.next().is("DELETE") {
+		for ts.Take("ON") {
+			if ts.Next().Is("DELETE") {
 				key.OnDelete = ts.action()
 			} else {
 				key.OnUpdate = ts.action()
@@ -48,13 +58,13 @@ func ForeignKeys(createTable string) []ForeignKey {
 	return keys
 }
 
-func (ts *tokens) action() Action {
+func (ts *Tokens) action() Action {
 	switch {
-	case ts.take("CASCADE"):
+	case ts.Take("CASCADE"):
 		return Cascade
-	case ts.take("SET", "NULL"):
+	case ts.Take("SET", "NULL"):
 		return SetNull
 	}
-	ts.skip("RESTRICT", "NO", "ACTION", "SET", "DEFAULT")
+	ts.Skip("RESTRICT", "NO", "ACTION", "SET", "DEFAULT")
 	return Restrict
 }

@@ -1,33 +1,32 @@
 package sqltext
 
 import (
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
 )
 
-// A statement that is taken for a harmless one would let a migration go wrong unnoticed.
+// A word that a comment or a string swallowed would let a migration go wrong unnoticed.
 func FuzzCommentsAndStringsHideNothing(f *testing.F) {
 	f.Add("plain")
+	f.Add(child)
 	f.Add("it's; \\ DROP TABLE `x` -- \"中\" /*")
 	f.Fuzz(func(t *testing.T, text string) {
-		literal := "'" + strings.NewReplacer(`\`, `\\`, `'`, `''`).Replace(text) + "'"
+		ForeignKeys(text)
 		comment := "/* " + strings.ReplaceAll(text, "/", "") + " */"
 		line := "-- " + strings.ReplaceAll(text, "\n", "") + "\n"
-		want := Classify("ALTER TABLE o DROP b", "d")
-		for _, sql := range []string{
-			"ALTER TABLE o COMMENT " + literal + ", DROP b",
-			"ALTER TABLE o ADD INDEX " + Quote(text) + " (a), DROP b",
-			comment + "ALTER" + comment + "TABLE o DROP b",
-			line + "ALTER TABLE " + line + "o DROP b",
+		want := "a " + Literal(text) + " " + Quote(text) + " z"
+		for mode, sql := range map[Mode]string{
+			0:                  "a" + comment + Literal(text) + line + Quote(text) + "/*!50100 z*/",
+			ANSIQuotes:         "a " + Literal(text) + ` "` + strings.ReplaceAll(text, `"`, `""`) + `" z`,
+			NoBackslashEscapes: "a '" + strings.ReplaceAll(text, "'", "''") + "' " + Quote(text) + " z",
 		} {
-			if got := Classify(sql, "d"); !reflect.DeepEqual(got, want) {
-				t.Errorf("%q is taken for %+v", sql, got)
+			if got := Lex(sql, mode).String(); got != want {
+				t.Errorf("%q is read as %q", sql, got)
 			}
 		}
-		if got := Labels("enum(" + literal + ",'z')"); !slices.Equal(got, []string{text, "z"}) {
-			t.Errorf("the label %s read back as %q", literal, got)
+		if got := Labels("enum(" + Literal(text) + ",'z')"); !slices.Equal(got, []string{text, "z"}) {
+			t.Errorf("the label %q read back as %q", text, got)
 		}
 	})
 }
