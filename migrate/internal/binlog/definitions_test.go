@@ -92,7 +92,7 @@ func TestWhatCannotBeDerivedIsUnknownForItsTablesAlone(t *testing.T) {
 			step{"ALTER TABLE u ENGINE MEMORY, CHANGE t t INT", "u?"},
 			step{"SET binlog_format = STATEMENT; CREATE TEMPORARY TABLE t (id INT); ALTER TABLE t ADD x INT; DROP TABLE t", "t?"},
 			step{"CREATE TABLE s SELECT * FROM t; SET binlog_format = ROW", ">s?"},
-			step{"CREATE TABLE early (v TEXT); ALTER DATABASE CHARSET gbk", ">early early?"},
+			step{"CREATE TABLE early (v TEXT); ALTER DATABASE DEFAULT CHARSET gbk", ">early early?"},
 		)
 	})
 }

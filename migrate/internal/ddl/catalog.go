@@ -184,7 +184,8 @@ func (e *edit) touchRows(name sqltext.Name) {
 func (e *edit) derive(ts sqltext.Tokens) error {
 	// The server spells a DROP TABLE itself, and says there which tables were temporary.
 	dropsTables := e.verb == "DROP" && e.object == "TABLE"
-	if e.Failed || !utf8.ValidString(e.SQL) || !dropsTables && (e.Temporary || e.Mode&foreignModes != 0) {
+	hidden := e.Temporary && (e.verb != "CREATE" || e.object != "TABLE" || ts.Has("LIKE"))
+	if e.Failed || !utf8.ValidString(e.SQL) || !dropsTables && (hidden || e.Mode&foreignModes != 0) {
 		return errNotUnderstood
 	}
 	node, err := parse(e.head, ts)

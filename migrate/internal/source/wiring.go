@@ -84,7 +84,10 @@ func (s *Server) BuiltIn(ctx context.Context, word string) (bool, error) {
 	call, err := s.db.PrepareContext(ctx, "SELECT "+word+"(1"+strings.Repeat(",1", moreThanAnyTakes)+")")
 	switch {
 	case err == nil:
-		return true, call.Close()
+		// MariaDB counts the arguments later. But a function that the user may call is in the catalog.
+		_ = call.Close()
+		rows, err := queryText(ctx, s.db, "SELECT 1 FROM information_schema.routines WHERE routine_schema = DATABASE() AND routine_name = "+sqltext.Literal(word))
+		return len(rows) == 0, err
 	case refused(err):
 		return !hasCode(err, noSuchFunction, wrongArguments, routineDenied), nil
 	}
