@@ -45,7 +45,7 @@ func (c *cursor) redefine(s ddl.Statement, spellings []string) error {
 		// The rows of a CREATE … SELECT follow in its transaction, when the table is not yet read.
 		all[i].Rows = change.Rows || c.open && change.After != nil
 	}
-	return c.announceChanges(all, s.SQL)
+	return c.announceChanges(all, spellings[0])
 }
 
 // doubt answers rows that do not fit their table's definition.

@@ -87,7 +87,9 @@ func (a *alterer) apply(specs []*ast.AlterTableSpec) error {
 	}
 	for i, origin := range a.d.origins {
 		if c := &a.d.Columns[i]; origin >= 0 {
-			a.d.rows = a.d.rows || !keepsValues(&old.Columns[origin], c)
+			// A question mark in a label may stand for any character.
+			relabelled := slices.Contains(a.placed, a.slots[i]) && strings.Contains(c.Type, "?")
+			a.d.rows = a.d.rows || relabelled || !keepsValues(&old.Columns[origin], c)
 		} else if a.d.before != nil {
 			a.d.rows = a.d.rows || fillsRows(c)
 		}
@@ -180,6 +182,7 @@ func (a *alterer) changeColumn(spec *ast.AlterTableSpec) error {
 	case ast.AlterTableRenameColumn:
 		s.Name = spec.NewColumnName.Name.O
 	case ast.AlterTableAlterColumn:
+		s.OnUpdate = s.OnUpdate && (!a.dialect.MariaDB || s.DefaultFormula != source.Now)
 		s.Default, s.DefaultFormula = nil, ""
 		for _, option := range spec.NewColumns[0].Options {
 			setDefault(&s.Column, option.Expr)
@@ -209,8 +212,8 @@ func (a *alterer) arrange() error {
 		}
 		a.slots = slices.Insert(a.slots, at, s)
 	}
-	if i := slices.IndexFunc(a.slots, func(s *slot) bool { return s.Base == "timestamp" }); i >= 0 && a.slots[i].automatic {
-		a.slots[i].Default, a.slots[i].DefaultFormula, a.slots[i].OnUpdate = nil, source.Now, true
+	if i := slices.IndexFunc(a.slots, func(s *slot) bool { return s.Base == "timestamp" }); i >= 0 {
+		a.promote(a.slots[i])
 	}
 	a.d.Columns, a.d.origins = nil, nil
 	for i, s := range a.slots {

@@ -28,11 +28,7 @@ func (a *alterer) define(s *slot, definition *ast.ColumnDef) error {
 		return err
 	}
 	s.Formula, s.DefaultFormula = notes[noteFormula], notes[noteDefault]
-	explicit := a.dialect.ExplicitTimestamps
-	if a.ExplicitTimestamps != nil {
-		explicit = *a.ExplicitTimestamps
-	}
-	implicit := s.Base == "timestamp" && !explicit && s.Formula == ""
+	implicit := s.Base == "timestamp" && !a.explicitTimestamps() && s.Formula == ""
 	s.Nullable = !implicit
 	keys := map[ast.ColumnOptionType]bool{}
 	for _, o := range definition.Options {
@@ -61,6 +57,19 @@ func (a *alterer) define(s *slot, definition *ast.ColumnDef) error {
 	}
 	// MariaDB makes one key of these two, and MySQL both.
 	return required(!keys[ast.ColumnOptionPrimaryKey] || !keys[ast.ColumnOptionUniqKey])
+}
+
+func (a *alterer) explicitTimestamps() bool {
+	return *cmp.Or(a.ExplicitTimestamps, &a.dialect.ExplicitTimestamps)
+}
+
+// promote makes a table's first TIMESTAMP follow the clock, if nothing else was asked for.
+func (a *alterer) promote(s *slot) {
+	if s.automatic {
+		s.Default, s.DefaultFormula, s.OnUpdate = nil, source.Now, true
+	} else if !a.dialect.MariaDB && !a.explicitTimestamps() && !s.Nullable && s.Default == nil && s.DefaultFormula == "" && s.Formula == "" {
+		s.OnUpdate = true
+	}
 }
 
 func (a *alterer) setType(c *source.Column, tp *types.FieldType, noted string, text textSettings) error {
@@ -222,12 +231,16 @@ func (e *edit) holds(charset, text string) bool {
 	return holds
 }
 
+func extendsASCII(charset string) bool {
+	return !slices.Contains([]string{"ucs2", "utf16", "utf16le", "utf32", "swe7"}, charset)
+}
+
 // convert gives a column the table's character set, and room for as many characters as before.
 func (a *alterer) convert(c *source.Column) bool {
 	from, to := a.dialect.Charsets[c.Charset].MaxBytes, a.dialect.Charsets[a.d.Charset].MaxBytes
-	labelled := c.Kind() != source.Text
-	// A server may keep the bytes of labels, and read them in the new character set.
-	if from == 0 || a.d.Charset == "binary" || labelled && !isASCII(c.Type) && !keepsBytes(c.Charset, a.d.Charset) {
+	// The server keeps the bytes of labels, and reads them in the new character set.
+	garbled := c.Kind() != source.Text && !keepsBytes(c.Charset, a.d.Charset) && (!isASCII(c.Type) || !extendsASCII(c.Charset) || !extendsASCII(a.d.Charset))
+	if from == 0 || a.d.Charset == "binary" || garbled {
 		return false
 	}
 	if c.Charset, c.Collation = a.d.Charset, a.d.Collation; isLarge(c) {

@@ -156,7 +156,9 @@ func (e *edit) resolve(t textSettings, in *source.Table) (charset, collation str
 	}
 	facts, known := e.dialect.Charsets[charset]
 	switch {
-	case !known, t.binary && t.collation != "":
+	case !known:
+		return "", "", errNotUnderstood
+	case t.binary && t.collation != "" && suffix != "_bin":
 		return "", "", errNotUnderstood
 	case t.collation != "" || charset == "binary":
 		return charset, charset + suffix, nil

@@ -72,7 +72,7 @@ func setDefault(c *source.Column, e ast.ExprNode) {
 	if c.Rising {
 		return
 	}
-	if call, ok := e.(*ast.FuncCallExpr); ok && call.FnName.L == ast.CurrentTimestamp {
+	if call, ok := e.(*ast.FuncCallExpr); ok && call.FnName.L == ast.CurrentTimestamp && (c.Kind() == source.DateTime || c.Kind() == source.Timestamp) {
 		c.DefaultFormula = source.Now
 		return
 	}
