@@ -91,7 +91,7 @@ func (s *session) copyFrom(ctx context.Context, snap *source.Snapshot) error {
 func (s *session) copyRounds(ctx context.Context, snap *source.Snapshot) (err error) {
 	var loads [2]store.Load
 	for i := range loads {
-		if loads[i], err = transfer.NewLoader(ctx, s.Target, transfer.LoaderOptions{Replica: true, Created: s.record.State().Created}); err != nil {
+		if loads[i], err = transfer.NewLoader(ctx, s.Target, transfer.LoaderOptions{Replica: true, Created: s.unsharedTables()}); err != nil {
 			return err
 		}
 		defer loads[i].Close()
@@ -108,6 +108,12 @@ func (s *session) copyRounds(ctx context.Context, snap *source.Snapshot) (err er
 		copies, length = reached, nextRound(length, copies, reached)
 	}
 	return committing.Wait()
+}
+
+// unsharedTables lists those that the migration has created, and no other can write.
+func (s *session) unsharedTables() []string {
+	stored := s.record.State()
+	return slices.DeleteFunc(slices.Clone(stored.Created), func(name string) bool { return stored.Sharing[name] != "" })
 }
 
 // nextRound gives a round about a third of the time that seems to be left. Once the
@@ -158,6 +164,9 @@ func (s *session) commitRound(ctx context.Context, load store.Load, copies map[s
 		for name, c := range copies {
 			if !c.Done {
 				c.Read = st.Copies[name].Read // the next round is under way
+				if s.model.Sources[name].SecretPosition() {
+					c.After, c.Durable = nil, 0
+				}
 			}
 			saved[name] = c
 		}
@@ -172,7 +181,7 @@ func (s *session) unsettledSources() []string {
 	var names []string
 	for _, w := range s.model.Wides {
 		for _, f := range w.Feeds {
-			if f.Lossy() {
+			if f.Unsettled() {
 				names = append(names, f.Source.Name)
 			}
 		}

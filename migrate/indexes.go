@@ -63,6 +63,7 @@ func (v *verifier) verifyIndexes(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		faults = slices.DeleteFunc(faults, func(f audit.Fault) bool { return len(f.Row) > 0 && !w.Data.Owns(f.Row) })
 		for _, f := range faults {
 			v.Differences++
 			if v.Found != nil {

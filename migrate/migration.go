@@ -49,6 +49,9 @@ type Source struct {
 	URL string
 	// Password is used unless the URL has one. It is never logged or stored.
 	Password string
+	// MaskSecret is the key of the masks that hash: 16 or more random characters, the
+	// same for every run. It is never logged or stored.
+	MaskSecret string
 }
 
 func (s Source) connect(ctx context.Context) (*source.Server, error) {
@@ -57,7 +60,11 @@ func (s Source) connect(ctx context.Context) (*source.Server, error) {
 		return nil, err
 	}
 	address.Password = cmp.Or(address.Password, s.Password)
-	return source.Connect(ctx, address)
+	server, err := source.Connect(ctx, address)
+	if err == nil {
+		server.MaskSecret = s.MaskSecret
+	}
+	return server, err
 }
 
 // Migration moves one database into one store. Only the first three fields are needed.
@@ -109,6 +116,10 @@ func (m Migration) open(ctx context.Context) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := server.Follow(ctx, mapping.Named(file)); err != nil {
+		_ = server.Close()
+		return nil, err
+	}
 	s := &session{Migration: m, file: file, server: server, pace: source.Pace{ChunkRows: cmp.Or(m.ChunkRows, defaultChunkRows)}}
 	s.Name, s.Workers = cmp.Or(m.Name, plan.SafeName(server.Address.Database)), cmp.Or(m.Workers, defaultWorkers)
 	s.Target = upkeep.Wrap(m.Target)
@@ -148,6 +159,9 @@ func (s *session) bindStored(ctx context.Context, stored state.State) error {
 	}
 	tables, err := state.Sources(ctx, s.Target, s.Name)
 	if err != nil {
+		return err
+	}
+	if err := s.checkSecret(stored); err != nil {
 		return err
 	}
 	if s.model, err = mapping.Bind(s.file, s.server, tables, s.Name); err != nil || s.model.Digest != stored.Layout {

@@ -6,11 +6,12 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/widerow/widerow/migrate/internal/mapping"
 	"github.com/widerow/widerow/migrate/internal/state"
 	"github.com/widerow/widerow/store"
 )
 
-// A wide table belongs to one migration, and that to one source. No remedy in this
+// A wide row belongs to one migration, and that to one source. No remedy in this
 // file may lead a user to replace one source's rows with another's.
 
 // checkSource reports whether the stored position is one in this source's log, or
@@ -56,6 +57,14 @@ func (s *session) otherServer(stored state.State, why error) error {
 		s.Name, stored.Source, why, ErrOtherSource)
 }
 
+// checkSecret reports whether hashes would match the stored ones.
+func (s *session) checkSecret(stored state.State) error {
+	if stored.SecretCheck == "" || stored.SecretCheck == mapping.SecretCheck(s.server.MaskSecret) {
+		return nil
+	}
+	return fmt.Errorf("WIDEROW_MASK_SECRET is not the secret that migration %s hashes with; set it to that, or hash every value anew with --resync", s.Name)
+}
+
 // checkClaims reports the model's wide tables that belong to other migrations.
 func (s *session) checkClaims(ctx context.Context) error {
 	others, err := state.All(ctx, s.Target)
@@ -63,10 +72,10 @@ func (s *session) checkClaims(ctx context.Context) error {
 	for _, other := range others {
 		for _, w := range s.model.Wides {
 			same := func(name string) bool { return store.CanonicalName(name) == store.CanonicalName(w.Name) }
-			if other.Name == s.Name || !slices.ContainsFunc(other.Targets, same) {
+			if other.Name == s.Name || !slices.ContainsFunc(other.Targets, same) || w.Sharing() != "" && w.Sharing() == other.Sharing[w.Name] {
 				continue
 			}
-			remedy := "rename the table in the schema file"
+			remedy := `rename the table in the schema file. Migrations can feed one table only if they have the same key, with a field "from: $server"`
 			if s.checkResync(other, false) == nil {
 				remedy = "go on with it by --name " + other.Name + ", or " + remedy
 			}
@@ -80,7 +89,11 @@ func (s *session) checkClaims(ctx context.Context) error {
 func (s *session) claim(st *state.State) {
 	st.Source, st.Database = s.server.Address.String(), s.server.Address.Database
 	st.Server, st.Installation = s.server.Identity(), s.server.Installation()
+	st.Sharing, st.SecretCheck = map[string]string{}, s.model.SecretCheck
 	for _, w := range s.model.Wides {
+		if w.Sharing() != "" {
+			st.Sharing[w.Name] = w.Sharing()
+		}
 		if !slices.Contains(st.Targets, w.Name) {
 			st.Targets = append(slices.Clip(st.Targets), w.Name)
 		}

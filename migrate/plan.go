@@ -41,6 +41,12 @@ func Plan(ctx context.Context, from Source, opts PlanOptions) (Proposal, error) 
 		return Proposal{}, err
 	}
 	defer server.Close()
+	var doubts []string
+	if !opts.OneToOne {
+		if doubts, err = plan.FollowSiblings(ctx, server); err != nil {
+			return Proposal{}, err
+		}
+	}
 	tables, err := server.Tables(ctx)
 	if err != nil {
 		return Proposal{}, err
@@ -50,7 +56,7 @@ func Plan(ctx context.Context, from Source, opts PlanOptions) (Proposal, error) 
 		return Proposal{}, err
 	}
 	defer view.Close()
-	p := plan.Planner{Server: server, Reader: view.Readers[0], Tables: opts.Tables, Exclude: opts.Exclude, OneToOne: opts.OneToOne, Encoding: value.Text}
+	p := plan.Planner{Server: server, Reader: view.Readers[0], Tables: opts.Tables, Exclude: opts.Exclude, OneToOne: opts.OneToOne, Encoding: value.Text, Warnings: doubts}
 	if opts.Java {
 		p.Encoding = value.Java
 	}

@@ -95,7 +95,7 @@ func checkCollisions(ctx context.Context, reader *source.Reader, model *mapping.
 	var problems []error
 	for _, w := range model.Wides {
 		for _, f := range w.Feeds {
-			if !f.Guarded {
+			if !f.Repeatable() {
 				continue
 			}
 			repeats, err := reader.Repeats(ctx, f.Source.Table, f.Identity())
@@ -140,6 +140,9 @@ func (s *session) checkMark(ctx context.Context) error {
 // warnOfEarlierRows names the wide tables that hold rows before the copy has begun.
 func (s *session) warnOfEarlierRows(ctx context.Context) error {
 	for _, w := range s.model.Wides {
+		if w.Sharing() != "" {
+			continue
+		}
 		for _, err := range s.Target.Scan(ctx, w.Name, store.Scan{Limit: 1}) {
 			if err != nil {
 				return err

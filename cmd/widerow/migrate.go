@@ -34,7 +34,7 @@ type sourceFlag struct {
 // withLogin calls use with the password from the environment. If the source asks
 // for one and there is none, it prompts on the terminal and calls use again.
 func (f sourceFlag) withLogin(ctx context.Context, std *stdio, use func(migrate.Source) error) error {
-	from := migrate.Source{URL: f.From, Password: cmp.Or(os.Getenv("WIDEROW_MYSQL_PASSWORD"), os.Getenv("MYSQL_PWD"))}
+	from := migrate.Source{URL: f.From, Password: cmp.Or(os.Getenv("WIDEROW_MYSQL_PASSWORD"), os.Getenv("MYSQL_PWD")), MaskSecret: os.Getenv("WIDEROW_MASK_SECRET")}
 	err := use(from)
 	terminal, ok := std.In.(*os.File)
 	if !errors.Is(err, migrate.ErrLogin) || from.Password != "" || !ok || !term.IsTerminal(int(terminal.Fd())) {

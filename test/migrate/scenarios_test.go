@@ -152,7 +152,6 @@ func TestPlanFoldsMergesSaltsAndSaysWhy(t *testing.T) {
 		w.createWindFarm(60)
 		w.sql("CREATE TABLE `订单 {a}` (`编号|id` BIGINT AUTO_INCREMENT PRIMARY KEY, `客户 名` VARCHAR(9), note TEXT, KEY by_name (`客户 名`), FULLTEXT KEY words (note));" +
 			"INSERT INTO `订单 {a}` VALUES (12, '王', NULL); CREATE TABLE heap (a INT UNIQUE)")
-		w.mentions(strings.Join(must(migrate.Plan(w.Context(), w.Source, migrate.PlanOptions{}))(w.T).Problems, "\n"), "heap has no usable key", "--exclude heap")
 		w.mentions(w.plan(migrate.PlanOptions{Exclude: []string{"heap"}}), "folded into both", "share the key (farmid, turbineid, vtime)", "a salt spreads", "Index words is left out")
 		w.run()
 		w.holds("Student", "1 SC:7=55 d:S_Age=20 d:S_Name=张三 d:S_Sex=男", "2 SC:7=88 d:S_Age=19 d:S_Name=李四 d:S_Sex=女")
@@ -200,11 +199,10 @@ func TestRowsThatWereThereBeforeGetAWarning(t *testing.T) {
 
 func TestSchemaThatDoesNotFitTheSourceIsRefusedByName(t *testing.T) {
 	w := newWorld(t, peers.MySQL(t, peers.MariaDB), embeddedStore)
-	w.sql("CREATE TABLE a (id INT PRIMARY KEY, v INT); CREATE TABLE b (id INT PRIMARY KEY, v INT); CREATE TABLE heap (id INT, v INT)")
+	w.sql("CREATE TABLE a (id INT PRIMARY KEY, v INT); CREATE TABLE b (id INT PRIMARY KEY, v INT)")
 	for family, says := range map[string]string{
 		"{from: nowhere, columns: {v: int32}}}":                                      "has no table nowhere",
 		"{from: a, columns: {w: int32}}}":                                            `no column "w"`,
-		"{from: heap, columns: {v: int32}}}":                                         "no usable key",
 		"{from: [a, b], columns: {v: int32}}}":                                       "would overwrite each other",
 		"{columns: {v: int32}}}":                                                     "names a source table",
 		"{from: a, columns: {v: int32}}}, indexes: {u: {fields: [v], unique: true}}": "no unique key of the source",

@@ -154,6 +154,13 @@ func (c *Changes) checkData(ctx context.Context, t *tableChange) error {
 	found := retentionConflicts(t.before, t.after)
 	if t.old != nil {
 		found = append(found, layout.Conflicts(t.old, t.next)...)
+		for _, conflict := range layout.MaskConflicts(t.old, t.next) {
+			if held, err := c.holds(ctx, t, conflict.Cells); err != nil {
+				return err
+			} else if held {
+				return fmt.Errorf("%w: table %q: %s", ErrRefused, t.next.Name, conflict.What)
+			}
+		}
 	}
 	for _, conflict := range found {
 		held, err := c.holds(ctx, t, conflict.Cells)

@@ -179,6 +179,9 @@ func (t *Table) compileColumn(f *Family, c *Column) (err error) {
 	if i < 0 {
 		return fmt.Errorf("it repeats %q, which is not a field of the key %s", c.Repeats, t.Key)
 	}
+	if c.Mask.Kind != "" {
+		return fmt.Errorf("it repeats the key field %q; put the mask on that", c.Repeats)
+	}
 	if c.Field = t.Fields[i]; c.Type.Kind != 0 && c.Type != c.Field.Type {
 		return fmt.Errorf("it repeats a key field of type %v; leave its own type out", c.Field.Type)
 	}

@@ -130,6 +130,8 @@ func (t *Table) node() *yaml.Node {
 	}
 	m.text("renamed_from", t.RenamedFrom)
 	m.set("from", wordOrList(t.From))
+	m.text("where", t.Where.All)
+	m.dictionary("where", t.Where.ByTable)
 	m.text("key", t.Key)
 	m.columns("fields", t.KeyFields)
 	m.text("encoding", string(t.Encoding))
@@ -174,6 +176,7 @@ func (c *Column) node() *yaml.Node {
 	m.text("key", c.Repeats)
 	m.text("from", c.From.Column)
 	m.dictionary("from", c.From.ByTable)
+	m.text("mask", c.Mask.String())
 	m.literal("required", "true", c.Required)
 	m.text("encoding", string(c.Encoding))
 	m.text("format", c.Format)

@@ -41,6 +41,7 @@ type Table struct {
 	KeyFields []*Column
 	Encoding  value.Encoding // empty means text
 	From      []string       // the source tables of families that name none
+	Where     RowFilter
 	Regions   int
 	Splits    []string // boundaries, in which \xNN is a byte
 	// Plain is "bookkeeping: false": the table has no reserved family.
@@ -99,6 +100,7 @@ type Column struct {
 	Type      value.Type // as stored; its field's type adds the collation
 	Collation *collate.Collation
 	From      Source
+	Mask      Mask
 	Repeats   string // "key:" in the file: the key field that it is a copy of
 	Required  bool
 	Encoding  value.Encoding

@@ -81,6 +81,7 @@ func (p *parser) table(name, n *yaml.Node) *Table {
 		"fields":       p.recipeFields(&t.KeyFields),
 		"encoding":     p.encoding(&t.Encoding),
 		"from":         p.list(&t.From),
+		"where":        p.rowFilter(&t.Where),
 		"regions":      p.number(&t.Regions),
 		"splits":       p.list(&t.Splits),
 		"bookkeeping":  p.flag(&bookkeeping),
@@ -164,6 +165,7 @@ func (p *parser) column(c *Column, n *yaml.Node, known settings) {
 			p.fail(n, "%w", err)
 		}
 	}
+	known["mask"] = p.mask(&c.Mask)
 	known["from"] = func(n *yaml.Node) {
 		if n.Kind == yaml.MappingNode {
 			p.dictionary(&c.From.ByTable)(n)

@@ -50,6 +50,9 @@ func Plan(ctx context.Context, st store.Store, file *layout.File) (*Changes, err
 		}
 	}
 	for i := 0; i < len(c.tables); i++ { // it grows
+		if masks := layout.MaskConflicts(c.tables[i].old, c.tables[i].next); len(masks) > 0 {
+			return nil, fmt.Errorf("%w: table %q: %s", alter.ErrRefused, c.tables[i].next.Name, masks[0].What)
+		}
 		if err := c.addMirrors(ctx, c.tables[i], stored); err != nil {
 			return nil, err
 		}

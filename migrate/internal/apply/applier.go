@@ -104,7 +104,7 @@ func Recover(ctx context.Context, st store.Store, record *state.Record) error {
 
 // Run applies the log from the stored position to the goal. The journal must have
 // been recovered.
-func Run(ctx context.Context, config Config, goal Goal) error {
+func Run(ctx context.Context, config Config, goal Goal) (err error) {
 	s := config.Record.State()
 	a := &applier{Config: config, start: s, mark: s.Mark, skip: s.Skip, committed: s.Committed, stale: s.Stale}
 	if a.reached(goal) {
@@ -114,8 +114,9 @@ func Run(ctx context.Context, config Config, goal Goal) error {
 		return err
 	}
 	a.reset()
+	defer func() { err = a.nameShards(ctx, err) }()
 	events, stop := a.read(ctx)
-	err := a.consume(ctx, events, goal)
+	err = a.consume(ctx, events, goal)
 	if readErr := stop(); errors.Is(err, errEnded) {
 		err = readErr
 	} else if err != nil && !errors.Is(err, binlog.ErrStopped) {
@@ -215,6 +216,9 @@ func (a *applier) handle(ctx context.Context, e binlog.Event) error {
 		a.transaction.time = e.Time
 		if a.batch.changes == 0 { // so nothing older is waiting
 			a.Record.Note(func(s *state.State) { s.Committed = max(s.Committed, e.Time) })
+		}
+		if err := a.readCounts(ctx, a.Model.Sources[e.Table], e.Changes...); err != nil {
+			return err
 		}
 		for _, change := range e.Changes {
 			if a.seen++; a.seen <= a.skip {

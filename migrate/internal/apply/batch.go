@@ -34,7 +34,7 @@ type rowKey struct {
 }
 
 type place struct {
-	feed           *mapping.Feed
+	part           *mapping.Part
 	key, qualifier string
 }
 
@@ -91,7 +91,7 @@ func (b *batch) vacate(p *mapping.Piece) {
 		b.row(p.Target, p.Key).reread = true
 	}
 	if p.Feed.Guarded {
-		b.taken[place{p.Feed, string(p.Key), string(p.Qualifier)}] = false
+		b.taken[place{p.Feed.Part, string(p.Key), string(p.Qualifier)}] = false
 	}
 }
 
@@ -101,7 +101,7 @@ func (b *batch) occupy(p *mapping.Piece, row source.Row, trusted bool) error {
 	if !p.Feed.Guarded {
 		return nil
 	}
-	at := place{p.Feed, string(p.Key), string(p.Qualifier)}
+	at := place{p.Feed.Part, string(p.Key), string(p.Qualifier)}
 	taken, known := b.taken[at]
 	b.taken[at] = true
 	switch {
@@ -115,7 +115,11 @@ func (b *batch) occupy(p *mapping.Piece, row source.Row, trusted bool) error {
 
 func (a arrival) collision() error {
 	f := a.piece.Feed
-	return f.Collision(fmt.Sprintf("%s has the same place, in row %q, as an earlier row", f.Source.Describe(a.row), a.piece.Key))
+	what := fmt.Sprintf("%s has the same place, in row %q, as an earlier row", f.Source.Describe(a.row), a.piece.Key)
+	if f.Contested() {
+		return &clash{a, what}
+	}
+	return f.Collision(what)
 }
 
 // column returns the change of a column, and whether it has just been added.

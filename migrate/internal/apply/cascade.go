@@ -29,9 +29,13 @@ type cascade struct {
 	path []sourceKey
 	// batches counts the batches written, which tells when a page is out of date.
 	batches int
+	// counts holds how many equal rows there are, by their digest.
+	counts map[sourceKey]uint64
 }
 
-func (c *cascade) reset() { c.added, c.batches = map[string][][]byte{}, c.batches+1 }
+func (c *cascade) reset() {
+	c.added, c.counts, c.batches = map[string][][]byte{}, map[sourceKey]uint64{}, c.batches+1
+}
 
 // relink brings a row's image and links up to date at once, as the very next
 // change may cascade through them.
@@ -68,7 +72,7 @@ func (a *applier) cascadeFrom(ctx context.Context, table *mapping.Source, key []
 		}
 		switch {
 		case action == sqltext.Restrict, slices.Contains(a.stale, r.Child.Name):
-		case !a.exact(), r.Recomputes && (change.After != nil || action == sqltext.SetNull):
+		case !a.exact(), r.Child.Numbered && len(r.Child.Children) > 0, r.Recomputes && (change.After != nil || action == sqltext.SetNull):
 			a.markStale([]string{r.Child.Name})
 		default:
 			prefix, err := r.LinkPrefix(ctx, change.Before, r.ParentColumns)
@@ -140,7 +144,7 @@ func (a *applier) changeChildren(ctx context.Context, s sweep, keys [][]byte) (e
 }
 
 func (a *applier) changeChild(ctx context.Context, s sweep, image []byte) error {
-	child, err := s.Child.Unpack(bytes.Clone(image)) // the child may outlive the batch
+	child, count, err := s.Child.ReadImage(bytes.Clone(image)) // the child may outlive the batch
 	if err != nil {
 		return err
 	}
@@ -148,8 +152,10 @@ func (a *applier) changeChild(ctx context.Context, s sweep, image []byte) error 
 	if prefix, err := s.LinkPrefix(ctx, child, s.Columns); err != nil || !bytes.Equal(prefix, s.prefix) {
 		return err
 	}
-	if err := a.take(ctx, s.Child, binlog.Change{Before: child, After: s.Follow(child, s.parent, s.action)}, true); err != nil {
-		return err
+	for ; count > 0 && err == nil; count-- {
+		if err = a.take(ctx, s.Child, binlog.Change{Before: child, After: s.Follow(child, s.parent, s.action)}, true); err == nil {
+			err = a.grow(ctx, 2*len(image)+64*len(child))
+		}
 	}
-	return a.grow(ctx, 2*len(image)+64*len(child))
+	return err
 }

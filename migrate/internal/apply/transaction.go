@@ -47,6 +47,9 @@ func (t *transaction) note(table *mapping.Source, key []byte, before, after sour
 
 // take adds a change, and all that cascades from it, to the transaction.
 func (a *applier) take(ctx context.Context, table *mapping.Source, change binlog.Change, cascades bool) error {
+	if table.Numbered {
+		return a.takeNumbered(ctx, table, change, cascades)
+	}
 	var oldKey, newKey []byte
 	if change.Before != nil {
 		oldKey = table.PackKey(change.Before)
@@ -164,7 +167,7 @@ func (a *applier) add(r *netChange) error {
 		if was != nil || p.Feed == nil {
 			continue
 		}
-		trusted := a.exact() && !slices.Contains(a.stale, r.table.Name)
+		trusted := a.exact() && !slices.ContainsFunc(a.stale, p.Feed.Competes)
 		if err := a.batch.occupy(p, r.After, trusted); err != nil {
 			return err
 		}

@@ -79,9 +79,7 @@ type Reader struct {
 	Tables map[string]*source.Projection
 	// Definitions holds all tables of the followed databases as of the mark, followed or not.
 	Definitions []*source.Table
-	// Follows, unless nil, accepts the databases that are followed beside the server's own.
-	Follows func(database string) bool
-	Log     *slog.Logger
+	Log         *slog.Logger
 }
 
 // Read passes the events after a mark to emit, which may keep them, until that or

@@ -7,10 +7,6 @@ import (
 	"github.com/widerow/widerow/migrate/internal/source"
 )
 
-func (r *Reader) follows(database string) bool {
-	return r.Server.SameName(database, r.Server.Address.Database) || r.Follows != nil && r.Follows(database)
-}
-
 // definitions returns the tables as they are at this place in the log.
 func (c *cursor) definitions() (*ddl.Catalog, error) {
 	if c.catalog != nil {
@@ -20,7 +16,7 @@ func (c *cursor) definitions() (*ddl.Catalog, error) {
 	for _, t := range c.Tables {
 		tables = append(tables, t.Table)
 	}
-	catalog, err := ddl.NewCatalog(c.ctx, c.Server, c.Server.Address.Database, c.follows, append(tables, c.Definitions...))
+	catalog, err := ddl.NewCatalog(c.ctx, c.Server, c.Server.Address.Database, c.Server.Follows, append(tables, c.Definitions...))
 	if err == nil {
 		c.catalog = catalog
 	}

@@ -22,12 +22,10 @@ func (c *cursor) table(e *replication.TableMapEvent) *source.Projection {
 }
 
 func (r *Reader) projection(database, table string) *source.Projection {
-	if !r.follows(database) {
+	if !r.Server.Follows(database) {
 		return nil
 	}
-	if !r.Server.SameName(database, r.Server.Address.Database) {
-		table = database + "." + table
-	}
+	table = r.Server.NameOf(database, table)
 	if t := r.Tables[table]; t != nil {
 		return t
 	}

@@ -26,7 +26,7 @@ type Trust struct {
 // write handles a write that is logged as a statement. The followed tables that it
 // may have changed become stale. What cascades from those is for the applier to add.
 func (c *cursor) write(s ddl.Statement, ts sqltext.Tokens, opened []string) error {
-	if opened != nil && !slices.ContainsFunc(opened, c.follows) {
+	if opened != nil && !slices.ContainsFunc(opened, c.Server.Follows) {
 		return nil
 	}
 	catalog, err := c.definitions()

@@ -118,6 +118,9 @@ func (c *Comparison) compareWide(ctx context.Context, w *mapping.Wide) error {
 	defer rows.close()
 	for n, f := range w.Feeds {
 		err := c.read(ctx, f.Source, func(k *worker, row source.Row) error {
+			if !f.Takes(row) {
+				return nil
+			}
 			if c.Suspects != nil {
 				if key, err := k.Key(f, row); err != nil || !c.Suspects.has(w.Data, key) {
 					return err

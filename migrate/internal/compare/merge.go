@@ -106,6 +106,9 @@ func (c *Comparison) compareSpan(t *mapping.Target, s span) error {
 }
 
 func (c *Comparison) compareRow(t *mapping.Target, want wantedRow, stored []cell.Cell) error {
+	if want.Empty() && !t.Owns(want.Key) {
+		return nil
+	}
 	if t.Role == mapping.Data && !want.Empty() {
 		c.Rows, c.Cells = c.Rows+1, c.Cells+int64(len(want.Cells))
 	}

@@ -54,10 +54,10 @@ func (s *sorter) rows(each func(key, pieces []byte) error) error {
 
 func join(t *mapping.Target, key, pieces []byte, cells []cell.Cell) (row wantedRow, err error) {
 	type place struct {
-		feed      uint64
+		part      *mapping.Part
 		qualifier string
 	}
-	taken := map[place]bool{}
+	taken := map[place]*mapping.Feed{}
 	r := pack.NewReader(pieces)
 	for r.More() {
 		feed, qualifier := r.Number(), r.Bytes()
@@ -65,14 +65,15 @@ func join(t *mapping.Target, key, pieces []byte, cells []cell.Cell) (row wantedR
 		if t.Role != mapping.Data || !t.Wide.Feeds[feed].Guarded {
 			continue
 		}
-		if taken[place{feed, string(qualifier)}] {
+		f := t.Wide.Feeds[feed]
+		if other := taken[place{f.Part, string(qualifier)}]; other != nil {
 			what := fmt.Sprintf("several go to row %q", key)
 			if len(qualifier) > 0 {
 				what += fmt.Sprintf(", column %q", qualifier)
 			}
-			row.collision = t.Wide.Feeds[feed].Collision(what)
+			row.collision = f.Clash(other, what)
 		}
-		taken[place{feed, string(qualifier)}] = true
+		taken[place{f.Part, string(qualifier)}] = f
 	}
 	if !ascending(cells) {
 		slices.SortFunc(cells, cell.Compare)

@@ -18,11 +18,17 @@ func (m *Model) Uncovered(tables []*source.Table, leftOut layout.LeftOut) (names
 	maps.Copy(all.Columns, leftOut.Columns)
 	whole, partly := map[*source.Table]bool{}, map[*source.Table][]string{}
 	for _, name := range leftOut.Tables {
-		whole[findTable(tables, name)] = true
+		found, pattern := Resolve(m.server, tables, name)
+		for _, t := range found {
+			s := m.Sources[t.Name]
+			whole[t] = whole[t] || !pattern || s == nil || len(s.Feeds) == 0 // a pattern means only the rest
+		}
 	}
 	for name, columns := range leftOut.Columns {
-		t := findTable(tables, name)
-		partly[t] = append(partly[t], columns...)
+		found, _ := Resolve(m.server, tables, name)
+		for _, t := range found {
+			partly[t] = append(partly[t], columns...)
+		}
 	}
 	contradiction := func(name string) error {
 		return fmt.Errorf("the schema file both migrates %s and names it under left_out; remove it from one of the two", name)
@@ -59,11 +65,11 @@ func (s *Source) kept() []int {
 	for _, f := range s.Feeds {
 		columns = append(columns, f.Identity()...)
 		for _, c := range f.columns {
-			columns = append(columns, c.input.column)
+			columns = append(columns, positions([]input{c.input})...)
 		}
 		for _, d := range f.folds {
 			if d.value != nil {
-				columns = append(columns, d.value.column)
+				columns = append(columns, positions([]input{*d.value})...)
 			}
 			if !f.Wide.Plain {
 				columns = append(columns, d.childKey...)

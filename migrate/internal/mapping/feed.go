@@ -10,18 +10,21 @@ import (
 
 	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/internal/typed/value"
+	"github.com/widerow/widerow/internal/typed/where"
 	"github.com/widerow/widerow/migrate/internal/source"
 )
 
 // Feed is what one source table gives to one wide table: named columns of a row,
 // or, folded, one dynamic column in each of some families.
 type Feed struct {
+	*Part
 	Source *Source
 	Wide   *Wide
 	// Guarded says that nothing in the source keeps two rows from taking one place.
 	Guarded bool
 
-	from        string // the source as the file spells it
+	model       *Model
+	filter      where.Condition // nil takes every row
 	key         []input
 	columns     []namedColumn
 	folds       []fold
@@ -30,7 +33,9 @@ type Feed struct {
 
 // input takes one value from a source row.
 type input struct {
+	// column is -1 for a name such as [OfTable], whose value is fixed unless it is [OfRow].
 	column int
+	fixed  any
 	name   string
 	to     value.Type
 	// converts is false if the source's values are already canonical for the type.
@@ -67,7 +72,7 @@ func (m *Model) bindWide(t *layout.Table) (*Wide, error) {
 	if len(w.Feeds) == 0 {
 		return nil, nil
 	}
-	if err := w.settleFeeds(); err != nil {
+	if err := cmp.Or(w.bindFilters(), w.findServerField(m.migration), w.settleFeeds()); err != nil {
 		return nil, err
 	}
 	return w, w.checkUnique()
@@ -76,20 +81,22 @@ func (m *Model) bindWide(t *layout.Table) (*Wide, error) {
 func (m *Model) bindFamily(w *Wide, f *layout.Family) error {
 	var feeds []*Feed
 	for _, name := range w.Sources(f) {
-		feed, err := m.feed(w, name)
+		part, err := m.part(w, name)
 		if err != nil {
 			return err
 		}
-		feeds, w.fed[f.Name] = append(feeds, feed), true
+		feeds, w.fed[f.Name] = append(feeds, part.Feeds...), true
 	}
 	switch {
 	case len(feeds) == 0:
 		return nil
-	case f.Recipe != nil && len(feeds) > 1:
+	case f.Recipe != nil && len(w.Sources(f)) > 1:
 		return errors.New("dynamic columns take one source table; give each its own family")
 	case f.Recipe != nil:
-		if err := feeds[0].bindFold(f); err != nil {
-			return err
+		for _, feed := range feeds {
+			if err := feed.bindFold(f); err != nil {
+				return err
+			}
 		}
 	}
 	for _, c := range f.Columns {
@@ -100,36 +107,47 @@ func (m *Model) bindFamily(w *Wide, f *layout.Family) error {
 	return nil
 }
 
-func (m *Model) feed(w *Wide, name string) (*Feed, error) {
-	s, err := m.source(name)
+func (m *Model) addFeed(w *Wide, p *Part, table string) error {
+	s, err := m.source(table)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if i := slices.IndexFunc(w.Feeds, func(f *Feed) bool { return f.Source == s }); i >= 0 {
-		return w.Feeds[i], nil
-	}
-	f := &Feed{Source: s, Wide: w, from: name}
+	f := &Feed{Part: p, Source: s, Wide: w, model: m}
 	if f.key, err = f.inputs(w.KeyFields); err != nil {
-		return nil, fmt.Errorf("the key: %w", err)
+		return fmt.Errorf("the key: %w", err)
 	}
-	w.Feeds, s.Feeds = append(w.Feeds, f), append(s.Feeds, f)
-	return f, nil
+	w.Feeds, p.Feeds, s.Feeds = append(w.Feeds, f), append(p.Feeds, f), append(s.Feeds, f)
+	return nil
 }
 
-func (f *Feed) inputs(columns []*layout.Column) ([]input, error) {
-	inputs := make([]input, len(columns))
-	for i, c := range columns {
-		name, _ := c.SourceColumn(f.from)
-		position := f.Source.Column(name)
-		if position < 0 {
-			return nil, fmt.Errorf(`table %s has no column %q; name the right one with "from:"`, f.Source.Name, name)
-		}
-		f.Source.use(position)
-		natural := NaturalType(&f.Source.Columns[position])
-		inputs[i] = input{column: position, name: name, to: c.Type, converts: !holds(c.Type, natural)}
-		inputs[i].lossy = inputs[i].converts && !natural.Integer() && !c.Type.Verbatim()
+func (f *Feed) inputs(columns []*layout.Column) (inputs []input, err error) {
+	inputs = make([]input, len(columns))
+	for i := 0; i < len(columns) && err == nil; i++ {
+		inputs[i], err = f.input(columns[i])
 	}
-	return inputs, nil
+	return inputs, err
+}
+
+func (f *Feed) input(c *layout.Column) (input, error) {
+	name, _ := c.SourceColumn(f.From)
+	position := f.Source.Column(name)
+	if position < 0 {
+		in, known, err := f.origin(c, name)
+		if !known {
+			err = fmt.Errorf(`table %s has no column %q; name the right one with "from:"`, f.Source.Name, name)
+		}
+		return in, err
+	}
+	natural := NaturalType(&f.Source.Columns[position])
+	if c.Mask.Kind != "" {
+		if err := checkMaskType(c); err != nil {
+			return input{}, err
+		}
+		natural = value.Type{Kind: value.String}
+	}
+	in := input{column: position, name: name, to: c.Type, converts: !holds(c.Type, natural)}
+	in.lossy = in.converts && !natural.Integer() && !c.Type.Verbatim()
+	return in, f.Source.read(position, c.Mask, f.Wide.Name+"."+c.Name)
 }
 
 func (w *Wide) bindColumn(feeds []*Feed, family *layout.Family, c *layout.Column) error {
@@ -137,17 +155,17 @@ func (w *Wide) bindColumn(feeds []*Feed, family *layout.Family, c *layout.Column
 	ofKey := true
 	for _, f := range feeds {
 		var in input
-		if name, fed := c.SourceColumn(f.from); c.Repeats != "" {
+		if name, fed := c.SourceColumn(f.From); c.Repeats != "" {
 			in = f.key[c.Field.Position]
-		} else if !fed || len(feeds) > 1 && f.Source.Column(name) < 0 {
+		} else if !fed || len(feeds) > 1 && f.Source.Column(name) < 0 && !strings.HasPrefix(name, "$") {
 			continue
 		} else if inputs, err := f.inputs([]*layout.Column{c}); err != nil {
 			return err
 		} else {
 			in = inputs[0]
 		}
-		f.columns, givers = append(f.columns, namedColumn{c, family.Name, in}), append(givers, f.from)
-		ofKey = ofKey && slices.ContainsFunc(f.key, func(k input) bool { return k.column == in.column })
+		f.columns, givers = append(f.columns, namedColumn{c, family.Name, in}), slices.Compact(append(givers, f.From))
+		ofKey = ofKey && slices.ContainsFunc(f.key, func(k input) bool { return k.column == in.column && (k.column >= 0 || k.name == in.name) })
 	}
 	switch {
 	case len(givers) == 0:
@@ -206,14 +224,21 @@ func (w *Wide) settleFeeds() error {
 			return fmt.Errorf("many rows of %s fold into one, so it cannot feed the named column %s too", f.Source.Name, f.columns[0].Name)
 		}
 		if len(f.folds) == 0 && w.namedSources() > 1 && !w.Plain {
-			f.contributor = []byte(layout.ContributorPrefix + f.Source.Name)
+			if f.contributor = []byte(layout.ContributorPrefix + f.Source.Name); f.Sharded {
+				f.contributor = []byte(layout.ContributorPrefix + f.From)
+			}
 		}
 		// The bulk loader and comparisons are fastest with cells that are in order.
 		slices.SortFunc(f.columns, func(a, b namedColumn) int {
 			return cmp.Or(strings.Compare(a.family, b.family), bytes.Compare(a.Stored, b.Stored))
 		})
 		f.allowDays()
-		f.Guarded = !f.Source.UniqueOn(f.Identity()) || f.Lossy()
+		f.Guarded = !f.unique(f.identity()) || f.Lossy() || f.Contested()
+		for _, c := range f.columns {
+			if !slices.ContainsFunc(f.stored, func(o namedColumn) bool { return o.Column == c.Column }) {
+				f.stored = append(f.stored, c)
+			}
+		}
 	}
 	return nil
 }
@@ -224,7 +249,7 @@ func (f *Feed) allowDays() {
 	for i := range f.key {
 		in := &f.key[i]
 		whole := func(c namedColumn) bool { return c.input.column == in.column && !c.input.converts }
-		in.cutsTime = in.converts && in.to.Kind == value.Date && NaturalType(&f.Source.Columns[in.column]).Dated()
+		in.cutsTime = in.converts && !f.Source.masked(in.column) && in.to.Kind == value.Date && NaturalType(&f.Source.Columns[in.column]).Dated()
 		in.timeKept = in.cutsTime && slices.ContainsFunc(f.columns, whole)
 	}
 	for i, c := range f.columns {
@@ -240,6 +265,23 @@ func (f *Feed) Lossy() bool {
 	return slices.ContainsFunc(f.identity(), func(in input) bool { return in.lossy })
 }
 
+// unique reports whether no two rows of the source table agree in all the inputs.
+func (f *Feed) unique(inputs []input) bool {
+	return hasOrigins(inputs, OfRow) || f.Source.UniqueOn(slices.DeleteFunc(positions(inputs), f.Source.blurred))
+}
+
+// Repeatable reports whether rows collide if they repeat the columns of [Feed.Identity],
+// and a message may show those.
+func (f *Feed) Repeatable() bool {
+	columns := f.Identity()
+	return !f.unique(f.identity()) && f.filter == nil && len(columns) > 0 && !slices.ContainsFunc(columns, f.Source.masked)
+}
+
+// Unsettled reports whether only a comparison can find all of the feed's collisions.
+func (f *Feed) Unsettled() bool {
+	return f.Lossy() || f.Contested() && len(f.Feeds) > 1 || !f.unique(f.identity()) && !f.Repeatable()
+}
+
 func (f *Feed) identity() []input {
 	if len(f.folds) == 0 {
 		return f.key
@@ -251,9 +293,11 @@ func (f *Feed) identity() []input {
 func (f *Feed) Identity() []int { return positions(f.identity()) }
 
 func positions(inputs []input) []int {
-	columns := make([]int, len(inputs))
-	for i, in := range inputs {
-		columns[i] = in.column
+	var columns []int
+	for _, in := range inputs {
+		if in.column >= 0 {
+			columns = append(columns, in.column)
+		}
 	}
 	return columns
 }
@@ -261,21 +305,29 @@ func positions(inputs []input) []int {
 // checkUnique insists that the source ensures each unique index, since a migration is never refused.
 func (w *Wide) checkUnique() error {
 	for _, x := range w.Indexes {
-		if x.Unique && !slices.ContainsFunc(w.Feeds, func(f *Feed) bool { return f.Source.UniqueOn(f.indexed(x)) }) {
-			return fmt.Errorf("index %s is unique, but no unique key of the source ensures that; add one there, or drop \"unique\"", x.Name)
+		if x.Unique && !slices.ContainsFunc(w.parts, func(p *Part) bool { return p.ensures(x) }) {
+			return fmt.Errorf("index %s is unique, but no unique key of the source ensures that; add one there, or drop \"unique\". "+
+				"With shards or several servers, the index needs the fields that name them too", x.Name)
 		}
 	}
 	return nil
 }
 
-// indexed returns the source columns of those fields of the index that f gives.
-func (f *Feed) indexed(x *layout.Index) []int {
-	var columns []int
+func (p *Part) ensures(x *layout.Index) bool {
+	return !slices.ContainsFunc(p.Feeds, func(f *Feed) bool {
+		inputs := f.indexed(x)
+		return !f.unique(inputs) || !hasOrigins(inputs, p.telling...) || f.Wide.server != "" && !hasOrigins(inputs, OfServer)
+	})
+}
+
+// indexed returns the inputs of those fields of the index that f gives.
+func (f *Feed) indexed(x *layout.Index) []input {
+	var columns []input
 	for _, field := range x.Fields {
 		if field.Family == nil {
-			columns = append(columns, f.key[field.Position].column)
+			columns = append(columns, f.key[field.Position])
 		} else if i := slices.IndexFunc(f.columns, func(c namedColumn) bool { return c.Field == field }); i >= 0 && !slices.Contains(f.Wide.Shared, field.Column) {
-			columns = append(columns, f.columns[i].input.column)
+			columns = append(columns, f.columns[i].input)
 		}
 	}
 	return columns

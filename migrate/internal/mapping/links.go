@@ -1,8 +1,10 @@
 package mapping
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,6 +21,9 @@ import (
 //
 //	TABLE 0 KEY             the image of the child row with that key: its values
 //	TABLE N PARENT KEY      a link: by the table's Nth foreign key, that row has this parent
+//
+// In a table without a key, equal rows have their digest as KEY and one image between
+// them. It begins with their count, and has the values only if there are parents.
 const (
 	LinkFamily = "l"
 
@@ -46,28 +51,30 @@ func (m *Model) LinkDescriptor() store.Table {
 
 // relate adds the foreign keys that act on the model's tables, and their parents,
 // and so on upwards. Without a log to follow, none is needed.
-func (m *Model) relate(migration string) error {
+func (m *Model) relate() error {
 	if !m.server.Logs() {
 		return nil
 	}
 	for queue := m.sorted(); len(queue) > 0; queue = queue[1:] {
 		child := queue[0]
+		if child.numbered && len(child.Feeds) > 0 {
+			m.link(child)
+		}
 		for _, key := range child.ForeignKeys {
 			if !key.Acts() {
 				continue
 			}
-			if key.Database != "" && !m.server.SameName(key.Database, m.server.Address.Database) {
-				return fmt.Errorf("table %s has a cascading foreign key to another database, %s, which is not supported; make it RESTRICT", child.Name, key.Database)
+			if key.Database != "" && !m.server.Follows(key.Database) {
+				return fmt.Errorf("table %s has a cascading foreign key to another database, %s; migrate a table of that too, or make it RESTRICT", child.Name, key.Database)
 			}
 			known := len(m.Sources)
-			parent, err := m.source(key.Parent)
+			parent, err := m.source(m.parentName(child, key))
 			if err != nil {
 				return fmt.Errorf("changes of %s cascade into %s: %w", key.Parent, child.Name, err)
 			}
 			if len(m.Sources) > known {
 				queue = append(queue, parent)
 			}
-			m.LinkTable = linkTablePrefix + migration
 			if err := m.addRelation(child, parent, key); err != nil {
 				return err
 			}
@@ -76,11 +83,21 @@ func (m *Model) relate(migration string) error {
 	return nil
 }
 
-func (m *Model) addRelation(child, parent *Source, key sqltext.ForeignKey) error {
-	if child.Links == nil {
-		id := sha256.Sum256([]byte(child.Name))
-		child.Links = &Target{Role: Links, Table: m.LinkTable, Prefix: id[:tableIDLength:tableIDLength]}
+func (m *Model) parentName(child *Source, key sqltext.ForeignKey) string {
+	database, _ := m.server.Locate(child.Name)
+	return m.server.NameOf(cmp.Or(key.Database, database), key.Parent)
+}
+
+// link gives a table its place in the table of links.
+func (m *Model) link(s *Source) {
+	if m.LinkTable = linkTablePrefix + m.migration; s.Links == nil {
+		id := sha256.Sum256([]byte(s.Name))
+		s.Links = &Target{Role: Links, Table: m.LinkTable, Prefix: id[:tableIDLength:tableIDLength]}
 	}
+}
+
+func (m *Model) addRelation(child, parent *Source, key sqltext.ForeignKey) error {
+	m.link(child)
 	r := &Relation{
 		Child: child, Parent: parent, Columns: child.Positions(key.Columns), ParentColumns: parent.Positions(key.ParentColumns),
 		OnDelete: key.OnDelete, OnUpdate: key.OnUpdate, prefix: slices.Clip(append(child.Links.Prefix, byte(len(child.Parents)+1))),
@@ -150,19 +167,37 @@ func (s *Source) ImageKey(key []byte) []byte {
 	return slices.Concat(s.Links.Prefix, []byte{imageKind}, key)
 }
 
-// Unpack returns the row that an image holds.
-func (s *Source) Unpack(image []byte) (source.Row, error) {
-	row, r := make(source.Row, len(s.Columns)), pack.NewReader(image)
-	for _, c := range s.Used {
-		row[c] = r.Value()
+// ReadImage returns the row that an image holds, if any, and how many such rows there are.
+func (s *Source) ReadImage(image []byte) (row source.Row, count uint64, err error) {
+	r := pack.NewReader(image)
+	if count = 1; s.Numbered {
+		count = r.Number()
 	}
-	return row, r.Err()
+	if len(s.Parents) > 0 {
+		row, _ = s.Unpack(r)
+	}
+	return row, count, r.Err()
+}
+
+func (m *Mapper) image(s *Source, row source.Row) (key, image []byte) {
+	if s.Numbered {
+		o := row.Ordinal()
+		key, image = o.Digest[:], binary.AppendUvarint(m.buffer, o.Of)
+	} else {
+		key, _ = m.keep(pack.Values(m.buffer, row, s.Key), nil)
+		image = m.buffer
+	}
+	if len(s.Parents) > 0 {
+		image = pack.Values(image, row, s.Used)
+	}
+	image, _ = m.keep(image, nil)
+	return key, image
 }
 
 // Links appends the image and the links of a row. The Qualifier of a link's piece
 // is its [Relation.LinkPrefix]. A nil row has none.
 func (m *Mapper) Links(ctx context.Context, dst []Piece, s *Source, row source.Row) ([]Piece, error) {
-	if s.Links == nil || row == nil {
+	if s.Links == nil || row == nil || s.Numbered && row.Ordinal().N < row.Ordinal().Of {
 		return dst, nil
 	}
 	add := func(key, prefix, content []byte) {
@@ -171,8 +206,7 @@ func (m *Mapper) Links(ctx context.Context, dst []Piece, s *Source, row source.R
 		piece.Key, piece.Cells = key, slices.Clip(m.cells[len(m.cells)-1:])
 		dst = append(dst, piece)
 	}
-	key, _ := m.keep(pack.Values(m.buffer, row, s.Key), nil)
-	image, _ := m.keep(pack.Values(m.buffer, row, s.Used), nil)
+	key, image := m.image(s, row)
 	add(s.ImageKey(key), nil, image)
 	for _, r := range s.Parents {
 		prefix, err := r.LinkPrefix(ctx, row, r.Columns)

@@ -44,6 +44,9 @@ func (m *Mapper) Pieces(dst []Piece, s *Source, row source.Row) ([]Piece, error)
 		return dst, nil
 	}
 	for _, f := range s.Feeds {
+		if !f.Takes(row) {
+			continue
+		}
 		piece, err := m.Piece(f, row)
 		if err != nil {
 			return nil, err
@@ -180,7 +183,12 @@ func take(dst []any, inputs []input, row source.Row) (err error) {
 }
 
 func (in *input) take(row source.Row) (any, error) {
-	if !in.converts {
+	switch {
+	case in.fixed != nil:
+		return in.fixed, nil
+	case in.column < 0:
+		return row.Ordinal().String(), nil
+	case !in.converts:
 		return row[in.column], nil
 	}
 	v := row[in.column]
@@ -224,7 +232,7 @@ func (p *Piece) Witnesses() []store.Column {
 	case f.contributor != nil:
 		reserved = f.contributor
 	default:
-		for _, c := range f.columns {
+		for _, c := range f.stored {
 			columns = append(columns, store.Column{Family: c.family, Qualifier: c.Stored})
 		}
 	}

@@ -28,9 +28,12 @@ type Model struct {
 	LinkTable string
 	// Digest changes whenever the cells of a row could.
 	Digest string
+	// SecretCheck changes with the secret of the masks. It is empty if none needs that.
+	SecretCheck string
 
-	server *source.Server
-	tables []*source.Table
+	migration string
+	server    *source.Server
+	tables    []*source.Table
 }
 
 // Source is a source table and all that its rows turn into.
@@ -39,10 +42,12 @@ type Source struct {
 	Feeds []*Feed
 	// Parents and Children are the foreign keys that act on its rows, and through them.
 	Parents, Children []*Relation
-	// Links is nil if it has no Parents.
+	// Links is nil if it has no Parents, and no equal rows to count.
 	Links *Target
 
-	used map[int]bool
+	used     map[int]bool
+	readings map[int]reading
+	numbered bool
 }
 
 // Role says what a target holds.
@@ -71,13 +76,17 @@ type Wide struct {
 	// go with the last of them.
 	Shared []*layout.Column
 
-	fed map[string]bool // by family
+	fed   map[string]bool // by family
+	parts []*Part
+	// server, unless empty, is what this migration's rows have in that field of the key.
+	server      string
+	serverField int
 }
 
 // Bind matches a schema file with source tables, and reports every mismatch. The
 // link table is named after the migration.
 func Bind(file *layout.File, server *source.Server, tables []*source.Table, migration string) (*Model, error) {
-	m := &Model{Sources: map[string]*Source{}, server: server, tables: tables}
+	m := &Model{Sources: map[string]*Source{}, migration: migration, server: server, tables: tables}
 	digest := sha256.New()
 	var problems []error
 	for _, t := range file.Tables {
@@ -97,12 +106,16 @@ func Bind(file *layout.File, server *source.Server, tables []*source.Table, migr
 		return nil, errors.New(`no family of the schema names a source table; add "from:", or start from widerow migrate plan`)
 	}
 	m.Digest = fmt.Sprintf("%.16x", digest.Sum(nil))
-	if err := errors.Join(m.checkMirrors(), m.relate(migration), m.checkNames()); err != nil {
+	if err := errors.Join(m.checkMirrors(), m.relate(), m.checkNames()); err != nil {
 		return nil, err
 	}
 	for _, s := range m.sorted() {
 		projection, err := server.Project(s.Table, slices.Sorted(maps.Keys(s.used)))
-		s.Projection, problems = projection, append(problems, err)
+		if err == nil {
+			s.Projection, projection.Numbered = projection, s.numbered
+			err = m.bindMasks(s)
+		}
+		problems = append(problems, err)
 	}
 	return m, errors.Join(problems...)
 }
@@ -111,16 +124,20 @@ func Bind(file *layout.File, server *source.Server, tables []*source.Table, migr
 func (m *Model) source(name string) (*Source, error) {
 	t := findTable(m.tables, name)
 	if t == nil {
-		return nil, fmt.Errorf("%s has no table %s, or user %s may not SELECT from it", m.server.Address, name, m.server.Address.User)
+		return nil, m.noTable(name)
 	}
 	if err := CheckTable(t); err != nil {
 		return nil, err
 	}
 	if m.Sources[t.Name] == nil {
-		m.Sources[t.Name] = &Source{Projection: &source.Projection{Table: t}, used: map[int]bool{}}
+		m.Sources[t.Name] = &Source{Projection: &source.Projection{Table: t}, used: map[int]bool{}, readings: map[int]reading{}, numbered: len(t.Key) == 0}
 		m.Sources[t.Name].use(t.Key...)
 	}
 	return m.Sources[t.Name], nil
+}
+
+func (m *Model) noTable(name string) error {
+	return fmt.Errorf("%s has no table %s, or user %s may not SELECT from it", m.server.Address, name, m.server.Address.User)
 }
 
 // findTable returns the table that a schema file means by a name, or nil.
@@ -144,8 +161,6 @@ func CheckTable(t *source.Table) error {
 		return t.Broken
 	case t.Unreadable:
 		return fmt.Errorf("table %s cannot be read in full; GRANT SELECT on the whole table", t.Name)
-	case len(t.Key) == 0:
-		return fmt.Errorf("table %s has no usable key; add a primary key, or a unique key on NOT NULL columns", t.Name)
 	case t.Versioned:
 		return fmt.Errorf("table %s has system versioning, which is not supported; drop the versioning", t.Name)
 	}

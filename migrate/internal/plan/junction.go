@@ -56,7 +56,7 @@ func (p *Planner) findJunctions(ctx context.Context) (junctions []junction, reas
 }
 
 func (p *Planner) asJunction(t *source.Table) (j junction, ok bool) {
-	if len(t.ForeignKeys) != 2 {
+	if len(t.ForeignKeys) != 2 || len(t.Key) == 0 {
 		return j, false
 	}
 	j.Table = t

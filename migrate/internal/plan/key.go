@@ -57,6 +57,10 @@ func feed(f *layout.Column, t *source.Table, column int) {
 
 func (p *Planner) chooseKey(ctx context.Context, g *group) error {
 	t := g.members[0]
+	if len(t.Key) == 0 {
+		g.numberRows()
+		return nil
+	}
 	var names, parts []string
 	for n, i := range t.Key {
 		f := field(&t.Columns[i], g.wide.KeyFields)

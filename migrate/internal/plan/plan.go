@@ -49,6 +49,8 @@ type group struct {
 	wide    *layout.Table
 	// notes give the reasons for the table's shape.
 	notes []string
+	// pattern, unless empty, takes in the shards for which the one member stands.
+	pattern string
 }
 
 // Plan returns a compiled schema for the tables.
@@ -56,18 +58,20 @@ func (p *Planner) Plan(ctx context.Context, tables []*source.Table) (*layout.Fil
 	if err := p.choose(tables); err != nil {
 		return nil, err
 	}
+	shards := p.takeShards()
 	junctions, reasons, err := p.findJunctions(ctx)
 	if err != nil {
 		return nil, err
 	}
 	file := &layout.File{LeftOut: layout.LeftOut{Tables: p.excluded}}
-	for _, g := range p.group(junctions) {
+	for _, g := range append(p.group(junctions), shards...) {
 		if reason := reasons[g.members[0]]; reason != "" {
 			g.notes = append(g.notes, reason)
 		}
 		if err := p.shape(ctx, g, junctions); err != nil {
 			return nil, fmt.Errorf("table %s: %w", g.members[0].Name, err)
 		}
+		p.mergeShards(g)
 		g.wide.Name = unused(g.wide.Name, func(name string) bool { return file.Table(name) != nil || reserved(name) })
 		g.wide.Comment = strings.Join(g.notes, "\n")
 		file.Tables = append(file.Tables, g.wide)
@@ -81,7 +85,7 @@ func reserved(name string) bool {
 }
 
 func (p *Planner) choose(tables []*source.Table) error {
-	p.all = tables
+	p.all, p.Tables, p.Exclude = tables, p.spellOut(p.Tables, tables), p.spellOut(p.Exclude, tables)
 	for _, name := range slices.Concat(p.Tables, p.Exclude) {
 		if !slices.ContainsFunc(tables, func(t *source.Table) bool { return strings.EqualFold(t.Name, name) }) {
 			return fmt.Errorf("there is no table %s, or the user may not SELECT from it", name)

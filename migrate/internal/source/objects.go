@@ -25,32 +25,38 @@ var objectKinds = []struct {
 	privileges []string
 }{
 	{"triggers", `SELECT 'trigger', trigger_name, CONCAT(action_timing, ' ', event_manipulation, ' on ', event_object_table)
-		FROM information_schema.triggers WHERE trigger_schema = DATABASE()`, []string{"TRIGGER"}},
-	{"routines", `SELECT LOWER(routine_type), routine_name, '' FROM information_schema.routines WHERE routine_schema = DATABASE()`,
+		FROM information_schema.triggers WHERE trigger_schema = ?`, []string{"TRIGGER"}},
+	{"routines", `SELECT LOWER(routine_type), routine_name, '' FROM information_schema.routines WHERE routine_schema = ?`,
 		[]string{"EXECUTE", "ALTER ROUTINE", "SHOW_ROUTINE"}},
-	{"events", `SELECT 'event', event_name, LOWER(status) FROM information_schema.events WHERE event_schema = DATABASE()`, []string{"EVENT"}},
+	{"events", `SELECT 'event', event_name, LOWER(status) FROM information_schema.events WHERE event_schema = ?`, []string{"EVENT"}},
 	{"views", `SELECT LOWER(table_type), table_name, '' FROM information_schema.tables
-		WHERE table_schema = DATABASE() AND table_type IN ('VIEW', 'SEQUENCE')`, nil},
+		WHERE table_schema = ? AND table_type IN ('VIEW', 'SEQUENCE')`, nil},
 }
 
-// Objects lists the database's triggers, routines, events, views and sequences, and
+// Objects lists the followed databases' triggers, routines, events, views and sequences, and
 // the foreign keys of the tables. Each doubt names a kind that the user may not see.
 func (s *Server) Objects(ctx context.Context, tables []*Table) (objects []Object, doubts []string, err error) {
-	held, err := s.privileges(ctx)
+	databases, err := s.followedDatabases(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, kind := range objectKinds {
-		rows, err := queryText(ctx, s.db, kind.query+" ORDER BY 1, 2")
+	for _, database := range databases {
+		held, err := s.privilegesOn(ctx, database)
 		if err != nil {
-			return nil, nil, fmt.Errorf("list the %s of %s: %w", kind.plural, s.Address, err)
+			return nil, nil, err
 		}
-		for _, row := range rows {
-			objects = append(objects, Object{row[0], row[1], row[2]})
-		}
-		if kind.privileges != nil && !held.includeAny(kind.privileges...) {
-			doubts = append(doubts, fmt.Sprintf("there may be %s that user %s cannot see; GRANT %s ON %s.* shows them",
-				kind.plural, s.Address.User, kind.privileges[0], sqltext.Quote(s.Address.Database)))
+		for _, kind := range objectKinds {
+			rows, err := queryText(ctx, s.db, kind.query+" ORDER BY 1, 2", database)
+			if err != nil {
+				return nil, nil, fmt.Errorf("list the %s of %s: %w", kind.plural, database, err)
+			}
+			for _, row := range rows {
+				objects = append(objects, Object{row[0], s.NameOf(database, row[1]), row[2]})
+			}
+			if kind.privileges != nil && !held.includeAny(kind.privileges...) {
+				doubts = append(doubts, fmt.Sprintf("there may be %s that user %s cannot see; GRANT %s ON %s.* shows them",
+					kind.plural, s.Address.User, kind.privileges[0], sqltext.Quote(database)))
+			}
 		}
 	}
 	for _, t := range tables {
@@ -72,15 +78,24 @@ func describeParent(key sqltext.ForeignKey) string {
 	return text
 }
 
-// ShowsAllTables reports whether the user has a privilege on the whole database.
-// One who has grants on single tables is not told of the others.
+// ShowsAllTables reports whether the user has a privilege on the whole of each followed database.
+// Otherwise the catalog leaves out the tables that the user has none on.
 func (s *Server) ShowsAllTables(ctx context.Context) (bool, error) {
-	// The server admits that a table is missing only to a user who could read it.
+	databases, err := s.followedDatabases(ctx)
+	shown := err == nil
+	for i := 0; i < len(databases) && shown; i++ {
+		shown, err = s.showsAllTables(ctx, databases[i])
+	}
+	return shown, err
+}
+
+func (s *Server) showsAllTables(ctx context.Context, database string) (bool, error) {
+	// Only a user who could read any table of the database is told that one does not exist.
 	// That holds however the grant came: by a role, a pattern or a global one.
-	_, err := queryText(ctx, s.db, "SELECT 1 FROM `widerow: no such table` LIMIT 0")
+	_, err := queryText(ctx, s.db, "SELECT 1 FROM "+sqltext.Quote(database)+".`widerow: no such table` LIMIT 0")
 	switch {
 	case hasCode(err, codeTableDenied):
-		held, err := s.privileges(ctx)
+		held, err := s.privilegesOn(ctx, database)
 		return held.includeAny("SHOW VIEW"), err
 	case hasCode(err, codeNoTable):
 		return true, nil
@@ -96,11 +111,7 @@ func (held privileges) includeAny(wanted ...string) bool {
 
 var databaseGrant = regexp.MustCompile("^GRANT ([A-Z_, ]+) ON (\\*|`.*`)\\.\\* TO ")
 
-// privileges returns those that the user holds on all databases, or on this one by name.
-func (s *Server) privileges(ctx context.Context) (privileges, error) {
-	return s.privilegesOn(ctx, s.Address.Database)
-}
-
+// privilegesOn returns those that the user holds on all databases, or on this one by name.
 func (s *Server) privilegesOn(ctx context.Context, database string) (privileges, error) {
 	grants, err := queryText(ctx, s.db, "SHOW GRANTS")
 	var held privileges

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
@@ -15,7 +16,10 @@ import (
 )
 
 // Reader is one connection of a snapshot. It is not safe for concurrent use.
-type Reader struct{ conn *sql.Conn }
+type Reader struct {
+	conn   *sql.Conn
+	server *Server
+}
 
 // Bound is a value of a table's key, each part as text. Only the server compares
 // bounds, as only it knows the collations.
@@ -39,7 +43,7 @@ func (r *Reader) NextChunk(ctx context.Context, t *Table, after Bound, rows int)
 		return chunk, err
 	}
 	// The offset only counts index entries from the bound on, within a snapshot.
-	query := fmt.Sprintf("SELECT %s FROM %s%s ORDER BY %s LIMIT 1 OFFSET %d", strings.Join(parts, ", "), sqltext.Quote(t.Name), where, order, rows-1)
+	query := fmt.Sprintf("SELECT %s FROM %s%s ORDER BY %s LIMIT 1 OFFSET %d", strings.Join(parts, ", "), r.server.quote(t.Name), where, order, rows-1)
 	err = r.query(ctx, query, args, func(values []driver.Value) error {
 		for _, v := range values {
 			switch v := v.(type) {
@@ -63,7 +67,31 @@ func (r *Reader) Read(ctx context.Context, p *Projection, chunk Chunk, each func
 	if err != nil {
 		return err
 	}
-	query := "SELECT " + strings.Join(quoteAll(p.Names(p.Used)), ", ") + " FROM " + sqltext.Quote(p.Name) + where
+	return r.read(ctx, p, where, args, each)
+}
+
+// ReadEqual is [Reader.Read] for at least the rows that have the values, which are by
+// column. It narrows by integers and UTF-8 text alone.
+func (r *Reader) ReadEqual(ctx context.Context, p *Projection, values map[string]any, each func(Row) error) error {
+	where, args := " WHERE TRUE", []driver.NamedValue(nil)
+	for _, c := range p.Columns {
+		v, given := values[c.Name]
+		if !given || c.Bits() == 0 && (c.Kind() != Text || !strings.HasPrefix(c.Charset, "utf8")) {
+			continue
+		}
+		operand, argument, err := c.operand(fmt.Append(nil, v))
+		if err != nil {
+			continue
+		}
+		if where += " AND " + sqltext.Quote(c.Name) + " = " + operand; argument != nil {
+			args = append(args, driver.NamedValue{Ordinal: len(args) + 1, Value: argument})
+		}
+	}
+	return r.read(ctx, p, where, args, each)
+}
+
+func (r *Reader) read(ctx context.Context, p *Projection, where string, args []driver.NamedValue, each func(Row) error) error {
+	query := "SELECT " + cmp.Or(strings.Join(quoteAll(p.Names(p.Used)), ", "), "NULL") + " FROM " + r.server.quote(p.Name) + where
 	reused := make(Row, len(p.Columns))
 	return r.query(ctx, query, args, func(values []driver.Value) error {
 		row, err := p.convert(reused, func(n int, d *decoder) (any, error) { return d.fromQuery(values[n]) })
@@ -181,7 +209,7 @@ func (r *Reader) Repeats(ctx context.Context, t *Table, columns []int) ([]string
 		}
 	}
 	rows, err := queryText(ctx, r.conn, fmt.Sprintf("SELECT %s, COUNT(*) FROM %s GROUP BY %[1]s HAVING COUNT(*) > 1 LIMIT %[3]d",
-		strings.Join(parts, ", "), sqltext.Quote(t.Name), limit))
+		strings.Join(parts, ", "), r.server.quote(t.Name), limit))
 	var repeats []string
 	for _, row := range rows {
 		for i, name := range names {
@@ -194,6 +222,6 @@ func (r *Reader) Repeats(ctx context.Context, t *Table, columns []int) ([]string
 
 // Any reports whether a row of the table meets a condition, which is SQL.
 func (r *Reader) Any(ctx context.Context, t *Table, condition string) (bool, error) {
-	rows, err := queryText(ctx, r.conn, "SELECT 1 FROM "+sqltext.Quote(t.Name)+" WHERE "+condition+" LIMIT 1")
+	rows, err := queryText(ctx, r.conn, "SELECT 1 FROM "+r.server.quote(t.Name)+" WHERE "+condition+" LIMIT 1")
 	return len(rows) > 0, err
 }

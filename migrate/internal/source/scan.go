@@ -26,6 +26,13 @@ type Cursor struct {
 // returns how far it came. It begins no further chunk once enough, unless nil,
 // says so. Each reader gets a function for its rows from newWorker.
 func (snap *Snapshot) Scan(ctx context.Context, p *Projection, pace Pace, from Cursor, enough func() bool, newWorker func() func(Row) error) (Cursor, error) {
+	if p.Numbered && !from.Done {
+		cursor, err := snap.scanNumbered(ctx, p, pace, from, enough, newWorker())
+		if err != nil {
+			return Cursor{}, fmt.Errorf("read %s: %w", p.Name, err)
+		}
+		return cursor, nil
+	}
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	begun := false

@@ -53,9 +53,13 @@ type Server struct {
 	// Address has no TLS only if none was asked for, or it was optional and not offered.
 	Address Address
 	MariaDB bool
+	// MaskSecret is the key of the masks that hash.
+	MaskSecret string
 
 	db        *sql.DB
 	settings  map[string]string
+	followed  []string // names and patterns of databases beside the address's
+	patterns  sync.Map // from a pattern to its *regexp.Regexp
 	codePages sync.Map // from name to *codePage
 	charsets  sync.Map // from a collation's number to its character set's name
 }
@@ -179,8 +183,8 @@ type querier interface {
 }
 
 // queryText returns a small result as text, with NULL as the empty string.
-func queryText(ctx context.Context, q querier, query string) ([][]string, error) {
-	rows, err := q.QueryContext(ctx, query)
+func queryText(ctx context.Context, q querier, query string, args ...any) ([][]string, error) {
+	rows, err := q.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, err
 	}

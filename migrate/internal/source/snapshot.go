@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"strings"
 	"time"
-
-	"github.com/widerow/widerow/migrate/internal/sqltext"
 )
 
 // A lock that waits holds up the source's writers, so each attempt is short.
@@ -25,10 +23,13 @@ type Snapshot struct {
 	// Position is zero if the snapshot is not tied to the log.
 	Position Position
 	Readers  []*Reader
+
+	numbering *numbering
 }
 
 // Close ends the snapshot.
 func (snap *Snapshot) Close() {
+	snap.endNumbering()
 	for _, r := range snap.Readers {
 		discard(r.conn)
 	}
@@ -81,7 +82,7 @@ func (s *Server) connectReaders(ctx context.Context, snap *Snapshot, readers int
 		if err != nil {
 			return err
 		}
-		snap.Readers = append(snap.Readers, &Reader{conn})
+		snap.Readers = append(snap.Readers, &Reader{conn, s})
 		// Text arrives in each column's own character set, as it does from the log.
 		for _, statement := range []string{"SET character_set_results = binary, " + noTimeLimit, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"} {
 			if _, err := conn.ExecContext(ctx, statement); err != nil {
@@ -213,7 +214,7 @@ func (s *Server) tryLock(ctx context.Context, conn *sql.Conn, tables []string) e
 	}
 	locks := make([]string, len(tables))
 	for i, table := range tables {
-		locks[i] = sqltext.Quote(table) + " READ"
+		locks[i] = s.quote(table) + " READ"
 	}
 	_, err = conn.ExecContext(ctx, "LOCK TABLES "+strings.Join(locks, ", "))
 	switch {

@@ -121,6 +121,9 @@ func (t *Table) SameShape(other *Table) bool {
 
 // Describe names a row by its key, as in "SC (SC_ID=7)".
 func (t *Table) Describe(row Row) string {
+	if len(t.Key) == 0 {
+		return "a row of " + t.Name
+	}
 	parts := make([]string, len(t.Key))
 	for i, c := range t.Key {
 		format := "%s=%v"
@@ -133,7 +136,7 @@ func (t *Table) Describe(row Row) string {
 	return t.Name + " (" + strings.Join(parts, ", ") + ")"
 }
 
-// Tables returns the definitions of the database's tables and views, by name.
+// Tables returns the definitions of the followed databases' tables and views, by name.
 func (s *Server) Tables(ctx context.Context) ([]*Table, error) {
 	return s.readTables(ctx, s.readColumns, s.readIndexes, s.readForeignKeys)
 }
@@ -143,26 +146,39 @@ func (s *Server) Outline(ctx context.Context) ([]*Table, error) {
 	return s.readTables(ctx, s.readColumns)
 }
 
-func (s *Server) readTables(ctx context.Context, parts ...func(context.Context, map[string]*Table) error) ([]*Table, error) {
+// tablePart fills in a part of the definitions of a database's tables, which it gets by their bare names.
+type tablePart func(ctx context.Context, database string, tables map[string]*Table) error
+
+func (s *Server) readTables(ctx context.Context, parts ...tablePart) (all []*Table, err error) {
+	databases, err := s.followedDatabases(ctx)
+	for i := 0; i < len(databases) && err == nil; i++ {
+		var tables []*Table
+		tables, err = s.readDatabase(ctx, databases[i], parts)
+		all = append(all, tables...)
+	}
+	slices.SortFunc(all, func(a, b *Table) int { return cmp.Compare(a.Name, b.Name) })
+	return all, err
+}
+
+func (s *Server) readDatabase(ctx context.Context, database string, parts []tablePart) ([]*Table, error) {
 	rows, err := queryText(ctx, s.db, `SELECT table_name, engine, table_rows, table_type, table_collation FROM information_schema.tables
-		WHERE table_schema = DATABASE() AND table_type IN ('BASE TABLE', 'SYSTEM VERSIONED', 'VIEW')`)
+		WHERE table_schema = ? AND table_type IN ('BASE TABLE', 'SYSTEM VERSIONED', 'VIEW')`, database)
 	if err != nil {
 		return nil, fmt.Errorf("list the tables of %s: %w", s.Address, err)
 	}
 	var tables []*Table
 	byName := map[string]*Table{}
 	for _, row := range rows {
-		t := &Table{Name: row[0], Engine: row[1], Versioned: row[3] == "SYSTEM VERSIONED", View: row[3] == "VIEW"}
+		t := &Table{Name: s.NameOf(database, row[0]), Engine: row[1], Versioned: row[3] == "SYSTEM VERSIONED", View: row[3] == "VIEW"}
 		t.Charset, _, _ = strings.Cut(row[4], "_")
 		t.Collation = row[4]
 		t.EstimatedRows, _ = strconv.ParseInt(row[2], 10, 64)
 		if tables = append(tables, t); !t.View {
-			byName[t.Name] = t
+			byName[row[0]] = t
 		}
 	}
-	slices.SortFunc(tables, func(a, b *Table) int { return cmp.Compare(a.Name, b.Name) })
 	for _, read := range parts {
-		if err := read(ctx, byName); err != nil {
+		if err := read(ctx, database, byName); err != nil {
 			return nil, fmt.Errorf("read the tables' definitions in %s: %w", s.Address, err)
 		}
 	}
@@ -172,11 +188,11 @@ func (s *Server) readTables(ctx context.Context, parts ...func(context.Context, 
 	return tables, nil
 }
 
-func (s *Server) readColumns(ctx context.Context, tables map[string]*Table) error {
+func (s *Server) readColumns(ctx context.Context, database string, tables map[string]*Table) error {
 	rows, err := queryText(ctx, s.db, `SELECT table_name, column_name, data_type, column_type, is_nullable,
 		character_set_name, collation_name, extra, character_octet_length, numeric_scale, datetime_precision, generation_expression,
 		character_maximum_length, column_default IS NOT NULL, column_default
-		FROM information_schema.columns WHERE table_schema = DATABASE() ORDER BY ordinal_position`)
+		FROM information_schema.columns WHERE table_schema = ? ORDER BY ordinal_position`, database)
 	for _, row := range rows {
 		t := tables[row[0]]
 		if t == nil {
@@ -203,9 +219,9 @@ func (s *Server) readColumns(ctx context.Context, tables map[string]*Table) erro
 	return err
 }
 
-func (s *Server) readIndexes(ctx context.Context, tables map[string]*Table) error {
+func (s *Server) readIndexes(ctx context.Context, database string, tables map[string]*Table) error {
 	rows, err := queryText(ctx, s.db, `SELECT table_name, index_name, column_name, non_unique, index_type
-		FROM information_schema.statistics WHERE table_schema = DATABASE() ORDER BY index_name, seq_in_index`)
+		FROM information_schema.statistics WHERE table_schema = ? ORDER BY index_name, seq_in_index`, database)
 	for _, row := range rows {
 		t := tables[row[0]]
 		if t == nil {
@@ -227,13 +243,13 @@ func (s *Server) readIndexes(ctx context.Context, tables map[string]*Table) erro
 	return err
 }
 
-func (s *Server) readForeignKeys(ctx context.Context, tables map[string]*Table) error {
+func (s *Server) readForeignKeys(ctx context.Context, _ string, tables map[string]*Table) error {
 	for _, t := range tables {
-		rows, err := queryText(ctx, s.db, "SHOW CREATE TABLE "+sqltext.Quote(t.Name))
+		rows, err := queryText(ctx, s.db, "SHOW CREATE TABLE "+s.quote(t.Name))
 		if err == nil {
 			t.ForeignKeys = sqltext.ForeignKeys(rows[0][1])
 			t.readNextAutoIncrement(rows[0][1])
-			_, err = queryText(ctx, s.db, "SELECT * FROM "+sqltext.Quote(t.Name)+" LIMIT 0")
+			_, err = queryText(ctx, s.db, "SELECT * FROM "+s.quote(t.Name)+" LIMIT 0")
 		}
 		switch {
 		case hasCode(err, codeTableDenied):

@@ -3,6 +3,7 @@ package source
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -23,7 +24,11 @@ type Row []any
 type Projection struct {
 	*Table
 	// Used lists positions. The key's are among them.
-	Used     []int
+	Used []int
+	// Numbered says that rows are told apart by an [Ordinal], for want of a key.
+	Numbered bool
+	// Masks holds, by position, what replaces a column's values as they are read.
+	Masks    []func(any) any
 	decoders []decoder // one for each of Used
 }
 
@@ -67,7 +72,15 @@ func (p *Projection) convert(row Row, value func(int, *decoder) (any, error)) (R
 	var failure error
 	for n, i := range p.Used {
 		var err error
-		if row[i], err = value(n, &p.decoders[n]); err != nil {
+		if row[i], err = value(n, &p.decoders[n]); p.Masks != nil && p.Masks[i] != nil {
+			if row[i] != nil {
+				row[i] = p.Masks[i](row[i])
+			}
+			if err != nil {
+				err = errors.New("a masked value cannot be read") // the cause may quote it
+			}
+		}
+		if err != nil {
 			failure = fmt.Errorf("column %s: %w", p.Columns[i].Name, err)
 		}
 	}

@@ -53,6 +53,10 @@ type State struct {
 	// Layout is a digest of the mapping. It is empty until the copy begins.
 	Layout  string   `json:"layout,omitempty"`
 	Targets []string `json:"targets,omitempty"`
+	// Sharing says, of those that other migrations may feed too, how the key keeps their rows apart.
+	Sharing map[string]string `json:"sharing,omitempty"`
+	// SecretCheck tells whether the masks' secret is still the same.
+	SecretCheck string `json:"secret_check,omitempty"`
 	// Created lists the tables that the migration itself created.
 	Created []string `json:"created,omitempty"`
 
