@@ -26,6 +26,8 @@ const (
 	maxAttempts = 1000
 	// maxResends ends a write whose replies keep getting lost.
 	maxResends = 3
+	// maxClockWait is how long a write waits for the clock to pass the stamp that it chose.
+	maxClockWait = 5 * time.Millisecond
 )
 
 // Edit is a change of one row that depends on its current cells.
@@ -39,6 +41,7 @@ type Edit struct {
 type job struct {
 	Edit
 	change            store.Change
+	stamp             int64 // if the choice is ours
 	attempts, resends int
 	done              bool
 	err               error
@@ -114,7 +117,8 @@ func round(ctx context.Context, t *typed.Table, jobs []*job) error {
 		}
 	}
 	if r.Plain { // nothing else keeps the next write's stamp above this one's markers
-		time.Sleep(time.Until(time.UnixMilli(time.Now().UnixMilli() + 1)))
+		latest := slices.MaxFunc(jobs, func(a, b *job) int { return cmp.Compare(a.stamp, b.stamp) }).stamp
+		time.Sleep(min(time.Until(time.UnixMilli(latest+1)), maxClockWait))
 	}
 	return nil
 }
@@ -138,13 +142,13 @@ func (j *job) prepare(st store.Store, r *derive.Rules, row cell.Row) error {
 		return nil
 	}
 	// The store leaves such a table alone, so the stamp is ours to choose.
-	stamp := time.Now().UnixMilli()
+	j.stamp = time.Now().UnixMilli()
 	for _, c := range row.Cells {
-		stamp = max(stamp, c.Timestamp+1)
+		j.stamp = max(j.stamp, c.Timestamp+1)
 	}
 	for i := range cells {
 		if cells[i].Timestamp == cell.Latest {
-			cells[i].Timestamp = stamp
+			cells[i].Timestamp = j.stamp
 		}
 	}
 	return nil
