@@ -53,8 +53,8 @@ func (r *Rules) CheckKey(key []byte) error {
 	return nil
 }
 
-// Check is [Rules.CheckKey] and [Rules.CheckCell] for the cells of a write. Deleting
-// is never refused.
+// Check is [Rules.CheckKey] and [Rules.CheckCell] for the cells of a write. It
+// refuses no delete.
 func (r *Rules) Check(key []byte, written []cell.Cell) error {
 	if !Puts(written) {
 		return nil

@@ -158,8 +158,8 @@ type Write struct {
 	Replica bool
 }
 
-// Judge returns the effects of a write, or why it is refused. A copy or a delete that
-// leaves an unreadable row spoils the indexes instead.
+// Judge returns the effects of a write, or why it is refused. What was stored is never
+// the reason: a copy, or a delete that leaves or uncovers a bad cell, spoils the indexes instead.
 // The writer must still see to it that no other row holds the added claims.
 func (r *Rules) Judge(w Write) (e Effects, err error) {
 	if w.Replica {
@@ -174,12 +174,30 @@ func (r *Rules) Judge(w Write) (e Effects, err error) {
 	switch e, err = r.Diff(w.Before, w.After); {
 	case err == nil:
 		return e, nil
-	case !Puts(w.Cells) && !slices.ContainsFunc(r.Mirrors, func(m *Mirror) bool { return errors.Is(err, m.Err) || m.losesKey(w) }):
+	case !Puts(w.Cells) && r.blamesStored(err, cell.Row{Key: w.After.Key, Cells: w.Before.Cells}):
 		return Effects{Spoiled: err}, nil
 	case errors.Is(err, store.ErrInvalid):
 		return e, err
 	}
 	return e, store.Invalidf("%w; correct or delete that cell first", err)
+}
+
+// blamesStored reports whether an error of [Rules.Diff] for a delete comes from what the
+// row held. Otherwise the delete takes from a good row what its mirror needs.
+func (r *Rules) blamesStored(err error, before cell.Row) bool {
+	if slices.ContainsFunc(r.Mirrors, func(m *Mirror) bool { return errors.Is(err, m.Err) }) {
+		return false
+	}
+	_, earlier := r.Diff(cell.Row{}, before)
+	return earlier != nil || errors.Is(err, layout.ErrMismatch)
+}
+
+// Locates reports whether a cell's value decides where its row is in an index or a mirror.
+func (r *Rules) Locates(c *cell.Cell) bool {
+	f := r.FieldOf(c)
+	return r.Indexed(c) || f != nil && slices.ContainsFunc(r.Mirrors, func(m *Mirror) bool {
+		return m.Err == nil && m.family == nil && slices.Contains(m.shared[:len(m.to.KeyFields)], f)
+	})
 }
 
 // Needs says what to read of a row for a write of those cells. Unless that is the

@@ -32,9 +32,16 @@ func (p Place) Follow(source, mirror cell.Row, now int64) (cells []cell.Cell, er
 	}
 	return slices.DeleteFunc(cells, func(c cell.Cell) bool {
 		ttl := p.Mirror.ttl(c.Family)
-		_, replaces := mirror.Newest(c.Family, c.Qualifier)
-		return c.Kind == cell.Put && !replaces && ttl > 0 && c.Timestamp < now-ttl
+		return c.Kind == cell.Put && ttl > 0 && c.Timestamp < now-ttl && newest(mirror, c.Family, c.Qualifier) == nil
 	}), err
+}
+
+// newest is [cell.Row.Newest] by bisection, since a wide row is searched for each of its columns.
+func newest(row cell.Row, family string, qualifier []byte) *cell.Cell {
+	if i, found := slices.BinarySearchFunc(row.Cells, cell.Cell{Family: family, Qualifier: qualifier}, cell.CompareColumns); found {
+		return &row.Cells[i]
+	}
+	return nil
 }
 
 func (m *Mirror) ttl(family string) int64 {
@@ -53,10 +60,10 @@ func (p Place) followRecord(source, mirror cell.Row) ([]cell.Cell, error) {
 	if err != nil || !bytes.Equal(key, p.Key) { // the record is gone, or has moved
 		return layout.Erase(mirror), err
 	}
-	newest, stamps := int64(0), map[*layout.Field]int64{}
+	latest, stamps := int64(0), map[*layout.Field]int64{}
 	for c := range layout.Pairs(source.Cells, nil) {
 		if layout.Substantial(*c) {
-			newest = max(newest, c.Timestamp)
+			latest = max(latest, c.Timestamp)
 		}
 		if f := m.from.FieldOf(c); f != nil && f.Family != nil && slices.Contains(m.shared, f) {
 			if err := refuseOwnTTL(m.from, source.Key, c); err != nil {
@@ -71,7 +78,7 @@ func (p Place) followRecord(source, mirror cell.Row) ([]cell.Cell, error) {
 				return stamp
 			}
 		}
-		return newest
+		return latest
 	}
 	mask := make([]bool, len(m.shared))
 	for i, own := range m.shared {
@@ -90,9 +97,8 @@ func (p Place) followRecord(source, mirror cell.Row) ([]cell.Cell, error) {
 // that a raw client wrote wins over the mark for NULL.
 func dynamicCell(row cell.Row, f *layout.Family, qualifier []byte) *cell.Cell {
 	for _, column := range dynamicColumn(f.Name, qualifier) {
-		i, found := slices.BinarySearchFunc(row.Cells, cell.Cell{Family: column.Family, Qualifier: column.Qualifier}, cell.CompareColumns)
-		if found {
-			return &row.Cells[i]
+		if c := newest(row, column.Family, column.Qualifier); c != nil {
+			return c
 		}
 	}
 	return nil
@@ -111,7 +117,7 @@ func (p Place) followColumn(source, mirror cell.Row) (cells []cell.Cell, err err
 		}
 	}
 	for _, column := range dynamicColumn(m.target.Name, p.qualifier) {
-		if _, found := mirror.Newest(column.Family, column.Qualifier); found && column.Family != wanted.Family {
+		if column.Family != wanted.Family && newest(mirror, column.Family, column.Qualifier) != nil {
 			cells = append(cells, layout.Marker(cell.DeleteColumn, column.Family, column.Qualifier))
 		}
 	}

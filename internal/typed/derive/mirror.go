@@ -3,7 +3,6 @@ package derive
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,7 +41,7 @@ func mirrorsOf(t *layout.Table, lookup Lookup) (mirrors []*Mirror, err error) {
 			return nil, err
 		}
 		definition := fmt.Appendf(nil, "mirror %q %q", m.Family(), m.Name)
-		if m.to == nil || !m.link() {
+		if m.to == nil || m.to.Plain || !m.link() {
 			m.Err = store.Invalidf("%s is gone, or no longer suits table %q as a mirror; apply a schema file that has both", m.Name, t.Name)
 		}
 		for _, f := range m.shared { // a field that both sides gain must be filled
@@ -91,8 +90,7 @@ func (m *Mirror) Family() string {
 // Source returns the name of the table that decides.
 func (m *Mirror) Source() string { return m.from.Name }
 
-// Shared reports whether other tables mirror their records into the same one, so that
-// what it holds beyond this source may be theirs.
+// Shared reports whether other tables may mirror their records into the same one.
 func (m *Mirror) Shared() bool {
 	return m.family == nil && slices.ContainsFunc(m.NamedSources(), func(name string) bool { return name != m.from.Name })
 }
@@ -196,17 +194,6 @@ func (m *Mirror) appendPlaces(places []Place, before, after cell.Row) ([]Place, 
 		places = append(places, p)
 	}
 	return places, nil
-}
-
-// losesKey reports whether a write takes away a value that the row's key in the mirror needs.
-func (m *Mirror) losesKey(w Write) bool {
-	if m.family != nil || m.Err != nil {
-		return false
-	}
-	w.Before.Key = w.After.Key
-	had, _, _ := m.copyOf(w.Before)
-	_, _, err := m.copyOf(w.After)
-	return had != nil && errors.Is(err, store.ErrInvalid)
 }
 
 // copyOf returns a row's key and record in a mirror of whole records, or nil.

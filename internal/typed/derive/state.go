@@ -138,10 +138,11 @@ func Outdated(old, next *Rules, replaced bool) (ids [][]byte) {
 	if next != nil {
 		after = next.Parts()
 	}
-	same := old != nil && next != nil && !LosesFamily(old.Descriptor, next.Descriptor) && old.Recipe.SameBytes(next.Recipe)
+	same := old != nil && next != nil && !losesFamily(old.Descriptor, next.Descriptor) && old.Recipe.SameBytes(next.Recipe)
 	for _, p := range slices.Concat(before, after) {
 		like := func(q Part) bool { return slices.Equal(p.ID, q.ID) && p.Ready == q.Ready && q.Err == nil }
-		holds := same && slices.ContainsFunc(before, like) && slices.ContainsFunc(after, like)
+		holds := same && slices.ContainsFunc(before, like) && slices.ContainsFunc(after, like) &&
+			(p.mirror || !revivesCells(old.Descriptor, next.Descriptor))
 		if replaced {
 			holds = !p.mirror && slices.ContainsFunc(after, like)
 		}
@@ -161,7 +162,7 @@ func OutdatedSources(old, next *Rules, replaced bool) (mirrors []*Mirror) {
 	if next != nil {
 		after = next.Sources
 	}
-	same := !replaced && old != nil && next != nil && !LosesFamily(old.Descriptor, next.Descriptor)
+	same := !replaced && old != nil && next != nil && !losesFamily(old.Descriptor, next.Descriptor)
 	for _, m := range slices.Concat(before, after) {
 		like := func(other *Mirror) bool { return other.Source() == m.Source() && slices.Equal(other.ID, m.ID) }
 		if !same || slices.ContainsFunc(before, like) && !slices.ContainsFunc(after, like) {
@@ -178,11 +179,20 @@ func HoldsSameEntries(old, next store.Table) bool {
 	})
 }
 
-// LosesFamily reports whether altering a table from old to next removes cells.
-func LosesFamily(old, next store.Table) bool {
+// losesFamily reports whether altering a table from old to next removes cells.
+func losesFamily(old, next store.Table) bool {
 	return slices.ContainsFunc(old.Families, func(f store.Family) bool {
 		_, kept := next.Family(f.Name)
 		return !kept
+	})
+}
+
+// revivesCells reports whether altering a table from old to next can bring back cells
+// that have expired, but are still on disk.
+func revivesCells(old, next store.Table) bool {
+	return slices.ContainsFunc(old.Families, func(f store.Family) bool {
+		g, _ := next.Family(f.Name)
+		return f.TTL() > 0 && (g.TTL() == 0 || g.TTL() > f.TTL() || g.MinVersions() > f.MinVersions())
 	})
 }
 

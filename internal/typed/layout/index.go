@@ -94,5 +94,10 @@ func (t *Table) Adopt(x *Index) *Index {
 	return &adopted
 }
 
+// HasIndex reports whether the table has an index with the same definition.
+func (t *Table) HasIndex(x *Index) bool {
+	return slices.ContainsFunc(t.Indexes, func(y *Index) bool { return slices.Equal(x.ID, y.ID) })
+}
+
 // Prefix returns what the keys of the index's entries, or claims, start with.
 func (x *Index) Prefix(kind byte) []byte { return append([]byte{kind}, x.ID...) }

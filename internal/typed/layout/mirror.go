@@ -52,7 +52,7 @@ func (f *File) linkMirrors(t *Table) error {
 }
 
 func checkTableMirror(t, target *Table) error {
-	if target == nil || target.Plain || target.Mirror != "" {
+	if target == nil || target.Plain || target.Mirrored() {
 		return errors.New("name another table of this file that has bookkeeping and no mirror of its own")
 	}
 	for _, k := range t.KeyFields {
@@ -81,6 +81,9 @@ func (f *File) linkFamily(t *Table, family *Family) error {
 	other, self := target.Family(familyName), t.Name+"."+family.Name
 	if other.Mirror != "" || other.MirrorOf != "" && other.MirrorOf != self {
 		return errors.New("one side decides and the other follows, so keep only one mirror setting for the pair")
+	}
+	if further := f.Table(store.CanonicalName(target.Mirror)); further != nil && further.byName[other.Field.Name] != nil {
+		return fmt.Errorf("a copy can have no mirror of its own, so leave %s out of table %q", other.Name, further.Name)
 	}
 	ours, theirs := t.PairFields(family), target.PairFields(other)
 	same := len(ours) == len(theirs) && family.Field.Type.Uncollated() == other.Field.Type.Uncollated() && (family.Value == nil) == (other.Value == nil)
