@@ -69,6 +69,14 @@ func (d *deriver) mend(t *table, r *derive.Rules, m derive.Mend) error {
 		return err
 	}
 	effects := m.Effects(r, row)
+	for _, e := range effects.Kept {
+		// A writer who has found the value free must commit before the builder looks for duplicates.
+		if e.Claim() {
+			if _, err := d.lockClaim(r, e); err != nil {
+				return err
+			}
+		}
+	}
 	// Only an earlier release has left intents in a folder.
 	if _, intents := r.Intents(row); len(intents) > 0 {
 		clears := rowWrite{table: t, row: m.Row}
@@ -101,11 +109,17 @@ func (c *catalog) indexTable(r *derive.Rules) (*table, error) {
 	return index, nil
 }
 
-func (d *deriver) checkClaim(t *table, r *derive.Rules, claim derive.Entry) error {
+// lockClaim locks a unique value, and returns the table that holds it.
+func (d *deriver) lockClaim(r *derive.Rules, claim derive.Entry) (*table, error) {
 	index, err := d.catalog.indexTable(r)
-	if err == nil {
-		err = d.lock(index, claim.Key)
+	if err != nil {
+		return nil, err
 	}
+	return index, d.lock(index, claim.Key)
+}
+
+func (d *deriver) checkClaim(t *table, r *derive.Rules, claim derive.Entry) error {
+	index, err := d.lockClaim(r, claim)
 	if err != nil {
 		return err
 	}

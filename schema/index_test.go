@@ -185,7 +185,7 @@ func TestIndexLifeCycle(t *testing.T) {
 		_, err = table.Find(e.ctx, schema.Query{Where: "name >= 'b'", After: page.Next})
 		e.fails(err, schema.ErrStale)
 
-		marked := &faulty{Store: e.db, commits: true, fault: func(send func() error) error {
+		marked := &faulty{Store: e.db, commits: true, steps: 1, fault: func(send func() error) error {
 			e.ok(schema.MarkStale(e.ctx, e.db, e.prefix+"accounts"))
 			return send()
 		}}

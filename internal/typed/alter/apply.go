@@ -216,10 +216,6 @@ func retentionConflicts(before, after store.Table) (found []layout.Conflict) {
 	return found
 }
 
-func hasIndex(t *layout.Table, x *layout.Index) bool {
-	return t != nil && slices.ContainsFunc(t.Indexes, func(y *layout.Index) bool { return slices.Equal(x.ID, y.ID) })
-}
-
 // Check refuses the changes if they have losses.
 func (c *Summary) Check() error {
 	if len(c.Losses) == 0 {
@@ -277,5 +273,5 @@ func (t *tableChange) dropped() []*layout.Index {
 	if t.old == nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(t.old.Indexes), func(x *layout.Index) bool { return hasIndex(t.next, x) })
+	return slices.DeleteFunc(slices.Clone(t.old.Indexes), t.next.HasIndex)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/widerow/widerow/internal/typed/audit"
 	"github.com/widerow/widerow/internal/typed/derive"
 	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/rows"
 	"github.com/widerow/widerow/store"
 )
 
@@ -81,14 +82,22 @@ func (t *tableChange) complete(ctx context.Context, st store.Store) error {
 	if err != nil {
 		return err
 	}
-	// Two tables that mirror into each other cannot both be created second.
-	if t.build || slices.ContainsFunc(r.Mirrors, func(m *derive.Mirror) bool { return !ready[m.Label()] }) ||
-		t.exists && slices.ContainsFunc(r.Indexes, func(x *layout.Index) bool { return !ready[x.Name] }) {
+	if t.build && !t.exists { // its mirrors count as complete, but hold what it lacks
 		_, err := audit.Rebuild(ctx, st, r.Name, audit.Observer{})
 		return err
 	}
+	// Two tables that mirror into each other cannot both be created second.
+	if t.build || slices.ContainsFunc(r.Mirrors, func(m *derive.Mirror) bool { return !ready[m.Label()] }) ||
+		t.exists && slices.ContainsFunc(r.Indexes, func(x *layout.Index) bool { return !ready[x.Name] }) {
+		return audit.Build(ctx, st, r)
+	}
 	if err := audit.Link(ctx, st, r); err != nil || !t.exists || !t.altered() {
 		return err
+	}
+	if len(t.dropped()) > 0 && st.Upkeep() != store.AtomicUpkeep { // until a query that uses one would notice
+		if err := rows.Pause(ctx, audit.Lease); err != nil {
+			return err
+		}
 	}
 	return audit.Purge(ctx, st, r.Name)
 }

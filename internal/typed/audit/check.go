@@ -143,6 +143,40 @@ func (c checker) checkCopies(ctx context.Context, m *derive.Mirror, batch []cell
 	return faults, err
 }
 
+// withoutOthers leaves out the rows of a shared mirror that another of its sources holds.
+func withoutOthers(ctx context.Context, st store.Reader, m *derive.Mirror, batch []cell.Row) ([]cell.Row, error) {
+	if !m.Shared() {
+		return batch, nil
+	}
+	target, err := Load(ctx, st, m.Table)
+	if err != nil {
+		return nil, err
+	}
+	held := map[string]bool{}
+	for _, other := range target.Sources {
+		if other.Family() != "" || other.Source() == m.Source() {
+			continue
+		}
+		var places []derive.Place
+		var keys [][]byte
+		for _, row := range batch {
+			for _, p := range other.Origins(row) {
+				places, keys = append(places, p), append(keys, p.Source)
+			}
+		}
+		sources, err := rows.Get(ctx, st, other.Source(), keys, store.Select{})
+		if err != nil {
+			return nil, err
+		}
+		for i, p := range places {
+			if p.HeldBy(sources[i]) {
+				held[string(p.Key)] = true
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(batch), func(row cell.Row) bool { return held[string(row.Key)] }), nil
+}
+
 // checkEntries finds the entries or claims whose row does not have their values,
 // and the values that several rows claim.
 func (c checker) checkEntries(ctx context.Context, x *layout.Index, batch []cell.Row) (faults []Fault, _ error) {

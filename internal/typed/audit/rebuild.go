@@ -16,9 +16,20 @@ import (
 	"github.com/widerow/widerow/store"
 )
 
-// building begins the state of a part that is being built. The rest is the builder's
-// own, who replaces it only if it still stands, so that a mark made meanwhile is not lost.
+// building begins the state of a part that is being built. The rest is random, and
+// a builder replaces it only if it still stands, so that a mark made meanwhile is not lost.
+// Builders that overlap share one, so that all of them succeed.
 const building = "building "
+
+// sweep says which mirrors a rebuild rids of what their source lacks. An earlier release
+// let clients write to mirrors, so that can be users' data.
+type sweep int
+
+const (
+	everyMirror sweep = iota
+	unbuiltMirrors
+	noMirror
+)
 
 // Rebuild mends a table's indexes and mirrors while writes go on, and then lets queries
 // use them. It reports what it found. Duplicates and unreadable rows it cannot mend, so
@@ -28,21 +39,37 @@ func Rebuild(ctx context.Context, st store.Store, table string, o Observer) (Tal
 	if err != nil {
 		return Tally{}, err
 	}
-	return rebuild(ctx, st, r, o, false)
+	return rebuild(ctx, st, r, o, everyMirror)
 }
 
-func rebuild(ctx context.Context, st store.Store, r *derive.Rules, o Observer, spareMirrors bool) (Tally, error) {
-	if err := cmp.Or(Link(ctx, st, r), FinishMirrors(ctx, st, r)); err != nil || !r.Derives() {
+// Build is [Rebuild] for the sake of what is not complete. It removes nothing from a mirror that is.
+func Build(ctx context.Context, st store.Store, r *derive.Rules) error {
+	_, err := rebuild(ctx, st, r, Observer{}, unbuiltMirrors)
+	return err
+}
+
+func rebuild(ctx context.Context, st store.Store, r *derive.Rules, o Observer, swept sweep) (Tally, error) {
+	if err := Link(ctx, st, r); err != nil || !r.Derives() {
+		return Tally{}, err
+	}
+	if err := FinishMirrors(ctx, st, r); err != nil {
 		return Tally{}, err
 	}
 	usable, parts, obstacle := usableParts(ctx, st, r)
-	b := &build{st: st, table: r.Name, state: building + rand.Text()}
+	b := &build{st: st, table: r.Name, marks: map[string]string{}}
 	if err := b.begin(ctx, parts); err != nil {
 		return Tally{}, err
 	}
 	var broken []derive.Part
 	var first Fault
-	p := &pass{checker: checker{st, usable}, Observer: o, mender: st, spareMirrors: spareMirrors}
+	p := &pass{checker: checker{st, usable}, Observer: o, mender: st}
+	for _, m := range usable.Mirrors {
+		if _, unbuilt := b.marks[string(m.ID)]; swept == noMirror || swept == unbuiltMirrors && !unbuilt {
+			if p.spared = append(p.spared, m); !unbuilt {
+				b.began = 0 // what direct writers have left in it is still to be found
+			}
+		}
+	}
 	p.Fault = func(f Fault) {
 		for _, part := range parts {
 			if (f.Problem == Unreadable || f.Problem == Duplicate && f.Index == part.Name) && !hasPart(broken, part) {
@@ -58,7 +85,10 @@ func rebuild(ctx context.Context, st store.Store, r *derive.Rules, o Observer, s
 	if err := p.run(ctx); err != nil {
 		return p.tally, err
 	}
-	if err := cmp.Or(b.end(ctx, broken), Purge(ctx, st, r.Name)); err != nil {
+	if err := b.end(ctx, broken); err != nil {
+		return p.tally, err
+	}
+	if err := Purge(ctx, st, r.Name); err != nil {
 		return p.tally, err
 	}
 	if len(broken) > 0 {
@@ -93,9 +123,9 @@ func usableParts(ctx context.Context, st store.Store, r *derive.Rules) (_ *deriv
 type build struct {
 	st      store.Store
 	table   string
-	state   string
 	pending []derive.Part
-	began   int64 // by the store's clock
+	marks   map[string]string // the state of each pending part, by ID
+	began   int64             // by the store's clock
 }
 
 // begin returns once every writer keeps the parts that are not ready.
@@ -105,8 +135,10 @@ func (b *build) begin(ctx context.Context, parts []derive.Part) error {
 		return err
 	}
 	b.pending = slices.DeleteFunc(slices.Clone(parts), func(p derive.Part) bool { return p.IsReady(states) })
-	if err := SetState(ctx, b.st, b.table, b.pending, b.state); err != nil {
-		return err
+	for _, p := range b.pending {
+		if b.marks[string(p.ID)], err = b.mark(ctx, p, p.State(states)); err != nil {
+			return err
+		}
 	}
 	if b.st.Upkeep() == store.AtomicUpkeep {
 		return nil
@@ -115,6 +147,31 @@ func (b *build) begin(ctx context.Context, parts []derive.Part) error {
 		return err
 	}
 	return rows.Pause(ctx, Lease+Lease/10)
+}
+
+// mark returns the state that says a part is being built, and sets one if need be.
+func (b *build) mark(ctx context.Context, p derive.Part, seen string) (string, error) {
+	if strings.HasPrefix(seen, building) {
+		return seen, nil
+	}
+	own := building + rand.Text()
+	if swapped, err := b.swap(ctx, p, seen, own); swapped || err != nil {
+		return own, err
+	}
+	states, err := States(ctx, b.st, b.table)
+	if err != nil || p.IsReady(states) || strings.HasPrefix(p.State(states), building) {
+		return p.State(states), err
+	}
+	return own, SetState(ctx, b.st, b.table, []derive.Part{p}, own)
+}
+
+// swap sets a part's state if it still has the old one.
+func (b *build) swap(ctx context.Context, p derive.Part, old, next string) (bool, error) {
+	outcomes, err := b.st.Apply(ctx, layout.IndexTable(b.table), store.Change{
+		If:        &store.Condition{Family: derive.StateFamily, Qualifier: p.ID, Value: []byte(old)},
+		Mutations: []store.Mutation{derive.SetState([]derive.Part{p}, next)},
+	})
+	return err == nil && outcomes[0].Applied, rows.FirstError(err)
 }
 
 func (b *build) end(ctx context.Context, broken []derive.Part) error {
@@ -130,19 +187,15 @@ func (b *build) end(ctx context.Context, broken []derive.Part) error {
 		if hasPart(broken, p) {
 			continue
 		}
-		outcomes, err := b.st.Apply(ctx, layout.IndexTable(b.table), store.Change{
-			If:        &store.Condition{Family: derive.StateFamily, Qualifier: p.ID, Value: []byte(b.state)},
-			Mutations: []store.Mutation{derive.SetState([]derive.Part{p}, "")},
-		})
-		if err != nil {
-			return rows.FirstError(err)
-		} else if outcomes[0].Applied {
+		if swapped, err := b.swap(ctx, p, b.marks[string(p.ID)], p.Ready); err != nil {
+			return err
+		} else if swapped {
 			continue
 		}
 		if states, err := States(ctx, b.st, b.table); err != nil {
 			return err
 		} else if !p.IsReady(states) {
-			return fmt.Errorf("table %q was written around its indexes, or is being rebuilt by someone else, while %q was built: %w", b.table, p.Name, ErrStale)
+			return fmt.Errorf("table %q was written around its indexes, or altered, while %q was built: %w", b.table, p.Name, ErrStale)
 		}
 	}
 	return nil
@@ -182,8 +235,7 @@ func Settle(ctx context.Context, st store.Store, table string) error {
 		return err
 	}
 	if d.Attributes[derive.FormatAttribute] != derive.Format {
-		// Mirrors could be written directly then, and an upgrade loses nothing.
-		if _, err = rebuild(ctx, st, r, Observer{}, true); err == nil || errors.Is(err, ErrStale) || errors.Is(err, store.ErrInvalid) {
+		if _, err = rebuild(ctx, st, r, Observer{}, noMirror); err == nil || errors.Is(err, ErrStale) || errors.Is(err, store.ErrInvalid) {
 			err = errors.Join(st.AlterTable(ctx, d.With(derive.FormatAttribute, derive.Format)), err)
 		}
 		return err
@@ -195,7 +247,7 @@ func Settle(ctx context.Context, st store.Store, table string) error {
 	if err == nil && slices.ContainsFunc(r.Parts(), func(p derive.Part) bool {
 		return p.Err == nil && (p.State(states) == "" || strings.HasPrefix(p.State(states), building))
 	}) {
-		_, err = rebuild(ctx, st, r, Observer{}, false)
+		return Build(ctx, st, r)
 	}
 	return err
 }

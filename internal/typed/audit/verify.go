@@ -81,8 +81,8 @@ type pass struct {
 	fixed bool
 	// mender, unless nil, is asked to mend the faults.
 	mender store.Data
-	// spareMirrors leaves alone what mirrors hold beyond their source.
-	spareMirrors bool
+	// spared are the mirrors that may hold more than their source.
+	spared []*derive.Mirror
 }
 
 // Verify compares a table with its indexes and mirrors, both ways, and reports each
@@ -141,8 +141,14 @@ func (p *pass) run(ctx context.Context) error {
 		}
 	}
 	for _, m := range p.rules.Mirrors {
-		check := func(ctx context.Context, batch []cell.Row) ([]Fault, error) { return p.checkCopies(ctx, m, batch) }
-		if err == nil && !p.spareMirrors && !m.Shared() {
+		check := func(ctx context.Context, batch []cell.Row) ([]Fault, error) {
+			batch, err := withoutOthers(ctx, p.st, m, batch)
+			if err != nil {
+				return nil, err
+			}
+			return p.checkCopies(ctx, m, batch)
+		}
+		if err == nil && !slices.Contains(p.spared, m) {
 			err = p.inspect(ctx, m.Table, store.Scan{}, check, func(cell.Row) {})
 		}
 	}
@@ -212,13 +218,14 @@ func (p *pass) confirm(ctx context.Context, faults []Fault, look func() ([]Fault
 // The source may be yet to be created.
 func HoldsStrays(ctx context.Context, st store.Reader, r *derive.Rules, m *derive.Mirror) (bool, error) {
 	errFound := errors.New("found")
-	if m.Err != nil || m.Shared() {
+	if m.Err != nil {
 		return false, nil
 	}
 	_, missing := st.Table(ctx, r.Name)
 	err := rows.EachBatch(ctx, st, m.Table, store.Scan{}, func(batch []cell.Row) error {
-		if !slices.ContainsFunc(batch, func(row cell.Row) bool { return len(m.Origins(row)) > 0 }) {
-			return nil
+		batch, err := withoutOthers(ctx, st, m, batch)
+		if err != nil || !slices.ContainsFunc(batch, func(row cell.Row) bool { return len(m.Origins(row)) > 0 }) {
+			return err
 		}
 		if errors.Is(missing, store.ErrNoTable) {
 			return errFound

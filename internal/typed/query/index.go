@@ -96,7 +96,8 @@ func (m *moves) take(entry []byte, row cell.Row) bool {
 // flush yields the rows that have moved to before an entry, or with nil all of them.
 func (m *moves) flush(entry []byte) bool {
 	for ; len(m.ahead) > 0 && (entry == nil || m.compare(m.ahead[0].position, entry) < 0); m.ahead = m.ahead[1:] {
-		if !m.emit(m.ahead[0]) {
+		// One that its own entry has just brought may be beyond those that are remembered.
+		if c := m.ahead[0]; !bytes.Equal(c.position, m.position) && !m.emit(c) {
 			return false
 		}
 	}

@@ -158,12 +158,25 @@ func (r *Result) Records() iter.Seq2[layout.Record, error] {
 				return
 			}
 		}
-		if !r.fixed { // a rewrite may have put another table under the scan
-			if _, err := r.table.Current(r.ctx); errors.Is(err, typed.ErrChanged) {
-				yield(nil, err)
-			}
+		if err := r.checkUndisturbed(); err != nil {
+			yield(nil, err)
 		}
 	}
+}
+
+// checkUndisturbed fails if, with no view, the table was rewritten or the index dropped under the reading.
+func (r *Result) checkUndisturbed() error {
+	if r.fixed {
+		return nil
+	}
+	stored, err := r.table.Current(r.ctx)
+	switch {
+	case errors.Is(err, typed.ErrChanged):
+		return err
+	case err == nil && r.index != nil && !stored.HasIndex(r.index):
+		return store.Invalidf("table %q: index %q was dropped while the query read it; run the query again", r.layout.Name, r.index.Name)
+	}
+	return nil
 }
 
 // matches yields the candidates that pass the condition. With Distinct it starts

@@ -12,8 +12,12 @@ import (
 	"github.com/widerow/widerow/store"
 )
 
-// BatchSize is how many rows go into one request.
-const BatchSize = 500
+const (
+	// BatchSize is how many rows go into one request.
+	BatchSize = 500
+	// batchBytes ends a batch of wide rows sooner.
+	batchBytes = 4 << 20
+)
 
 // Get reads the same cells of several rows. Each result has its key, even if it is
 // empty or has failed.
@@ -71,17 +75,29 @@ func Batches[T any](items iter.Seq2[T, error], size int) iter.Seq2[[]T, error] {
 	}
 }
 
-// EachBatch passes a scan's rows to work, [BatchSize] at a time, until one of them fails.
+// EachBatch passes a scan's rows to work, at most [BatchSize] at a time, until one of them fails.
 func EachBatch(ctx context.Context, st store.Reader, table string, scan store.Scan, work func([]cell.Row) error) error {
-	for batch, err := range Batches(st.Scan(ctx, table, scan), BatchSize) {
-		if err == nil {
-			err = work(batch)
-		}
+	var batch []cell.Row
+	size := 0
+	for row, err := range st.Scan(ctx, table, scan) {
 		if err != nil {
 			return err
 		}
+		for i := range row.Cells {
+			size += row.Cells[i].Size(len(row.Key))
+		}
+		if batch = append(batch, row); len(batch) < BatchSize && size < batchBytes {
+			continue
+		}
+		if err := work(batch); err != nil {
+			return err
+		}
+		batch, size = nil, 0
 	}
-	return nil
+	if len(batch) == 0 {
+		return nil
+	}
+	return work(batch)
 }
 
 // FirstError reduces the error of a batch to that of its first failed item.
