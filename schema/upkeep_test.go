@@ -268,3 +268,51 @@ func TestWritersThatNeedEachOthersRowsAllFinish(t *testing.T) {
 	writers.Wait()
 	e.clean("people", "things")
 }
+
+func TestTwoProgramsCanBuildOneIndex(t *testing.T) {
+	onBothKindsOfUpkeep(t, func(e *env) {
+		e.apply(accounts + uniqueName)
+		e.ok(open[account](e, "accounts").Put(e.ctx, account{"1", "ann"}))
+		e.ok(schema.MarkStale(e.ctx, e.db, "accounts"))
+		// The second starts during the first one's pass, and ends after it.
+		passing, firstEnded, second := make(chan struct{}), make(chan struct{}), make(chan error)
+		rebuild := func(meanwhile func()) error {
+			once := sync.OnceFunc(meanwhile)
+			_, err := audit.Rebuild(e.ctx, upkeep.Wrap(e.db), "accounts", audit.Observer{Progress: func(audit.Tally) { once() }})
+			return err
+		}
+		first := rebuild(func() {
+			go func() { second <- rebuild(func() { close(passing); <-firstEnded }) }()
+			<-passing
+		})
+		close(firstEnded)
+		e.ok(errors.Join(first, <-second))
+		e.clean("accounts")
+	})
+}
+
+func TestLongerTimeToLiveBringsNoRowBackWithoutItsEntry(t *testing.T) {
+	e := inMemory(t)
+	const visits = `tables: {visits: {key: "{id}", indexes: {by_page: [page]},
+      families: {d: {ttl: 1d, columns: {page: string}}, lasting: {columns: {note: string}}}}}`
+	e.apply(visits)
+	e.ok(e.mutate(e.db, "visits", store.Put([]byte("1")).SetAt("d", []byte("page"), time.Now().Add(-48*time.Hour).UnixMilli(), []byte("home"))))
+	e.apply(strings.Replace(visits, "1d", "9d", 1))
+	e.clean("visits")
+}
+
+func TestQueryFailsIfItsIndexIsDroppedUnderIt(t *testing.T) {
+	t.Parallel()
+	e := stepped(t)
+	const byVisits = "    indexes: {by_visits: [visits]"
+	e.apply(accounts + byVisits + ", by_name: [name]}\n")
+	table := open[account](e, "accounts")
+	e.ok(table.Put(e.ctx, account{"1", "ann"}))
+	var failure error
+	for _, err := range table.All(e.ctx, schema.Query{Index: "by_name"}) {
+		if failure = err; err == nil {
+			e.apply(accounts + byVisits + "}\n")
+		}
+	}
+	e.fails(failure, store.ErrInvalid, "by_name", "dropped")
+}

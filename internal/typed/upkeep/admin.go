@@ -178,27 +178,49 @@ func (k *keeper) AlterTable(ctx context.Context, d store.Table) error {
 }
 
 // replacing runs a change that gives a table, which must not be enabled, other rows or none.
-func (k *keeper) replacing(ctx context.Context, name string, change func() error) error {
+// The change gets the rules of the table as it was, if its index table has been dropped.
+func (k *keeper) replacing(ctx context.Context, name string, change func(old *derive.Rules) error) error {
 	defer k.forget()
 	if enabled, err := k.Store.TableEnabled(ctx, name); enabled {
-		return change() // which HBase refuses in its own words
+		return change(nil) // which HBase refuses in its own words
 	} else if err != nil && !errors.Is(err, store.ErrNoTable) {
 		return err
 	}
 	old, err := k.stored(ctx, name)
-	if err = cmp.Or(err, k.unbuildSources(ctx, derive.OutdatedSources(old, nil, true))); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := k.unbuildSources(ctx, derive.OutdatedSources(old, nil, true)); err != nil {
 		return err
 	}
 	if err := k.dropIndexTable(ctx, name); err != nil {
 		return err
 	}
-	err = change()
+	err = change(old)
 	k.tables.Delete(store.CanonicalName(name))
 	k.forget()
-	if next, _ := k.stored(ctx, name); err == nil {
+	next, unread := k.stored(ctx, name)
+	if err = cmp.Or(err, unread); err == nil {
 		err = k.unbuildSources(ctx, derive.OutdatedSources(nil, next, true))
 	}
-	return cmp.Or(err, k.settleAround(ctx, name, old))
+	if err == nil && (next == nil || !next.Derives()) {
+		err = k.dropIndexTable(ctx, name)
+	}
+	return cmp.Or(err, k.settleAround(ctx, name, old)) // a change that failed has lost its indexes all the same
+}
+
+// refilling is [keeper.replacing] for a table that stays. It has an index table again
+// before it changes, since one that is missing after a kill would be taken for an
+// earlier release's, whose mirrors keep what their source lacks.
+func (k *keeper) refilling(ctx context.Context, name string, change func() error) error {
+	return k.replacing(ctx, name, func(old *derive.Rules) error {
+		if old != nil && old.Derives() {
+			if _, err := k.ensureIndexTable(ctx, old, derive.Format); err != nil {
+				return err
+			}
+		}
+		return change()
+	})
 }
 
 // settleAround builds what is missing of a table's indexes and mirrors, and of the
@@ -230,28 +252,34 @@ func (k *keeper) EnableTable(ctx context.Context, name string) error {
 		return err
 	}
 	r, err := k.stored(ctx, name)
-	if err == nil && r != nil {
-		err = k.table(name).upgraded(ctx, r)
+	if err != nil || r == nil {
+		return err
 	}
-	if err != nil {
+	// A drop or a truncate that was killed may have disabled the index table.
+	if enabled, err := k.Store.TableEnabled(ctx, layout.IndexTable(r.Name)); err == nil && !enabled && r.Derives() {
+		if err := k.Store.EnableTable(ctx, layout.IndexTable(r.Name)); err != nil {
+			return err
+		}
+	}
+	if err := k.table(name).upgraded(ctx, r); err != nil {
 		return err
 	}
 	return k.settleAround(ctx, name, nil)
 }
 
 func (k *keeper) DropTable(ctx context.Context, name string) error {
-	return k.replacing(ctx, name, func() error { return k.Store.DropTable(ctx, name) })
+	return k.replacing(ctx, name, func(*derive.Rules) error { return k.Store.DropTable(ctx, name) })
 }
 
 func (k *keeper) TruncateTable(ctx context.Context, name string, splits store.Splits) error {
-	return k.replacing(ctx, name, func() error { return k.Store.TruncateTable(ctx, name, splits) })
+	return k.refilling(ctx, name, func() error { return k.Store.TruncateTable(ctx, name, splits) })
 }
 
 func (k *keeper) CloneSnapshot(ctx context.Context, snapshot, name string) error {
 	if _, err := k.Store.Table(ctx, name); !errors.Is(err, store.ErrNoTable) {
 		return k.Store.CloneSnapshot(ctx, snapshot, name)
 	}
-	return k.replacing(ctx, name, func() error { return k.Store.CloneSnapshot(ctx, snapshot, name) })
+	return k.replacing(ctx, name, func(*derive.Rules) error { return k.Store.CloneSnapshot(ctx, snapshot, name) })
 }
 
 func (k *keeper) RestoreSnapshot(ctx context.Context, snapshot string) error {
@@ -263,5 +291,5 @@ func (k *keeper) RestoreSnapshot(ctx context.Context, snapshot string) error {
 	if i < 0 {
 		return k.Store.RestoreSnapshot(ctx, snapshot)
 	}
-	return k.replacing(ctx, snapshots[i].Table, func() error { return k.Store.RestoreSnapshot(ctx, snapshot) })
+	return k.refilling(ctx, snapshots[i].Table, func() error { return k.Store.RestoreSnapshot(ctx, snapshot) })
 }

@@ -30,8 +30,8 @@ const (
 	settled = 2 * time.Second
 	// maxRemembered bounds the rows that one scan spares the next from checking.
 	maxRemembered = 1 << 20
-	// maxStates is how many earlier states of a row are searched for what they left behind.
-	maxStates = 16
+	// maxVersions is how many versions of a column are searched for what they left behind.
+	maxVersions = 16
 )
 
 type catchUp struct {
@@ -84,7 +84,8 @@ func (t *table) findDirectWrites(ctx context.Context, r *derive.Rules) error {
 		since = max(0, mark.Timestamp-overlap.Milliseconds())
 	}
 	checked := map[uint64]struct{}{}
-	scan := store.Scan{Raw: true, Select: store.Select{Time: store.TimeRange{From: since}, Filter: filter.KeyOnly{}}}
+	// A second version shows a direct write that one of ours has replaced.
+	scan := store.Scan{Raw: true, Select: store.Select{Versions: 2, Time: store.TimeRange{From: since}, Filter: filter.KeyOnly{}}}
 	err = rows.EachBatch(ctx, t.Store, t.name, scan, func(batch []cell.Row) error {
 		return t.mendRecent(ctx, r, slices.DeleteFunc(batch, func(row cell.Row) bool {
 			hash := hashOf(row)
@@ -123,7 +124,7 @@ func (t *table) mendRecent(ctx context.Context, r *derive.Rules, recent []cell.R
 	histories := map[string]cell.Row{}
 	if n := len(foreign.Ranges); n > 0 {
 		scan := store.Scan{Start: foreign.Ranges[0].Start, Stop: foreign.Ranges[n-1].Stop, IncludeStop: true, Raw: true}
-		scan.Versions, scan.Filter = maxStates, foreign
+		scan.Versions, scan.Filter = maxVersions, foreign
 		for row, err := range t.Store.Scan(ctx, t.name, scan) {
 			if err != nil {
 				return err
@@ -137,7 +138,7 @@ func (t *table) mendRecent(ctx context.Context, r *derive.Rules, recent []cell.R
 			unfinished = append(unfinished, row)
 		}
 		if history, found := histories[string(row.Key)]; found {
-			return earlierStates(history)
+			return earlierStates(r, history)
 		}
 		return []cell.Row{row}
 	})
@@ -157,18 +158,32 @@ func isOurs(recent cell.Row) bool {
 	})
 }
 
-// earlierStates returns an empty row, and the row at each of its latest stamps.
-func earlierStates(history cell.Row) []cell.Row {
+// earlierStates returns what a row may have been, as far as that leaves anything behind:
+// empty, with all that has been deleted from it, and on either side of each move.
+func earlierStates(r *derive.Rules, history cell.Row) []cell.Row {
 	var stamps []int64
-	for _, c := range history.Cells {
-		stamps = append(stamps, c.Timestamp)
+	var puts, deleted []cell.Cell
+	depth := 0
+	for i, c := range history.Cells {
+		if depth++; i == 0 || cell.CompareColumns(history.Cells[i-1], c) != 0 {
+			depth = 1
+		}
+		if depth <= maxVersions && (c.Kind == cell.DeleteFamily || r.Locates(&c)) {
+			stamps = append(stamps, c.Timestamp-1, c.Timestamp)
+		}
+		switch c.Kind {
+		case cell.Put:
+			puts = append(puts, c)
+		case cell.DeleteColumn, cell.DeleteVersion: // which name their column even when its cells are gone
+			c.Kind = cell.Put
+			deleted = append(deleted, c)
+		}
 	}
+	empty := cell.Row{Key: history.Key}
+	states := []cell.Row{empty, rowAfter(empty, puts), rowAfter(empty, deleted)}
 	slices.Sort(stamps)
-	stamps = slices.Compact(stamps)
-	states := []cell.Row{{}}
-	for _, stamp := range stamps[max(0, len(stamps)-maxStates):] {
-		then := slices.DeleteFunc(slices.Clone(history.Cells), func(c cell.Cell) bool { return c.Timestamp > stamp })
-		states = append(states, rowAfter(cell.Row{Key: history.Key}, then))
+	for _, stamp := range slices.Compact(stamps) {
+		states = append(states, rowAfter(empty, slices.DeleteFunc(slices.Clone(history.Cells), func(c cell.Cell) bool { return c.Timestamp > stamp })))
 	}
 	return states
 }

@@ -40,8 +40,7 @@ func (t *table) finishIntents(ctx context.Context, r *derive.Rules, found ...cel
 	for _, row := range found {
 		places, _ := r.Intents(row)
 		for _, p := range places {
-			c, _ := row.Newest(layout.Reserved, p.Intent())
-			intents = append(intents, intent{p, c.Timestamp})
+			intents = append(intents, intent{p, versionsOf(row, cell.Cell{Family: layout.Reserved, Qualifier: p.Intent()})[0].Timestamp})
 		}
 	}
 	return t.finish(ctx, intents)

@@ -1,0 +1,156 @@
+package schema_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/internal/typed/upkeep"
+	"github.com/widerow/widerow/schema"
+	"github.com/widerow/widerow/store"
+)
+
+// onBothKindsOfUpkeep is for what does not turn on HBase's own ways.
+func onBothKindsOfUpkeep(t *testing.T, test func(*env)) {
+	t.Parallel()
+	t.Run("embedded", func(t *testing.T) { test(inMemory(t)) })
+	t.Run("stepped", func(t *testing.T) { test(stepped(t)) })
+}
+
+func TestFieldOfAMirrorsKeyCannotBeRemoved(t *testing.T) {
+	onBothKindsOfUpkeep(t, func(e *env) {
+		e.apply(people)
+		db := upkeep.Wrap(e.db)
+		e.ok(e.mutate(db, "people", put("ann", "d:city=Oslo", "d:mail=a@x")))
+		_, err := open[schema.Record](e, "people").Update(e.ctx, func(r *schema.Record) error {
+			(*r)["city"] = nil
+			return nil
+		}, "ann")
+		e.fails(err, store.ErrInvalid, "city")
+		e.fails(e.mutate(db, "people", store.Delete([]byte("ann")).DeleteColumn("d", []byte("city"), cell.Latest)), store.ErrInvalid, "city")
+		e.clean("people")
+
+		// A row that is bad already can be taken apart in any order.
+		bad := put("bob", "d:mail=b@x", "likes:tea=much")
+		bad.Replica = true
+		e.ok(e.mutate(db, "people", bad))
+		e.ok(e.mutate(db, "people", store.Delete([]byte("bob")).DeleteColumn("d", []byte("mail"), cell.Latest)))
+	})
+}
+
+func TestNewIndexLeavesAMirrorsOwnRowsAlone(t *testing.T) {
+	onBothKindsOfUpkeep(t, func(e *env) {
+		e.apply(people)
+		own := put("Oslo/ann", "d:mail=a@x") // as an earlier release let clients write
+		own.Replica = true
+		e.ok(e.mutate(e.db, "by_city", own))
+		e.apply(strings.Replace(people, "by_visits: [visits]", "by_visits: [visits], by_town: [city]", 1))
+		e.holds("by_city", "Oslo/ann")
+	})
+}
+
+func TestMirrorWithoutBookkeepingStopsWrites(t *testing.T) {
+	onBothKindsOfUpkeep(t, func(e *env) {
+		e.apply(people)
+		e.apply(`tables: {by_city: {key: "{city}/{id}", bookkeeping: false, families: {d: {columns: {mail: string}}}}}`)
+		e.fails(e.mutate(upkeep.Wrap(e.db), "people", put("ann", "d:city=Oslo", "d:mail=a@x")), store.ErrInvalid, "apply a schema file that has both")
+	})
+}
+
+func TestMirrorOfAMirrorIsRefused(t *testing.T) {
+	const likes = `likes: {qualifier: "{thing}", value: string`
+	for _, tables := range []string{
+		`a: {key: "{id}", mirror: b, families: {` + likes + `}}}
+  b: {key: "x{id}", families: {` + likes + `, mirror: c.liked_by}}}
+  c: {key: "{thing}", families: {liked_by: {qualifier: "{id}", value: string}}}`,
+		`a: {key: "{thing}", families: {liked_by: {qualifier: "{id}", value: string, mirror: b.likes}}}
+  b: {key: "{id}", mirror: c, families: {` + likes + `}}}
+  c: {key: "x{id}", families: {` + likes + `}}}`,
+	} {
+		if err := schema.Apply(t.Context(), inMemory(t).db, []byte("tables:\n  "+tables)); err == nil || !strings.Contains(err.Error(), "no mirror of its own") {
+			t.Errorf("got error %v for\n  %s", err, tables)
+		}
+	}
+}
+
+func TestTruncateEmptiesItsShareOfAMirror(t *testing.T) {
+	onBothKindsOfUpkeep(t, func(e *env) {
+		const columns = `families: {d: {columns: {city: string}}}`
+		e.apply(`tables:
+  staff: {key: "{id}", mirror: by_city, ` + columns + `}
+  guests: {key: "{id}", mirror: by_city, ` + columns + `}
+  by_city: {key: "{city}/{id}", families: {d: {columns: {who: {key: id}}}}}`)
+		db := upkeep.Wrap(e.db)
+		e.ok(e.mutate(db, "staff", put("ann", "d:city=Oslo")))
+		e.ok(e.mutate(db, "guests", put("bob", "d:city=Rome")))
+		e.ok(db.DisableTable(e.ctx, "guests"))
+		e.ok(db.TruncateTable(e.ctx, "guests", store.DropSplits))
+		e.holds("by_city", "Oslo/ann")
+		e.clean("staff", "guests")
+	})
+}
+
+func TestMirrorFollowsADirectWriteThatOursReplaced(t *testing.T) {
+	onBothKindsOfUpkeep(t, func(e *env) {
+		e.apply(strings.Replace(people, "by_mail: {fields: [mail], unique: true}, ", "", 1))
+		db := upkeep.Wrap(e.db)
+		e.ok(e.mutate(db, "people", put("ann", "d:city=Oslo")))
+		e.ok(e.mutate(e.db, "people", put("ann", "d:city=Rome")))
+		e.ok(e.mutate(db, "people", put("ann", "d:city=Wien")))
+		e.holds("by_city", "Wien/ann")
+	})
+}
+
+func TestMirrorsFollowABusyDirectWriter(t *testing.T) {
+	onBothKindsOfUpkeep(t, func(e *env) {
+		e.apply(people)
+		e.ok(e.mutate(upkeep.Wrap(e.db), "people", put("ann", "d:city=Oslo", "likes:tea=much")))
+		e.ok(e.mutate(e.db, "people", put("ann", "d:city=Rome")))
+		e.ok(e.mutate(e.db, "people", store.Delete([]byte("ann")).DeleteColumn("likes", []byte("tea"), cell.Latest)))
+		for i := range 20 {
+			e.ok(e.mutate(e.db, "people", put("ann", fmt.Sprintf("d:note%d=x", i))))
+		}
+		e.holds("by_city", "Rome/ann")
+		e.holds("things", "")
+		e.clean("people")
+	})
+}
+
+// truncatesAndDies is a client that is killed as soon as its truncate has taken effect.
+type truncatesAndDies struct {
+	store.Store
+	die func()
+}
+
+func (s truncatesAndDies) TruncateTable(ctx context.Context, name string, splits store.Splits) error {
+	defer s.die()
+	return s.Store.TruncateTable(ctx, name, splits)
+}
+
+func TestKilledTruncateLeavesNoMirrorThatPassesForComplete(t *testing.T) {
+	t.Parallel()
+	e := stepped(t)
+	e.apply(people)
+	e.ok(e.mutate(upkeep.Wrap(e.db), "people", put("ann", "d:city=Oslo")))
+	e.ok(e.db.DisableTable(e.ctx, "people"))
+	ctx, die := context.WithCancel(e.ctx)
+	defer die()
+	e.fails(upkeep.Wrap(truncatesAndDies{e.db, die}).TruncateTable(ctx, "people", store.DropSplits), context.Canceled)
+
+	e.ok(e.mutate(upkeep.Wrap(e.db), "people", put("bob", "d:city=Rome")))
+	e.fails(e.tryApply(people), schema.ErrRefused, "by_city holds rows")
+}
+
+func TestTableTakesWritesAfterAKilledDrop(t *testing.T) {
+	t.Parallel()
+	e := stepped(t)
+	e.apply(people)
+	e.ok(e.db.DisableTable(e.ctx, "people"))
+	e.ok(e.db.DisableTable(e.ctx, "people-index")) // a drop's first step
+	db := upkeep.Wrap(e.db)
+	e.ok(db.EnableTable(e.ctx, "people"))
+	e.ok(e.mutate(db, "people", put("ann", "d:city=Oslo")))
+	e.clean("people")
+}
