@@ -316,3 +316,18 @@ func TestQueryFailsIfItsIndexIsDroppedUnderIt(t *testing.T) {
 	}
 	e.fails(failure, store.ErrInvalid, "by_name", "dropped")
 }
+
+func TestUpdateLosesNoIncrementThatComesJustBeforeItsCommit(t *testing.T) {
+	onBothBackEnds(t, func(e *env) {
+		e.apply(`tables: {pages: {key: "{id}", families: {d: {columns: {visits: {type: int64, encoding: java}}}}}}`)
+		e.ok(open[schema.Record](e, "pages").Put(e.ctx, schema.Record{"id": "1", "visits": 1}))
+		overtaken := &faulty{Store: e.db, commits: true, fault: func(send func() error) error {
+			e.ok(e.mutate(upkeep.Wrap(e.db), "pages", store.Increment([]byte("1")).Add("d", []byte("visits"), 10)))
+			return send()
+		}}
+		table := open[schema.Record](e.with(overtaken), "pages")
+		_, err := table.Add(e.ctx, "visits", 100, "1")
+		e.ok(err)
+		e.equal("visits", get(e, table, "1")["visits"], int64(111))
+	})
+}

@@ -72,6 +72,7 @@ func (t *table) test(ctx context.Context, j *job, row cell.Row) (bool, error) {
 	case c == nil:
 		return true, nil
 	case derive.IsUnchanged(c):
+		j.guardWritten(row)
 		return derive.StillHolds(c, row), nil
 	case c.Filter == nil && c.Time == store.TimeRange{}:
 		versions := versionsOf(row, cell.Cell{Family: c.Family, Qualifier: c.Qualifier})
@@ -89,6 +90,20 @@ func (j *job) guard(family string, qualifier []byte, versions []cell.Cell) {
 		test.Op, test.Comparator, test.DropIfMissing = filter.Equal, filter.Binary{Value: versions[0].Value}, true
 	}
 	j.guards = append(j.guards, test)
+}
+
+// guardWritten keeps a typed write from undoing one that advances no revision. It stops
+// where a condition would cost more than the write: at a new row, and at many or long values.
+func (j *job) guardWritten(row cell.Row) {
+	const mostColumns, longestValue = 32, 1 << 10
+	for _, m := range j.change.Mutations {
+		for _, c := range m.Cells {
+			versions := versionsOf(row, c)
+			if !row.Empty() && len(j.guards) < mostColumns && c.Kind != cell.DeleteFamily && (len(versions) == 0 || len(versions[0].Value) <= longestValue) {
+				j.guard(c.Family, c.Qualifier, versions)
+			}
+		}
+	}
 }
 
 // accumulate turns a cell of an increment or an append into a put.
