@@ -253,7 +253,7 @@ func Settle(ctx context.Context, st store.Store, table string) error {
 }
 
 func settleArrival(ctx context.Context, st store.Store, r *derive.Rules) error {
-	_, buildErr := rebuild(ctx, st, r, Observer{}, true)
+	_, buildErr := rebuild(ctx, st, r, Observer{}, noMirror)
 	if buildErr != nil && !errors.Is(buildErr, ErrStale) { // its mirror may be yet to arrive
 		return buildErr
 	}
