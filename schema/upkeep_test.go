@@ -331,3 +331,14 @@ func TestUpdateLosesNoIncrementThatComesJustBeforeItsCommit(t *testing.T) {
 		e.equal("visits", get(e, table, "1")["visits"], int64(111))
 	})
 }
+
+func TestPutWithoutBookkeepingShowsAfterTheDeleteOfAFutureCell(t *testing.T) {
+	onBothBackEnds(t, func(e *env) {
+		e.apply(accounts + "    bookkeeping: false\n")
+		table := open[account](e, "accounts")
+		e.ok(e.mutate(e.db, "accounts", store.Put([]byte("2")).SetAt("d", []byte("name"), time.Now().Add(time.Hour).UnixMilli(), []byte("ann"))))
+		e.ok(table.Delete(e.ctx, "2"))
+		e.ok(table.Put(e.ctx, account{"3", "cai"}, account{"2", "bob"}, account{"1", "ann"}))
+		e.equal("the rows", find(e, table, schema.Query{}), []account{{"1", "ann"}, {"2", "bob"}, {"3", "cai"}})
+	})
+}

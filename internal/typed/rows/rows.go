@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/filter"
 	"github.com/widerow/widerow/store"
 )
 
@@ -42,6 +43,15 @@ func GetEach(ctx context.Context, st store.Reader, table string, gets []store.Ge
 		rows[i].Key = gets[i].Row
 	}
 	return rows, err
+}
+
+// RawScanOf returns a scan of the cells and markers of some rows, whose keys are sorted.
+func RawScanOf(keys [][]byte) store.Scan {
+	var only filter.MultiRowRange
+	for _, key := range keys {
+		only.Ranges = append(only.Ranges, filter.RowRange{Start: key, Stop: key, IncludeStop: true})
+	}
+	return store.Scan{Start: keys[0], Stop: keys[len(keys)-1], IncludeStop: true, Raw: true, Select: store.Select{Filter: only}}
 }
 
 // Keys returns the key of each row.

@@ -114,17 +114,12 @@ func hashOf(row cell.Row) uint64 {
 
 // mendRecent checks rows, given their recent cells and markers.
 func (t *table) mendRecent(ctx context.Context, r *derive.Rules, recent []cell.Row) error {
-	var foreign filter.MultiRowRange
-	for _, row := range recent {
-		if !isOurs(row) {
-			foreign.Ranges = append(foreign.Ranges, filter.RowRange{Start: row.Key, Stop: row.Key, IncludeStop: true})
-		}
-	}
+	foreign := slices.DeleteFunc(slices.Clone(recent), isOurs)
 	// Until HBase flushes them away, replaced and deleted cells tell what a row was.
 	histories := map[string]cell.Row{}
-	if n := len(foreign.Ranges); n > 0 {
-		scan := store.Scan{Start: foreign.Ranges[0].Start, Stop: foreign.Ranges[n-1].Stop, IncludeStop: true, Raw: true}
-		scan.Versions, scan.Filter = maxVersions, foreign
+	if len(foreign) > 0 {
+		scan := rows.RawScanOf(rows.Keys(foreign))
+		scan.Versions = maxVersions
 		for row, err := range t.Store.Scan(ctx, t.name, scan) {
 			if err != nil {
 				return err

@@ -4,6 +4,7 @@
 package write
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -96,12 +97,18 @@ func round(ctx context.Context, t *typed.Table, jobs []*job) error {
 	for i, j := range jobs {
 		keys[i] = j.Key
 	}
+	var ahead map[string]int64
+	if r.Plain {
+		if ahead, err = stampsAhead(ctx, t.Store, r.Name, keys); err != nil {
+			return err
+		}
+	}
 	found, err := rows.Get(ctx, t.Store, r.Name, keys, store.Select{})
 	var ready []*job
 	for i, j := range jobs {
 		if err := store.ItemError(err, i); err != nil {
 			j.end(err)
-		} else if err := j.prepare(t.Store, r, found[i]); err != nil || len(j.change.Mutations) == 0 {
+		} else if err := j.prepare(t.Store, r, found[i], ahead[string(j.Key)]); err != nil || len(j.change.Mutations) == 0 {
 			j.end(err)
 		} else {
 			ready = append(ready, j)
@@ -116,14 +123,31 @@ func round(ctx context.Context, t *typed.Table, jobs []*job) error {
 			j.end(cmp.Or(j.err, fmt.Errorf("%w: %w", store.ErrOutcomeUnknown, err)))
 		}
 	}
-	if r.Plain { // nothing else keeps the next write's stamp above this one's markers
+	if r.Plain { // a hot row must not run ahead of the clock, and hide other clients' writes
 		latest := slices.MaxFunc(jobs, func(a, b *job) int { return cmp.Compare(a.stamp, b.stamp) }).stamp
 		time.Sleep(min(time.Until(time.UnixMilli(latest+1)), maxClockWait))
 	}
 	return nil
 }
 
-func (j *job) prepare(st store.Store, r *derive.Rules, row cell.Row) error {
+// stampsAhead returns, by row, the highest stamp of a cell or a marker that the clock has
+// not passed. A marker, which no get shows, would hide a put that is stamped now.
+func stampsAhead(ctx context.Context, st store.Reader, table string, keys [][]byte) (map[string]int64, error) {
+	scan := rows.RawScanOf(slices.SortedFunc(slices.Values(keys), bytes.Compare))
+	scan.Time.From = time.Now().UnixMilli()
+	ahead := map[string]int64{}
+	for row, err := range st.Scan(ctx, table, scan) {
+		if err != nil {
+			return nil, err
+		}
+		for _, c := range row.Cells {
+			ahead[string(row.Key)] = max(ahead[string(row.Key)], c.Timestamp)
+		}
+	}
+	return ahead, nil
+}
+
+func (j *job) prepare(st store.Store, r *derive.Rules, row cell.Row, ahead int64) error {
 	if j.attempts++; j.attempts > maxAttempts {
 		return fmt.Errorf("table %q, row %q: other writers kept changing it: %w", r.Name, j.Key, store.ErrBusy)
 	}
@@ -142,7 +166,7 @@ func (j *job) prepare(st store.Store, r *derive.Rules, row cell.Row) error {
 		return nil
 	}
 	// The store leaves such a table alone, so the stamp is ours to choose.
-	j.stamp = time.Now().UnixMilli()
+	j.stamp = max(time.Now().UnixMilli(), ahead+1)
 	for _, c := range row.Cells {
 		j.stamp = max(j.stamp, c.Timestamp+1)
 	}
