@@ -36,6 +36,21 @@ func (c *cli) within(what string, rows int, verb string) string {
 	return output.String()
 }
 
+func TestMemoryDoesNotGrowWithATableWithoutAKey(t *testing.T) {
+	if runtime.GOOS != "linux" || !testsize.Full() {
+		t.Skip("it needs WIDEROW_FULL, and reads peak memory from /proc")
+	}
+	const rows = 1_000_000
+	w := newWorld(t, peers.MySQL(t, peers.MariaDB), embeddedStore)
+	w.sql("CREATE TABLE heap (a INT, b CHAR(200)); SET sql_log_bin = 0; INSERT INTO heap SELECT n DIV 2, REPEAT('x', 200) FROM %s; SET sql_log_bin = 1", numbers(rows))
+	w.planOneToOne()
+	c := w.cli()
+	c.within("the copy", rows, "run")
+	w.sql("UPDATE heap SET b = 'y' LIMIT %d", rows/10)
+	w.mentions(c.within("one transaction", rows/10, "run"), fmt.Sprint(rows/10, " changes"))
+	w.mentions(c.within("verify", rows, "verify"), fmt.Sprint(rows, " rows"))
+}
+
 func TestMemoryDoesNotGrowWithTheJob(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("peak memory is read from /proc")
