@@ -1,12 +1,16 @@
 package migrate_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/widerow/widerow/internal/testing/peers"
 	"github.com/widerow/widerow/migrate"
+	"github.com/widerow/widerow/store"
 )
 
 // shardDatabases creates so many numbered databases, makes the first the source's, and returns how their names begin.
@@ -112,16 +116,40 @@ func TestShardsShareRowsAndFold(t *testing.T) {
 	})
 }
 
-func TestTwoServersFeedOneTableAndLeaveEachOthersRowsAlone(t *testing.T) {
-	const schema = `tables: {t: {key: "{id}:{site}", fields: {id: int32, site: {type: string, from: $server}}, from: t, families: {d: {columns: {v: int32}}}, indexes: {by_v: [v]}}}`
-	east := newWorld(t, peers.MySQL(t, peers.MySQL84), embeddedStore)
+// twoServers migrates a table t with the rows (1, 1) and (2, 2) from each of two servers at once.
+// Their names are the prefix, and "east" or "west".
+func twoServers(t *testing.T, backEnd, schema string) (east, west *world) {
+	east = newWorld(t, peers.MySQL(t, peers.MySQL84), backEnd)
 	east.use(schema)
-	west := east.twin(peers.MySQL(t, peers.MariaDB))
-	east.Name, west.Name = "east", "west"
+	west = east.twin(peers.MySQL(t, peers.MariaDB))
+	east.Name, west.Name, west.prefix = east.prefix+"east", east.prefix+"west", east.prefix
+	var runs errgroup.Group
 	for _, w := range []*world{east, west} {
 		w.sql("CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES (1,1), (2,2)")
-		w.run()
+		t.Cleanup(func() { _, _ = w.Target.Mutate(context.Background(), "_migrations", store.Delete([]byte(w.Name))) })
 	}
+	for _, w := range []*world{east, west} {
+		runs.Go(func() error {
+			_, err := w.Migration.Run(t.Context(), migrate.RunOptions{})
+			return err
+		})
+	}
+	if err := runs.Wait(); err != nil {
+		t.Fatal(err)
+	}
+	return east, west
+}
+
+const sharedTable = `tables: {t: {key: "{id}:{site}", fields: {id: int32, site: {type: string, from: $server}}, from: t, families: {d: {columns: {v: int32}}}, indexes: {by_v: [v]}}}`
+
+func TestTwoServersBeginOneTableOnHBaseAtOnce(t *testing.T) {
+	east, west := twoServers(t, realHBase, sharedTable)
+	east.holds("t", "1:"+east.Name+" d:v=1", "1:"+west.Name+" d:v=1", "2:"+east.Name+" d:v=2", "2:"+west.Name+" d:v=2")
+	west.verifies()
+}
+
+func TestTwoServersFeedOneTableAndLeaveEachOthersRowsAlone(t *testing.T) {
+	east, west := twoServers(t, embeddedStore, sharedTable)
 	west.sql("TRUNCATE t; INSERT INTO t VALUES (2,5)")
 	west.run()
 	west.resync()
@@ -132,8 +160,8 @@ func TestTwoServersFeedOneTableAndLeaveEachOthersRowsAlone(t *testing.T) {
 	west.holds("t", "1:east d:v=1", "2:east d:v=2", "2:west d:v=5")
 
 	west.Name = "north"
-	west.use(strings.Replace(schema, "$server", "$database", 1))
+	west.use(strings.Replace(sharedTable, "$server", "$database", 1))
 	west.runFails("migration east already writes table t", "$server")
-	west.use(strings.Replace(schema, "[v]", "{fields: [id], unique: true}", 1))
+	west.use(strings.Replace(sharedTable, "[v]", "{fields: [id], unique: true}", 1))
 	west.runFails("index by_v is unique")
 }
