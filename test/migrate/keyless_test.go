@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/widerow/widerow/internal/testing/peers"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/migrate"
 )
 
@@ -16,9 +17,11 @@ import (
 func (w *world) holdsAsSource(table, query string, columns ...string) {
 	w.Helper()
 	var got, want []string
-	for _, line := range w.cells(table) {
-		_, cells, _ := strings.Cut(line, " ")
-		got = append(got, cells)
+	rows := w.scan(table)
+	for i, line := range w.cells(table) {
+		if _, cells, _ := strings.Cut(line, " "); layout.Exists(rows[i].Cells) { // on HBase, a deleted row keeps its revision
+			got = append(got, cells)
+		}
 	}
 	for _, row := range w.query(query) {
 		var cells []string
