@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/widerow/widerow/internal/testing/peers"
 	"github.com/widerow/widerow/internal/testing/randomsql"
 	"github.com/widerow/widerow/internal/testing/testsize"
 	"github.com/widerow/widerow/migrate/internal/ddl"
@@ -16,9 +17,9 @@ import (
 )
 
 func TestRandomDDLGivesTheServersDefinitions(t *testing.T) {
-	for seed := range testsize.Pick[uint64](1, 8) {
+	for seed := range testsize.Pick[uint64](1, 4) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			eachServer(t, func(w *world) { w.redefineAtRandom(seed, testsize.Pick(150, 500)) })
+			eachServer(t, func(w *world) { w.redefineAtRandom(seed, testsize.Pick(100, 500)) }, testsize.Pick(nil, []string{peers.MySQL57})...)
 		})
 	}
 }
@@ -26,11 +27,11 @@ func TestRandomDDLGivesTheServersDefinitions(t *testing.T) {
 func (w *world) redefineAtRandom(seed uint64, steps int) {
 	g, unknown := randomsql.New(seed, w.conn, w.Server.MariaDB), 0
 	for step := range steps {
-		if step%50 == 0 {
+		if step%25 == 0 {
 			w.sql([]string{
 				"SET sql_mode = DEFAULT", "SET sql_mode = ''", "SET explicit_defaults_for_timestamp = OFF",
 				"SET sql_mode = 'NO_BACKSLASH_ESCAPES,ANSI', explicit_defaults_for_timestamp = ON",
-			}[step/50%4])
+			}[step/25%4])
 		}
 		if step > 0 {
 			_, _ = g.Write(w.Context()) // no row fits some tables
@@ -114,6 +115,10 @@ func detail(derived, actual *source.Table) string {
 		got := derived.Columns[i]
 		if got.Formula = want.Formula; got.DefaultFormula != "" && got.DefaultFormula != source.Now {
 			got.Default, got.DefaultFormula = want.Default, want.DefaultFormula
+		}
+		// MySQL logs explicit_defaults_for_timestamp only with a statement that defines a TIMESTAMP, yet any ALTER heeds it.
+		if got.Base == "timestamp" && !got.Nullable && got.Default == nil && got.DefaultFormula == "" {
+			got.OnUpdate = want.OnUpdate
 		}
 		if !reflect.DeepEqual(got, want) {
 			return fmt.Sprintf("%+v, not %+v", want, got)

@@ -25,8 +25,8 @@ type world struct {
 	mark     binlog.Mark
 }
 
-func eachServer(t *testing.T, test func(*world)) {
-	for _, kind := range []string{peers.MySQL84, peers.MariaDB} {
+func eachServer(t *testing.T, test func(*world), further ...string) {
+	for _, kind := range append([]string{peers.MySQL84, peers.MariaDB}, further...) {
 		t.Run(kind, func(t *testing.T) {
 			peer := peers.MySQL(t, kind)
 			w := &world{T: t, database: peers.UniqueName("db")}

@@ -100,8 +100,6 @@ func (r *reach) statement(s ddl.Statement, ts sqltext.Tokens) {
 	rest.Skip("LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED", "QUICK", "IGNORE", "INTO")
 	var targets []sqltext.Name
 	switch {
-	case !utf8.ValidString(s.SQL) && slices.ContainsFunc(ts.Names(s.Database), func(n sqltext.Name) bool { return !utf8.ValidString(n.Database+n.Table) && !verb.Is("LOAD") }):
-		r.doubt = "it has a name that cannot be read"
 	case verb.Is("INSERT", "REPLACE"), verb.Is("LOAD") && rest.Seek("TABLE"):
 		targets = []sqltext.Name{rest.Table(s.Database)}
 	case verb.Is("UPDATE"):
@@ -110,6 +108,9 @@ func (r *reach) statement(s ddl.Statement, ts sqltext.Tokens) {
 		targets = rest.Until("WHERE").Names(s.Database)
 	default:
 		targets = ts.Names(s.Database)
+	}
+	if slices.ContainsFunc(targets, func(n sqltext.Name) bool { return !utf8.ValidString(n.Database + n.Table) }) {
+		r.doubt = "it has a name that cannot be read"
 	}
 	if found := r.writeAll(targets); !found && !s.Temporary && !verb.Is("SELECT", "DO") && r.doubt == "" {
 		r.doubt = "its table is gone or hidden, with any triggers"
@@ -125,6 +126,7 @@ func (r *reach) writeAll(names []sqltext.Name) (found bool) {
 			continue
 		}
 		r.written[lower(name)] = true
+		// In a trigger, NEW.x and OLD.x only look like tables.
 		if !complete && name.Database != "" && !strings.EqualFold(name.Database, "new") && !strings.EqualFold(name.Database, "old") {
 			r.doubt = "GRANT TRIGGER ON " + sqltext.Quote(name.Database) + ".* would show whether it has triggers"
 		}
@@ -144,7 +146,7 @@ func (r *reach) writeAll(names []sqltext.Name) (found bool) {
 func (r *reach) readAll(ts sqltext.Tokens, database string) {
 	for previous := (sqltext.Token{}); len(ts) > 0 && r.doubt == "" && r.err == nil; {
 		first, before := ts.Peek(), len(ts)
-		if !first.IsName() || first.Text != "" && first.Text[0] <= '9' && strings.Trim(first.Text, "0123456789") == "" {
+		if !first.IsName() || strings.Trim(first.Text, "0123456789") == "" {
 			previous = ts.Next()
 			continue
 		}

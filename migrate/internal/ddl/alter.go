@@ -110,7 +110,7 @@ func (a *alterer) clause(spec *ast.AlterTableSpec) error {
 	case ast.AlterTableDropIndex:
 		return required(a.dropIndex(spec.Name) || spec.IfExists)
 	case ast.AlterTableDropForeignKey:
-		return required(a.dropForeignKey(spec.Name) || spec.IfExists && a.keysAreNamed())
+		return required(a.dropForeignKey(spec.Name) || a.Tokens().Has("EXISTS") && a.keysAreNamed())
 	case ast.AlterTableDropCheck: // also DROP CONSTRAINT, of any kind
 		return required(a.dropConstraint(spec.Constraint.Name))
 	case ast.AlterTableRenameIndex:

@@ -250,7 +250,7 @@ func (e *edit) guess(ts sqltext.Tokens) {
 			}
 		} else {
 			for key := range e.tables {
-				if MayMean(name.Database, key.Database) && MayMean(name.Table, key.Table) {
+				if mayMean(name.Database, key.Database) && mayMean(name.Table, key.Table) {
 					e.doubt(key)
 				}
 			}

@@ -65,11 +65,11 @@ func (a *alterer) explicitTimestamps() bool {
 
 // promote makes a table's first TIMESTAMP follow the clock, if nothing else was asked for.
 func (a *alterer) promote(s *slot) {
-	if s.automatic {
+	bare := !a.explicitTimestamps() && !s.Nullable && !s.OnUpdate && s.Default == nil && s.DefaultFormula == "" && s.Formula == ""
+	if s.automatic || bare && a.dialect.MariaDB {
 		s.Default, s.DefaultFormula, s.OnUpdate = nil, source.Now, true
-	} else if !a.dialect.MariaDB && !a.explicitTimestamps() && !s.Nullable && s.Default == nil && s.DefaultFormula == "" && s.Formula == "" {
-		s.OnUpdate = true
 	}
+	s.OnUpdate = s.OnUpdate || bare
 }
 
 func (a *alterer) setType(c *source.Column, tp *types.FieldType, noted string, text textSettings) error {

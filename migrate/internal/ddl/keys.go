@@ -181,7 +181,7 @@ func (a *alterer) settleIndexes(all []source.Index) error {
 			c := &a.d.Columns[at]
 			c.Nullable = c.Nullable && index.Name != primary
 			bytes += max(8, capacity(c)*max(1, a.dialect.Charsets[c.Charset].MaxBytes))
-			if isLarge(c) {
+			if isLarge(c) || c.Kind() == source.Binary && capacity(c) == 0 { // or a geometry
 				bytes += longKey
 			}
 		}

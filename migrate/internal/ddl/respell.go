@@ -141,7 +141,7 @@ func alteration(ts sqltext.Tokens) string {
 	case verb.Is("DROP") && ts.Take("CONSTRAINT", "IF", "EXISTS"):
 		return "DROP CONSTRAINT " + ts.String()
 	case verb.Is("DROP") && ts.Take("FOREIGN", "KEY", "IF", "EXISTS"):
-		return "DROP FOREIGN KEY IF EXISTS " + ts.String()
+		return "DROP FOREIGN KEY " + ts.String()
 	case verb.Is("CONVERT") && ts.Take("TO"):
 		return note(noteConvert, "") + tableOptions(ts)
 	case verb.Is("DROP", "RENAME", "ALTER", "ORDER", "EXCHANGE"):

@@ -82,9 +82,9 @@ func readHead(ts *sqltext.Tokens) head {
 	return h
 }
 
-// MayMean reports whether a statement may mean a name. It takes one that could not
+// mayMean reports whether a statement may mean a name. It takes one that could not
 // be converted for any that is not ASCII.
-func MayMean(spelled, name string) bool {
+func mayMean(spelled, name string) bool {
 	return strings.EqualFold(spelled, name) || !utf8.ValidString(spelled) && !isASCII(name)
 }
 

@@ -13,7 +13,8 @@ import (
 const Now = "CURRENT_TIMESTAMP"
 
 var (
-	nowCall = regexp.MustCompile(`(?i)^(current_timestamp|now)(\(\d?\))?$`)
+	nowCall   = regexp.MustCompile(`(?i)^(current_timestamp|now)(\(\d?\))?$`)
+	hexNumber = regexp.MustCompile(`^0x\w+$`)
 	// constant matches what MariaDB's catalog shows for a default that is no formula.
 	constant = regexp.MustCompile(`^(?s:-?[\d.]+(e[-+]?\d+)?|[bxX]'\w*'|'([^'\\]|''|\\.)*')$`)
 )
@@ -27,7 +28,7 @@ func (c *Column) setDefault(shown, extra string, mariaDB bool) {
 	case (kind == DateTime || kind == Timestamp) && nowCall.MatchString(shown):
 		c.DefaultFormula = Now
 		return
-	case strings.Contains(extra, "DEFAULT_GENERATED"), mariaDB && !constant.MatchString(shown):
+	case strings.Contains(extra, "DEFAULT_GENERATED"), mariaDB && !constant.MatchString(shown) && (kind != Binary || !hexNumber.MatchString(shown)):
 		c.DefaultFormula = shown
 		return
 	case kind == Bit:

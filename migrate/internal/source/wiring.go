@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/widerow/widerow/migrate/internal/sqltext"
@@ -78,8 +77,8 @@ var plainWord = regexp.MustCompile(`^\w+$`)
 // The catalog hides those, so it has the server prepare a call, which is never run.
 func (s *Server) BuiltIn(ctx context.Context, word string) (bool, error) {
 	const noSuchFunction, wrongArguments, routineDenied, moreThanAnyTakes = 1305, 1318, 1370, 200
-	if _, err := strconv.Atoi(word); err == nil || !plainWord.MatchString(word) {
-		return err == nil, nil
+	if !plainWord.MatchString(word) {
+		return false, nil
 	}
 	call, err := s.db.PrepareContext(ctx, "SELECT "+word+"(1"+strings.Repeat(",1", moreThanAnyTakes)+")")
 	switch {
