@@ -3,6 +3,7 @@ package binlog
 import (
 	"encoding/binary"
 	"fmt"
+	"hash/crc32"
 	"strings"
 	"unicode/utf8"
 
@@ -37,7 +38,11 @@ func (c *cursor) query(h *replication.EventHeader, e *replication.QueryEvent) er
 
 // load handles a LOAD DATA that is logged as a statement.
 func (c *cursor) load(e *replication.BinlogEvent) error {
-	query := loadQuery(e.RawData[replication.EventHeaderSize:])
+	raw := e.RawData
+	if end := len(raw) - replication.BinlogChecksumLength; end >= replication.EventHeaderSize && crc32.ChecksumIEEE(raw[:end]) == binary.LittleEndian.Uint32(raw[end:]) {
+		raw = raw[:end]
+	}
+	query := loadQuery(raw[replication.EventHeaderSize:])
 	if query == nil {
 		return c.stopf("a LOAD DATA cannot be read")
 	}
@@ -45,7 +50,6 @@ func (c *cursor) load(e *replication.BinlogEvent) error {
 }
 
 // loadQuery reads an event that is a query's with further fixed fields, or returns nil.
-// Any checksum stays at the end of the statement, where it hides nothing.
 func loadQuery(body []byte) *replication.QueryEvent {
 	const queryFields, loadFields = 13, 13
 	if len(body) < queryFields+loadFields {

@@ -57,6 +57,8 @@ func (w *world) redefineAtRandom(seed uint64, steps int) {
 			var was [][]string
 			if change.Before != nil {
 				was = rows[change.Before.Name]
+			} else if strings.HasPrefix(w.Server.Version(), "5.") {
+				continue // it logs the rows of a CREATE … SELECT as a transaction of their own
 			}
 			if want, got := spell(was, change.Origins), spell(after[t.Name], nil); !change.Rows && !slices.Equal(got, want) {
 				w.Errorf("%s\nchanged the rows of %s from %q to %q", statement, t.Name, want, got)
