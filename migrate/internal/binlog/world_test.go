@@ -31,7 +31,7 @@ func eachServer(t *testing.T, test func(*world), further ...string) {
 			peer := peers.MySQL(t, kind)
 			w := &world{T: t, database: peers.UniqueName("db")}
 			pool := must(peer.Open(""))(t)
-			w.conn, w.Reader.Log = must(pool.Conn(t.Context()))(t), slog.New(slog.DiscardHandler)
+			w.conn, w.Reader = must(pool.Conn(t.Context()))(t), binlog.Reader{Log: slog.New(slog.DiscardHandler)}
 			w.sql("CREATE DATABASE " + w.database + " CHARACTER SET utf8mb4; CREATE DATABASE " + w.database + "_far; USE " + w.database)
 			t.Cleanup(func() { _, _ = w.conn.Close(), pool.Close() })
 			w.connect(peer.URL(w.database))
