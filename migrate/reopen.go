@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/internal/base/plural"
+	"github.com/widerow/widerow/internal/typed/alter"
 	"github.com/widerow/widerow/migrate/internal/state"
 )
 
@@ -40,6 +41,9 @@ func (m Migration) Reopen(ctx context.Context, opts ReopenOptions) (Report, erro
 		}
 		if v.model.Digest != v.stored.Layout {
 			return fmt.Errorf("the schema file is not the one that migration %s was finished with, so it would not show all that is erased", v.Name)
+		}
+		if _, err := alter.Plan(ctx, v.Target, v.file); err != nil {
+			return fmt.Errorf("the wide tables no longer fit the schema file, as after a rewrite: %w", err)
 		}
 		view, err := v.server.View(ctx, v.Workers)
 		if err != nil {

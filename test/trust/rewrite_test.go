@@ -16,6 +16,7 @@ import (
 	"github.com/widerow/widerow/internal/testing/peers"
 	"github.com/widerow/widerow/internal/testing/testsize"
 	"github.com/widerow/widerow/internal/typed/aside"
+	"github.com/widerow/widerow/internal/typed/audit"
 	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/schema"
 	"github.com/widerow/widerow/store"
@@ -119,6 +120,12 @@ func (r *rewriting) checkFinished(db store.Store) {
 	if row := must(db.Get(r.Context(), r.name, store.Get{Row: []byte("1:8")})); len(row.Value("d", []byte("total"))) != 8 {
 		r.Errorf("the new key has %v", row)
 	}
+	must(audit.Verify(r.Context(), db, r.name, audit.Observer{Fault: func(f audit.Fault) {
+		// On HBase an entry goes before its row, so a write that is then refused leaves one. Queries pass over it.
+		if f.Problem != audit.Stray || db.Upkeep() == store.AtomicUpkeep {
+			r.Errorf("%+v", f)
+		}
+	}}))
 	if r.building(db) {
 		r.Error("a table is left aside")
 	}
@@ -155,7 +162,6 @@ func TestARewriteOfAFolderSurvivesKills(t *testing.T) {
 	t.Logf("%d kills left the table refusing writes", refusals)
 	r.checkFinished(db)
 	ok(t, db.Close())
-	peers.Output(t, r.command("index", "verify", r.name))
 }
 
 func TestARewriteSurvivesKillsBesideReadersAndWriters(t *testing.T) {
@@ -178,7 +184,6 @@ func TestARewriteSurvivesKillsBesideReadersAndWriters(t *testing.T) {
 			defer func() { ok(t, aside.Drop(t.Context(), db, r.name)) }()
 			killBesideClients(r, db, through == "hbase")
 			r.checkFinished(db)
-			peers.Output(t, r.command("index", "verify", r.name))
 		})
 	}
 }

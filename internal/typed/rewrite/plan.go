@@ -191,6 +191,14 @@ func (c *Changes) planTable(t *table) error {
 	if t.after, settings, err = alter.Compare(t.before, t.old, t.next); err != nil {
 		return err
 	}
+	for _, f := range t.old.Families {
+		for _, was := range f.Columns {
+			subject := fmt.Sprintf("%s: column %s.%s ", t.next.Name, f.Name, was.Name)
+			if i := slices.Index(settings.Steps, subject+"is left out"); i >= 0 && t.absorbed(f.Name, was) {
+				settings.Steps[i] = subject + "moves into the key"
+			}
+		}
+	}
 	step := t.next.Name + ": rewrite the table, which refuses writes meanwhile"
 	if t.old.Name != t.next.Name {
 		step = fmt.Sprintf("%s: rewrite the table %s under this name; it refuses writes meanwhile", t.next.Name, t.old.Name)

@@ -54,6 +54,9 @@ func (k *keeper) Apply(ctx context.Context, name string, changes ...store.Change
 // sends those that it accepts as they are.
 func (t *table) apply(ctx context.Context, changes []store.Change, send func([]store.Change) ([]store.Outcome, error)) ([]store.Outcome, error) {
 	s, err := t.linked(ctx, audit.Lease)
+	if err == nil && s.Rules != nil && layout.Rewriting(s.Descriptor) != nil { // it may just have ended
+		s, err = t.linked(ctx, 0)
+	}
 	switch {
 	case err != nil:
 		return nil, err
