@@ -192,7 +192,7 @@ func (c *schemaShowCmd) Run(ctx context.Context, std *stdio) (err error) {
 
 func typedTables(ctx context.Context, db store.Store) (names []string, err error) {
 	all, err := db.Tables(ctx)
-	for _, d := range slices.DeleteFunc(all, func(d store.Table) bool { return d.Attributes[layout.Attribute] == "" }) {
+	for _, d := range slices.DeleteFunc(all, func(d store.Table) bool { return d.Attributes[layout.Attribute] == "" || aside.Is(d.Name) }) {
 		names = append(names, d.Name)
 	}
 	if err == nil && len(names) == 0 {
