@@ -342,3 +342,15 @@ func TestPutWithoutBookkeepingShowsAfterTheDeleteOfAFutureCell(t *testing.T) {
 		e.equal("the rows", find(e, table, schema.Query{}), []account{{"1", "ann"}, {"2", "bob"}, {"3", "cai"}})
 	})
 }
+
+func TestVerifyTakesWideRowsAFewAtATime(t *testing.T) {
+	e := inMemory(t)
+	e.apply(people)
+	for i := range 3 {
+		e.ok(e.mutate(e.db, "people", put(fmt.Sprint(i), "d:city=Oslo", "d:note="+strings.Repeat("x", 5<<20))))
+	}
+	var counts []int64
+	_, err := audit.Verify(e.ctx, e.db, "people", audit.Observer{Progress: func(t audit.Tally) { counts = append(counts, t.Rows) }})
+	e.ok(err)
+	e.equal("the rows after each of the first batches", counts[:3], []int64{1, 2, 3})
+}

@@ -30,7 +30,7 @@ func (k *keeper) compile(ctx context.Context, d store.Table) (*derive.Rules, err
 	d.Name = store.CanonicalName(d.Name)
 	var failure error
 	r, err := derive.Compile(d, func(name string) (other store.Table, err error) {
-		if other, err = k.Store.Table(ctx, name); !errors.Is(err, store.ErrNoTable) {
+		if other, err = k.Table(ctx, name); !errors.Is(err, store.ErrNoTable) {
 			failure = cmp.Or(failure, err)
 		}
 		return other, err
@@ -43,7 +43,7 @@ func (k *keeper) compile(ctx context.Context, d store.Table) (*derive.Rules, err
 
 // stored is [keeper.compile] for a table as it is now, which may be missing.
 func (k *keeper) stored(ctx context.Context, name string) (*derive.Rules, error) {
-	d, err := k.Store.Table(ctx, name)
+	d, err := k.Table(ctx, name)
 	if errors.Is(err, store.ErrNoTable) {
 		return nil, nil
 	} else if err != nil {
@@ -54,13 +54,13 @@ func (k *keeper) stored(ctx context.Context, name string) (*derive.Rules, error)
 
 // ensureIndexTable creates the index table in that format, or brings its families up to date.
 func (k *keeper) ensureIndexTable(ctx context.Context, r *derive.Rules, format string) (store.Table, error) {
-	old, err := k.Store.Table(ctx, layout.IndexTable(r.Name))
+	old, err := k.Table(ctx, layout.IndexTable(r.Name))
 	if errors.Is(err, store.ErrNoTable) {
 		d := r.DescribeIndexTable(store.Table{}).With(derive.FormatAttribute, format)
 		if err := k.Store.CreateTable(ctx, d); !errors.Is(err, store.ErrTableExists) {
 			return d, err
 		}
-		old, err = k.Store.Table(ctx, d.Name)
+		old, err = k.Table(ctx, d.Name)
 	}
 	if err = cmp.Or(err, r.CheckIndexTable(old)); err != nil || r.SuitsIndexTable(old) {
 		return old, err
@@ -71,9 +71,9 @@ func (k *keeper) ensureIndexTable(ctx context.Context, r *derive.Rules, format s
 
 func (k *keeper) dropIndexTable(ctx context.Context, table string) error {
 	name := layout.IndexTable(store.CanonicalName(table))
-	d, err := k.Store.Table(ctx, name)
+	d, err := k.Table(ctx, name)
 	if err == nil && derive.IsIndexTable(d) {
-		if err = k.Store.DisableTable(ctx, name); err == nil || errors.Is(err, store.ErrTableDisabled) {
+		if err = k.DisableTable(ctx, name); err == nil || errors.Is(err, store.ErrTableDisabled) {
 			err = k.Store.DropTable(ctx, name)
 		}
 	}
@@ -113,7 +113,7 @@ func (k *keeper) CreateTable(ctx context.Context, d store.Table, splits ...[]byt
 	if err != nil {
 		return err
 	}
-	if _, err := k.Store.Table(ctx, d.Name); r == nil || !errors.Is(err, store.ErrNoTable) {
+	if _, err := k.Table(ctx, d.Name); r == nil || !errors.Is(err, store.ErrNoTable) {
 		return k.Store.CreateTable(ctx, d, splits...)
 	}
 	if err := k.unbuildSources(ctx, r.Sources); err != nil {
@@ -125,7 +125,7 @@ func (k *keeper) CreateTable(ctx context.Context, d store.Table, splits ...[]byt
 	// An index table with states is left from a table that was dropped directly. One
 	// without may be that of another process, which is creating the same table.
 	states, err := audit.States(ctx, k.Store, r.Name)
-	if _, missing := k.Store.Table(ctx, d.Name); err == nil && !states.Empty() && missing != nil {
+	if _, missing := k.Table(ctx, d.Name); err == nil && !states.Empty() && missing != nil {
 		err = k.dropIndexTable(ctx, r.Name)
 	}
 	if err == nil {
@@ -164,7 +164,7 @@ func (k *keeper) AlterTable(ctx context.Context, d store.Table) error {
 		}
 	}
 	if next != nil && next.Derives() {
-		if _, err := k.Store.Table(ctx, d.Name); err != nil {
+		if _, err := k.Table(ctx, d.Name); err != nil {
 			return err
 		}
 		if _, err := k.ensureIndexTable(ctx, next, derive.Format); err != nil {
@@ -181,7 +181,7 @@ func (k *keeper) AlterTable(ctx context.Context, d store.Table) error {
 // The change gets the rules of the table as it was, if its index table has been dropped.
 func (k *keeper) replacing(ctx context.Context, name string, change func(old *derive.Rules) error) error {
 	defer k.forget()
-	if enabled, err := k.Store.TableEnabled(ctx, name); enabled {
+	if enabled, err := k.TableEnabled(ctx, name); enabled {
 		return change(nil) // which HBase refuses in its own words
 	} else if err != nil && !errors.Is(err, store.ErrNoTable) {
 		return err
@@ -256,7 +256,7 @@ func (k *keeper) EnableTable(ctx context.Context, name string) error {
 		return err
 	}
 	// A drop or a truncate that was killed may have disabled the index table.
-	if enabled, err := k.Store.TableEnabled(ctx, layout.IndexTable(r.Name)); err == nil && !enabled && r.Derives() {
+	if enabled, err := k.TableEnabled(ctx, layout.IndexTable(r.Name)); err == nil && !enabled && r.Derives() {
 		if err := k.Store.EnableTable(ctx, layout.IndexTable(r.Name)); err != nil {
 			return err
 		}
@@ -276,14 +276,14 @@ func (k *keeper) TruncateTable(ctx context.Context, name string, splits store.Sp
 }
 
 func (k *keeper) CloneSnapshot(ctx context.Context, snapshot, name string) error {
-	if _, err := k.Store.Table(ctx, name); !errors.Is(err, store.ErrNoTable) {
+	if _, err := k.Table(ctx, name); !errors.Is(err, store.ErrNoTable) {
 		return k.Store.CloneSnapshot(ctx, snapshot, name)
 	}
 	return k.replacing(ctx, name, func(*derive.Rules) error { return k.Store.CloneSnapshot(ctx, snapshot, name) })
 }
 
 func (k *keeper) RestoreSnapshot(ctx context.Context, snapshot string) error {
-	snapshots, err := k.Store.Snapshots(ctx)
+	snapshots, err := k.Snapshots(ctx)
 	if err != nil {
 		return err
 	}

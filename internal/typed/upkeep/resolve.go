@@ -79,7 +79,7 @@ func (t *table) test(ctx context.Context, j *job, row cell.Row) (bool, error) {
 		j.guard(c.Family, c.Qualifier, versions)
 		return mutate.Holds(c, versions), nil
 	}
-	found, err := t.keeper.Get(ctx, t.name, mutate.Read(c, j.key))
+	found, err := t.Get(ctx, t.name, mutate.Read(c, j.key))
 	return mutate.Holds(c, found.Cells), err
 }
 

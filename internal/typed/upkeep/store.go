@@ -153,12 +153,12 @@ func (t *table) load(ctx context.Context) (*schema, error) {
 	if namespace, _ := store.SplitName(t.name); namespace == store.SystemNamespace {
 		return s, nil
 	}
-	d, err := t.Store.Table(ctx, t.name)
+	d, err := t.Table(ctx, t.name)
 	if err != nil {
 		return nil, err
 	}
 	s.isIndex = derive.IsIndexTable(d)
-	s.Rules, err = derive.Compile(d, func(name string) (store.Table, error) { return t.Store.Table(ctx, name) })
+	s.Rules, err = derive.Compile(d, func(name string) (store.Table, error) { return t.Table(ctx, name) })
 	if errors.Is(err, layout.ErrNoSchema) {
 		return s, nil
 	}
