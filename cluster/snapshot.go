@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/widerow/widerow/internal/hbase/hbaserpc"
@@ -23,8 +24,17 @@ func (c *client) TakeSnapshot(ctx context.Context, name, table string) error {
 		return err
 	}
 	// The master reports a missing table only as a failed snapshot.
-	if _, err := c.TableEnabled(ctx, table); err != nil {
+	enabled, err := c.TableEnabled(ctx, table)
+	if err != nil {
 		return err
+	}
+	if enabled && c.Upkeep() != store.AtomicUpkeep {
+		// HBase never flushes a read-only region, and can try for ever.
+		if d, err := c.Table(ctx, table); err != nil {
+			return err
+		} else if strings.EqualFold(d.Attributes[store.AttrReadOnly], "true") {
+			return store.Invalidf("table %q is read-only, so HBase may never finish its snapshot; disable it first", table)
+		}
 	}
 	param := c.snapshotRequest(name, table)
 	var started pb.SnapshotResponse

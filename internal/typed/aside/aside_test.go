@@ -159,3 +159,26 @@ func TestSwitchOnHBaseIsFinishedAfterAKill(t *testing.T) {
 	}
 	ok(t, aside.Check(ctx, st, name))
 }
+
+// overtaken is a store in which someone creates a table as soon as it is dropped.
+type overtaken struct{ store.Store }
+
+func (o overtaken) DropTable(ctx context.Context, name string) error {
+	if err := o.Store.DropTable(ctx, name); err != nil || aside.Is(name) {
+		return err
+	}
+	return o.CreateTable(ctx, store.NewTable(name, "f"))
+}
+
+func TestSwitchKeepsTheNewRowsIfSomeoneTakesTheName(t *testing.T) {
+	ctx, st := t.Context(), must(embedded.OpenMemory(embedded.Options{}))
+	defer st.Close()
+	if err := aside.Switch(ctx, overtaken{st}, build(t, st, "users", "users")); !errors.Is(err, store.ErrTableExists) {
+		t.Fatalf("the switch gave %v", err)
+	}
+	ok(t, aside.Drop(ctx, st, "users"))
+	must(aside.Recover(ctx, st))
+	if got := read(t, st, "users"); got[0] != "new" {
+		t.Errorf("the table holds %q", got)
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/filter"
 	"github.com/widerow/widerow/store"
 )
 
@@ -215,6 +216,8 @@ func (p *plan) finish(ctx context.Context, st store.Store, oldAreGone bool) erro
 			err = st.CloneSnapshot(ctx, m.snapshot(), m.To)
 		} else if err == nil && !enabled { // HBase may still be cloning it
 			err = fmt.Errorf("table %q: %w", m.To, store.ErrTableDisabled)
+		} else if err == nil {
+			err = m.checkCloned(ctx, st)
 		}
 		if err != nil {
 			return err
@@ -226,6 +229,29 @@ func (p *plan) finish(ctx context.Context, st store.Store, oldAreGone bool) erro
 		}
 	}
 	return nil
+}
+
+// checkCloned fails if the table of the new name is one that someone created meanwhile.
+// A clone has some of the first rows of its original, with their stamps.
+func (m move) checkCloned(ctx context.Context, st store.Store) error {
+	const sample = 100
+	if err := st.EnableTable(ctx, m.From); errors.Is(err, store.ErrNoTable) { // it was checked before it was dropped
+		return nil
+	} else if err != nil && !errors.Is(err, store.ErrTableEnabled) {
+		return err
+	}
+	var stranger error
+	for row, err := range st.Scan(ctx, m.From, store.Scan{Limit: sample, Select: store.Select{Filter: filter.FirstKeyOnly{}}}) {
+		if err != nil {
+			return err
+		}
+		twin, err := st.Get(ctx, m.To, store.Get{Row: row.Key, Select: store.Select{Time: store.At(row.Cells[0].Timestamp), Filter: filter.FirstKeyOnly{}}})
+		if err != nil || !twin.Empty() {
+			return err
+		}
+		stranger = fmt.Errorf("table %q was created while it was being replaced: %w; drop it, since its new rows wait in %q", m.To, store.ErrTableExists, m.From)
+	}
+	return stranger
 }
 
 func (p *plan) deleteSnapshots(ctx context.Context, st store.Store) error {
