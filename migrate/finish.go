@@ -32,13 +32,15 @@ type Handover struct {
 	Report
 	// LeftBehind is what the source did that the wide tables will not do.
 	LeftBehind []Object
+	// Counters go on from the source's AUTO_INCREMENT values.
+	Counters []Counter
 	// Warnings say what could not be made sure of.
 	Warnings []string
 }
 
 // Object is a part of the source that holds no rows.
 type Object struct {
-	// Kind is "trigger", "procedure", "function", "event", "view", "foreign key", or
+	// Kind is "trigger", "procedure", "function", "event", "view", "foreign key", "counter", or
 	// one of MariaDB's own, such as "sequence".
 	Kind string
 	Name string
@@ -59,10 +61,13 @@ func (m Migration) Finish(ctx context.Context, opts FinishOptions) (h Handover, 
 		if err := v.prepare(ctx); err != nil {
 			return err
 		}
-		if err := h.list(ctx, v.server); err != nil || v.Finished {
+		if err := h.list(ctx, v.server); err != nil {
 			return err
 		}
-		return v.finish(ctx)
+		if h.Counters = nil; v.Finished {
+			return v.handOverCounters(ctx, &h)
+		}
+		return v.finish(ctx, &h)
 	})
 	return h, err
 }
@@ -83,7 +88,7 @@ func (h *Handover) list(ctx context.Context, server *source.Server) error {
 	return err
 }
 
-func (v *verifier) finish(ctx context.Context) error {
+func (v *verifier) finish(ctx context.Context, h *Handover) error {
 	if err := v.checkCoverage(ctx); err != nil { // now, and not only after a long comparison
 		return err
 	}
@@ -106,6 +111,9 @@ func (v *verifier) finish(ctx context.Context) error {
 		return err
 	}
 	if err := v.checkCoverage(ctx); err != nil {
+		return err
+	}
+	if err := v.handOverCounters(ctx, h); err != nil {
 		return err
 	}
 	return v.record.Save(ctx, func(st *state.State) {

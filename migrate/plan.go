@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
+	"github.com/widerow/widerow/internal/base/escape"
 	"github.com/widerow/widerow/internal/typed/value"
 	"github.com/widerow/widerow/migrate/internal/mapping"
 	"github.com/widerow/widerow/migrate/internal/plan"
+	"github.com/widerow/widerow/migrate/internal/source"
 )
 
 // PlanOptions adjust [Plan].
@@ -16,6 +19,8 @@ type PlanOptions struct {
 	Tables []string
 	// Exclude lists source tables to leave out.
 	Exclude []string
+	// Salt lists source tables whose keys get a salt, however small they are.
+	Salt []string
 	// OneToOne gives each source table a wide table of its own with a plain key:
 	// nothing is folded, merged or salted.
 	OneToOne bool
@@ -36,6 +41,9 @@ type Proposal struct {
 
 // Plan reads a database's definitions, settings and some of its rows, and proposes a schema.
 func Plan(ctx context.Context, from Source, opts PlanOptions) (Proposal, error) {
+	if opts.OneToOne && len(opts.Salt) > 0 {
+		return Proposal{}, errors.New("--one-to-one salts nothing; give that or --salt")
+	}
 	server, err := from.connect(ctx)
 	if err != nil {
 		return Proposal{}, err
@@ -56,7 +64,7 @@ func Plan(ctx context.Context, from Source, opts PlanOptions) (Proposal, error) 
 		return Proposal{}, err
 	}
 	defer view.Close()
-	p := plan.Planner{Server: server, Reader: view.Readers[0], Tables: opts.Tables, Exclude: opts.Exclude, OneToOne: opts.OneToOne, Encoding: value.Text, Warnings: doubts}
+	p := plan.Planner{Server: server, Reader: view.Readers[0], Tables: opts.Tables, Exclude: opts.Exclude, Salt: opts.Salt, OneToOne: opts.OneToOne, Encoding: value.Text, Warnings: doubts}
 	if opts.Java {
 		p.Encoding = value.Java
 	}
@@ -80,6 +88,26 @@ func Plan(ctx context.Context, from Source, opts PlanOptions) (Proposal, error) 
 		proposal.Problems = append(proposal.Problems, problem.Error())
 		file.Comment += "\nProblem: " + problem.Error()
 	}
+	listing, err := listObjects(ctx, server)
+	if err != nil {
+		return Proposal{}, err
+	}
+	file.Comment += listing
 	proposal.Schema, err = file.Marshal()
 	return proposal, err
+}
+
+// listObjects returns the lines of a comment on the views, triggers, routines and events.
+func listObjects(ctx context.Context, server *source.Server) (lines string, _ error) {
+	objects, doubts, err := server.Objects(ctx, nil)
+	if len(objects) > 0 {
+		lines = "\nThese are not migrated, so the application must do their work after the cut-over:"
+	}
+	for _, o := range objects {
+		lines += "\n  " + escape.Text([]byte(strings.TrimSpace(fmt.Sprintf("%-9s  %s  %s", o.Kind, o.Name, o.Detail))))
+	}
+	for _, doubt := range doubts {
+		lines += "\nNot listed: " + doubt + "."
+	}
+	return lines, err
 }

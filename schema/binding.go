@@ -14,6 +14,8 @@ import (
 type binding interface {
 	// fields returns those that a row holds.
 	fields() []*layout.Field
+	// named returns those that one row gives a value, even NULL. The others can take defaults.
+	named(row any) []*layout.Field
 	load(row any, r layout.Record, fields []*layout.Field) error
 	store(row any, r layout.Record) error
 	// storeChanges stores only what differs between two rows, so that a NULL
@@ -93,6 +95,8 @@ type structBinding struct {
 
 func (b *structBinding) fields() []*layout.Field { return b.bound }
 
+func (b *structBinding) named(any) []*layout.Field { return b.bound }
+
 func (b *structBinding) member(row any, f *layout.Field) reflect.Value {
 	return reflect.ValueOf(row).Elem().FieldByIndex(b.paths[f.Position])
 }
@@ -149,6 +153,15 @@ func storeChange(r layout.Record, f *layout.Field, before, after any) error {
 type recordBinding struct{ table *layout.Table }
 
 func (b recordBinding) fields() []*layout.Field { return b.table.Fields }
+
+func (b recordBinding) named(row any) (fields []*layout.Field) {
+	for name := range *row.(*Record) {
+		if f, err := b.table.Field(name); err == nil {
+			fields = append(fields, f)
+		}
+	}
+	return fields
+}
 
 func (b recordBinding) load(row any, r layout.Record, fields []*layout.Field) error {
 	record := make(Record, len(fields))

@@ -51,6 +51,11 @@ func TestMisplacedCollationsAreRefused(t *testing.T) {
 		}
 	}
 	e.apply("tables: {t: {key: '{a}:{b}', fields: {a: {collation: utf8_general_ci}}, families: {d: {}}}}")
-	_, err := open[schema.Record](e, "t").Explain(e.ctx, schema.Query{Distinct: "a"})
-	e.fails(err, store.ErrInvalid, "collation")
+	table := open[schema.Record](e, "t")
+	e.ok(table.Put(e.ctx, schema.Record{"a": "x", "b": "1"}, schema.Record{"a": "x", "b": "2"}, schema.Record{"a": "Y", "b": "1"}))
+	e.equal("distinct values with one spelling each", len(find(e, table, schema.Query{Distinct: "a"})), 2)
+	e.ok(table.Put(e.ctx, schema.Record{"a": "X", "b": "3"}))
+	e.equal("a skip scan finds both spellings", len(find(e, table, schema.Query{Where: "a = 'x'"})), 3)
+	_, err := table.Explain(e.ctx, schema.Query{Distinct: "a"})
+	e.fails(err, store.ErrInvalid, "another spelling")
 }

@@ -20,6 +20,8 @@ type Query struct {
 	Index string
 	// Distinct names a field of the key. Of the rows that pass and agree in the key up
 	// to that field, only the first is returned, and the rest are passed by a seek.
+	// It is refused over fields with a collation if those hold a value in two spellings,
+	// or more than 1,024 values.
 	Distinct string
 	Reverse  bool
 	// Limit is the most rows to return. Zero is no limit.

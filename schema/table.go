@@ -74,7 +74,7 @@ func (t *Table[T]) Put(ctx context.Context, rows ...T) error {
 		var edit write.Edit
 		r := t.layout.NewRecord()
 		if errs[i] = t.binding.store(&rows[i], r); errs[i] == nil {
-			edit, errs[i] = write.Put(t.layout, r, t.binding.fields())
+			edit, errs[i] = write.Put(t.layout, r, t.binding.fields(), t.binding.named(&rows[i])...)
 		}
 		if errs[i] == nil {
 			edits = append(edits, edit)
@@ -95,7 +95,7 @@ func (t *Table[T]) Insert(ctx context.Context, row T) error {
 	if err := t.binding.store(&row, r); err != nil {
 		return err
 	}
-	edit, err := write.Insert(t.layout, r)
+	edit, err := write.Insert(t.layout, r, t.binding.named(&row)...)
 	return t.edit(ctx, edit, err)
 }
 

@@ -65,7 +65,14 @@ type bulkSink struct {
 }
 
 func (s *bulkSink) add(source tabular.Row, e intake.Entry) error {
-	row, err := s.rules.Row(e.Record, s.stamp)
+	record, err := s.rules.WithDefaults(cell.Row{}, e.Record, s.rules.Mask(e.Fields...), time.UnixMilli(s.stamp))
+	if err != nil {
+		return s.settle(source, err)
+	}
+	row, err := s.rules.Row(record, s.stamp)
+	if err == nil {
+		err = s.rules.Check(row.Key, row.Cells)
+	}
 	if err == nil { // an entry that is too long rejects its row, not the load
 		_, err = s.rules.Diff(cell.Row{}, row)
 	}
@@ -155,9 +162,11 @@ func (s *editSink) edit(entries []intake.Entry) (write.Edit, error) {
 		return write.Put(s.table.Layout(), first.Record, first.Fields)
 	}
 	at := first.Pair.Position
-	return write.Update(s.table.Layout(), first.Record, func(r layout.Record) (layout.Record, error) {
-		if r == nil {
-			r = first.Record.Clone()
+	return write.Update(s.table.Layout(), first.Record, func(r layout.Record) (_ layout.Record, err error) {
+		if t := s.table.Layout(); r == nil {
+			if r, err = t.WithDefaults(cell.Row{}, first.Record, t.Mask(first.Fields...), time.Now()); err != nil {
+				return nil, err
+			}
 		}
 		columns := layout.Columns{}
 		stored, _ := r[at].(layout.Columns)

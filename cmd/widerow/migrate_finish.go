@@ -32,6 +32,12 @@ func describeHandover(h migrate.Handover) string {
 	} else {
 		fmt.Fprintf(&text, "%s: no differences\nThe migration is finished and sealed. Send the writes to the wide tables.\n", describeComparison(h.Report))
 	}
+	if len(h.Counters) > 0 {
+		text.WriteString("\nThe next AUTO_INCREMENT values, which an increment of the table _sequences takes:\n")
+	}
+	for _, c := range h.Counters {
+		fmt.Fprintf(&text, "  %s.%s  %d\n", c.Table, c.Field, c.Next)
+	}
 	if len(h.LeftBehind) > 0 {
 		text.WriteString("\nThe wide tables will not do what these did in the source:\n")
 	}

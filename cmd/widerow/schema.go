@@ -14,6 +14,7 @@ import (
 	"github.com/widerow/widerow/internal/typed/aside"
 	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/internal/typed/rewrite"
+	"github.com/widerow/widerow/internal/typed/sequence"
 	"github.com/widerow/widerow/internal/typed/upkeep"
 	"github.com/widerow/widerow/migrate"
 	"github.com/widerow/widerow/store"
@@ -178,6 +179,9 @@ func (c *schemaShowCmd) Run(ctx context.Context, std *stdio) (err error) {
 				x.Comment = "stale, and not used; run widerow index rebuild " + name
 			}
 		}
+		if err := noteCounters(ctx, db, table.Layout()); err != nil {
+			return err
+		}
 		if r, err := table.Current(ctx); err == nil && layout.Rewriting(r.Descriptor) != nil {
 			table.Layout().Comment = "refuses writes, until its rewrite ends or you run widerow schema abandon " + name
 		}
@@ -188,6 +192,20 @@ func (c *schemaShowCmd) Run(ctx context.Context, std *stdio) (err error) {
 		_, err = std.Out.Write(text)
 	}
 	return err
+}
+
+func noteCounters(ctx context.Context, db store.Store, t *layout.Table) error {
+	for _, f := range t.Fields {
+		if f.Column == nil || !f.Column.AutoIncrement {
+			continue
+		}
+		if next, err := sequence.Next(ctx, db, t.Name, f.Name); err != nil {
+			return err
+		} else if next > 0 {
+			f.Column.Comment = fmt.Sprint("the next value is ", next)
+		}
+	}
+	return nil
 }
 
 func typedTables(ctx context.Context, db store.Store) (names []string, err error) {

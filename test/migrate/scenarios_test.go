@@ -152,12 +152,12 @@ func TestPlanFoldsMergesSaltsAndSaysWhy(t *testing.T) {
 		w.createWindFarm(60)
 		w.sql("CREATE TABLE `订单 {a}` (`编号|id` BIGINT AUTO_INCREMENT PRIMARY KEY, `客户 名` VARCHAR(9), note TEXT, KEY by_name (`客户 名`), FULLTEXT KEY words (note));" +
 			"INSERT INTO `订单 {a}` VALUES (12, '王', NULL); CREATE TABLE heap (a INT UNIQUE)")
-		w.mentions(w.plan(migrate.PlanOptions{Exclude: []string{"heap"}}), "folded into both", "share the key (farmid, turbineid, vtime)", "a salt spreads", "Index words is left out")
+		w.mentions(w.plan(migrate.PlanOptions{Exclude: []string{"heap"}, Salt: []string{"订单 {a}"}}), "folded into both", "share the key (farmid, turbineid, vtime)", "a salt spreads", "Index words is left out")
 		w.run()
-		w.holds("Student", "1 SC:7=55 d:S_Age=20 d:S_Name=张三 d:S_Sex=男", "2 SC:7=88 d:S_Age=19 d:S_Name=李四 d:S_Sex=女")
-		w.same("courses", w.cells("Course"), []string{"7 SC:1=55 SC:2=88 d:C_Credit=3.0 d:C_Name=数据库", "8 d:C_Credit=4.5 d:C_Name=高等数学"})
-		w.mentions(w.kpiRow("F2:3:2015-03-01")[0], "gpower:value=1500.5", "consum:value=7.0", "runtime:hours=20.0")
-		w.same("orders", w.cells("订单__a_"), []string{"3:0000000000000000012 d:客户 名=王"})
+		w.holds("Student", "00000000001 SC:7=55 d:S_Age=20 d:S_Name=张三 d:S_Sex=男", "00000000002 SC:7=88 d:S_Age=19 d:S_Name=李四 d:S_Sex=女")
+		w.same("courses", w.cells("Course"), []string{"00000000007 SC:1=55 SC:2=88 d:C_Credit=3.0 d:C_Name=数据库", "00000000008 d:C_Credit=4.5 d:C_Name=高等数学"})
+		w.mentions(w.kpiRow("F2:00000000003:2015-03-01")[0], "gpower:value=1500.5", "consum:value=7.0", "runtime:hours=20.0")
+		w.same("orders", w.cells("订单__a_"), []string{"3:00000000000000000012 d:客户 名=王"})
 		if regions := must(w.Target.Regions(w.Context(), "订单__a_"))(w.T); len(regions) != 4 {
 			w.Errorf("the orders have %d regions, want 4", len(regions))
 		}

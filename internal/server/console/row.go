@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"net/url"
+	"time"
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/filter"
@@ -142,7 +143,7 @@ func (c *call) newRowPage() (page newRowPage) {
 	}
 	for _, f := range c.table.Schema.Fields {
 		if !f.Dynamic() {
-			page.Inputs = append(page.Inputs, fieldInput{f, c.param("field-" + f.Name), f.Family == nil || f.Column.Required})
+			page.Inputs = append(page.Inputs, fieldInput{f, c.param("field-" + f.Name), f.Family == nil || f.Column.Required && f.Column.Default == nil && !f.Family.Optional})
 		}
 	}
 	return page
@@ -173,14 +174,17 @@ func (c *call) insert(inputs []fieldInput) (key []byte, err error) {
 	if schema == nil {
 		return nil, fmt.Errorf("%s: %w", c.table.Name, layout.ErrNoSchema)
 	}
-	record := schema.NewRecord()
+	record, given := schema.NewRecord(), schema.Mask()
 	for _, input := range inputs {
-		if input.Value == "" {
+		if given[input.Position] = input.Value != ""; input.Value == "" {
 			continue
 		}
 		if record[input.Position], err = input.Type.Parse(string(typedIn(input.Value, input.Binary()))); err != nil {
 			return nil, store.Invalidf("%s: %w", input.Name, err)
 		}
+	}
+	if record, err = schema.WithDefaults(cell.Row{}, record, given, time.Now()); err != nil {
+		return nil, err
 	}
 	row, err := schema.Row(record, cell.Latest)
 	if err != nil {

@@ -82,6 +82,8 @@ func (t *table) Keeps() string {
 		return "indexes"
 	case t.Name == "_migrations", strings.HasPrefix(t.Name, "_links-"):
 		return "migration state"
+	case t.Name == "_sequences":
+		return "counters"
 	case isSystemTable(t.Name):
 		return "HBase's catalog"
 	}

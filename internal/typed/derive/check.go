@@ -9,7 +9,7 @@ import (
 	"github.com/widerow/widerow/store"
 )
 
-// CheckCell refuses a new value that typed reads could not decode.
+// CheckCell refuses a new value that typed reads could not decode, or that is outside its column's domain.
 func (r *Rules) CheckCell(key []byte, c *cell.Cell) error {
 	if r.Plain || c.Kind != cell.Put {
 		return nil
@@ -32,12 +32,16 @@ func (r *Rules) CheckCell(key []byte, c *cell.Cell) error {
 	if column == nil || null {
 		return nil
 	}
-	if _, err := column.Codec.Decode(c.Value); err != nil {
+	v, err := column.Codec.Decode(c.Value)
+	if err != nil {
 		form := column.Codec.Form()
 		if column.Format != "" {
 			form += ", " + column.Format
 		}
 		return store.Invalidf("table %q, row %q, column %s takes %s: %s", r.Name, key, columnName(c), form, err.Error())
+	}
+	if err := column.Admits(v); err != nil {
+		return store.Invalidf("table %q, row %q, column %s: %w", r.Name, key, columnName(c), err)
 	}
 	return nil
 }
@@ -47,8 +51,14 @@ func (r *Rules) CheckKey(key []byte) error {
 	if r.Plain {
 		return nil
 	}
-	if err := r.Recipe.Decode(make([]any, len(r.KeyFields)), key); err != nil {
+	values := make([]any, len(r.KeyFields))
+	if err := r.Recipe.Decode(values, key); err != nil {
 		return store.Invalidf("table %q: the row key %s", r.Name, err.Error())
+	}
+	for i, c := range r.KeyFields {
+		if err := c.Admits(values[i]); err != nil {
+			return store.Invalidf("table %q, row %q, field %s: %w", r.Name, key, c.Name, err)
+		}
 	}
 	return nil
 }

@@ -24,6 +24,7 @@ type Mirror struct {
 	descriptor     store.Table     // of to
 	family, target *layout.Family  // nil for whole records
 	shared         []*layout.Field // for each field of to, the one that it copies, or nil
+	crosswise      bool            // see [layout.PairOrder]
 }
 
 func mirrorsOf(t *layout.Table, lookup Lookup) (mirrors []*Mirror, err error) {
@@ -49,6 +50,9 @@ func mirrorsOf(t *layout.Table, lookup Lookup) (mirrors []*Mirror, err error) {
 				definition = fmt.Appendf(definition, " %q", f.Name)
 			}
 		}
+		if m.crosswise {
+			definition = append(definition, " crosswise"...)
+		}
 		m.ID = layout.Identify(definition)
 	}
 	return mirrors, nil
@@ -61,8 +65,9 @@ func (m *Mirror) link() bool {
 		if m.target = m.to.Family(name); m.target == nil || m.target.Field == nil || m.target.Field.Type.Uncollated() != m.family.Field.Type.Uncollated() {
 			return false
 		}
-		ours, theirs := m.from.PairFields(m.family), m.to.PairFields(m.target)
-		return len(ours) == len(theirs) && !slices.ContainsFunc(theirs, func(c *layout.Column) bool { return namesake(ours, c) < 0 })
+		order, byName := layout.PairOrder(m.from, m.family, m.to, m.target)
+		m.crosswise = order != nil && !byName
+		return order != nil
 	}
 	m.shared = make([]*layout.Field, len(m.to.Fields))
 	for i, f := range m.to.Fields {
@@ -73,10 +78,6 @@ func (m *Mirror) link() bool {
 	keyed := m.shared[:len(m.to.KeyFields)]
 	return !slices.Contains(keyed, nil) &&
 		!slices.ContainsFunc(m.from.KeyFields, func(k *layout.Column) bool { return !slices.Contains(keyed, k.Field) })
-}
-
-func namesake(columns []*layout.Column, c *layout.Column) int {
-	return slices.IndexFunc(columns, func(d *layout.Column) bool { return d.Name == c.Name && d.Type.Uncollated() == c.Type.Uncollated() })
 }
 
 // Family returns the name of the family that is mirrored, or nothing for whole records.
@@ -128,8 +129,9 @@ func transpose(from *layout.Table, f *layout.Family, key, qualifier []byte, to *
 		return nil, nil, fmt.Errorf("table %q: %w: %w", from.Name, layout.ErrMismatch, err)
 	}
 	var values []any
-	for _, c := range to.PairFields(g) {
-		values = append(values, pair[namesake(fields, c)])
+	order, _ := layout.PairOrder(from, f, to, g)
+	for _, i := range order {
+		values = append(values, pair[i])
 	}
 	if key, err = to.RowKey(values); err != nil {
 		return nil, nil, err

@@ -16,7 +16,9 @@ func (t *Table) compileCollations() error {
 			if f.Type.Kind != value.String {
 				return c.wrap("field", f.Name, fmt.Errorf("a collation is for the type string, not %v", f.Type))
 			}
-			f.Type.Collation = c.Collation
+			if f.Type.Collation = c.Collation; f.Family == nil {
+				t.Recipe.CompareAs(f.Position, f.Type)
+			}
 		}
 	}
 	for _, f := range t.Families {
@@ -37,7 +39,7 @@ func (t *Table) compileCollations() error {
 func (t *Table) collationAdvice() (warnings []string) {
 	for _, c := range t.KeyFields {
 		if c.Collation != nil && !slices.ContainsFunc(t.Indexes, func(x *Index) bool { return slices.Contains(x.Fields, c.Field) }) {
-			warnings = append(warnings, fmt.Sprintf("%s has a collation, and the key keeps its bytes, so a condition on it reads every row and equal texts make separate rows; "+
+			warnings = append(warnings, fmt.Sprintf("%s has a collation, and the key keeps its bytes, so a condition on it takes a skip scan or reads every row, and equal texts make separate rows; "+
 				"add a unique index on the key's fields", c.Name))
 		}
 	}

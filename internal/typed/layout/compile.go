@@ -83,7 +83,7 @@ func (t *Table) compile() (err error) {
 	if err := t.nameFields(); err != nil {
 		return err
 	}
-	if err := t.compileCollations(); err != nil {
+	if err := cmp.Or(t.compileCollations(), t.compileDomains()); err != nil {
 		return err
 	}
 	for _, x := range t.Indexes {

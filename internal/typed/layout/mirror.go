@@ -35,6 +35,28 @@ func (f *Family) MirrorTarget() (table, family string) {
 // the key's, then the qualifier's.
 func (t *Table) PairFields(f *Family) []*Column { return slices.Concat(t.KeyFields, f.QualifierFields) }
 
+// PairOrder returns, for each of the pair's fields in a mirror, its position among those of
+// the source, or nil if they do not match. They match by name or else, as where both keys
+// are called id, crosswise: each side's key is the other's qualifier.
+func PairOrder(from *Table, f *Family, to *Table, g *Family) (order []int, byName bool) {
+	ours, theirs := from.PairFields(f), to.PairFields(g)
+	if len(ours) != len(theirs) {
+		return nil, false
+	}
+	for _, c := range theirs {
+		order = append(order, slices.IndexFunc(ours, func(d *Column) bool { return d.Name == c.Name && d.Type == c.Type }))
+	}
+	if !slices.Contains(order, -1) && len(slices.Compact(slices.Sorted(slices.Values(order)))) == len(order) {
+		return order, true
+	}
+	for i, c := range theirs {
+		if order[i] = (i + len(from.KeyFields)) % len(ours); ours[order[i]].Type != c.Type || len(to.KeyFields) != len(f.QualifierFields) {
+			return nil, false
+		}
+	}
+	return order, false
+}
+
 func (f *File) linkMirrors(t *Table) error {
 	if t.Mirror != "" {
 		if err := checkTableMirror(t, f.Table(store.CanonicalName(t.Mirror))); err != nil {
@@ -85,13 +107,10 @@ func (f *File) linkFamily(t *Table, family *Family) error {
 	if further := f.Table(store.CanonicalName(target.Mirror)); further != nil && further.byName[other.Field.Name] != nil {
 		return fmt.Errorf("a copy can have no mirror of its own, so leave %s out of table %q", other.Name, further.Name)
 	}
-	ours, theirs := t.PairFields(family), target.PairFields(other)
-	same := len(ours) == len(theirs) && family.Field.Type.Uncollated() == other.Field.Type.Uncollated() && (family.Value == nil) == (other.Value == nil)
-	for _, c := range ours {
-		same = same && slices.ContainsFunc(theirs, func(d *Column) bool { return c.Name == d.Name && c.Type == d.Type })
-	}
+	order, _ := PairOrder(t, family, target, other)
+	same := order != nil && family.Field.Type.Uncollated() == other.Field.Type.Uncollated() && (family.Value == nil) == (other.Value == nil)
 	if !same {
-		return errors.New("both sides need the same key and qualifier fields, by name and type, and the same type of value")
+		return errors.New("both sides need the same key and qualifier fields, by name and type or else with key and qualifier exchanged, and the same type of value")
 	}
 	other.MirrorOf = self
 	return nil

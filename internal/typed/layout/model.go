@@ -73,6 +73,8 @@ type Family struct {
 	Compression string
 	Attributes  map[string]string
 	Columns     []*Column
+	// Optional says that a row may lack all of Columns, required or not.
+	Optional bool
 
 	// Qualifier is the recipe of dynamic columns, and QualifierFields is to it
 	// what KeyFields is to the key.
@@ -96,6 +98,7 @@ type Family struct {
 // Column describes a named column, a field of a recipe, or a dynamic value.
 type Column struct {
 	Note
+	Domain
 	Name      string
 	Type      value.Type // as stored; its field's type adds the collation
 	Collation *collate.Collation

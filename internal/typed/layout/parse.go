@@ -112,6 +112,7 @@ func (p *parser) family(name, n *yaml.Node) *Family {
 		"versions":    p.number(&f.Versions),
 		"ttl":         p.duration(&f.TTL),
 		"mob":         p.flag(&f.MOB),
+		"optional":    p.flag(&f.Optional),
 		"compression": p.text(&f.Compression),
 		"attributes":  p.dictionary(&f.Attributes),
 		"qualifier":   p.text(&f.Qualifier),
@@ -153,6 +154,7 @@ func (p *parser) cellSettings(c *Column) settings {
 
 // column reads a type alone, or a mapping of type, collation, from and the known settings.
 func (p *parser) column(c *Column, n *yaml.Node, known settings) {
+	p.domain(&c.Domain, known)
 	known["type"] = func(n *yaml.Node) {
 		var err error
 		if c.Type, err = value.ParseType(p.scalar(n)); err != nil {

@@ -83,7 +83,7 @@ func (w *cellWriter) add(family string, qualifier, content []byte) {
 func (w *cellWriter) addFamily(f *Family, r Record) (err error) {
 	for _, c := range f.Columns {
 		v := r[c.Field.Position]
-		if v == nil && c.Required {
+		if v == nil && c.Required && !f.absent(r) {
 			return fmt.Errorf("%s is required, and cannot be NULL or missing", c.Field.Name)
 		}
 		if v == nil {
@@ -104,6 +104,9 @@ func (w *cellWriter) addFamily(f *Family, r Record) (err error) {
 		if err != nil {
 			return err
 		}
+		if v == nil && f.Value != nil && f.Value.Required {
+			return fmt.Errorf("%s[%s]: its value is required, and cannot be NULL", f.Name, label)
+		}
 		c, err := f.DynamicCell(qualifier, v, w.stamp)
 		if err != nil {
 			return fmt.Errorf("%s[%s]: %w", f.Name, label, err)
@@ -123,8 +126,6 @@ func (f *Family) DynamicCell(qualifier []byte, v any, stamp int64) (c cell.Cell,
 	case f.Value == nil:
 	case v != nil:
 		c.Value, err = f.Value.Codec.Append(nil, v)
-	case f.Value.Required:
-		err = errors.New("its value is required, and cannot be NULL")
 	default:
 		c.Family, c.Qualifier = Reserved, About(NullPrefix, f.Name, qualifier)
 	}

@@ -82,7 +82,10 @@ func Plan(ctx context.Context, t *typed.Table, q Query) (_ *Result, err error) {
 	if err := r.chooseGroups(pinned); err != nil {
 		return nil, err
 	}
-	if err := r.choosePath(t, pinned); err != nil {
+	if err = r.choosePath(t, pinned); err == nil {
+		err = r.checkSpellings()
+	}
+	if err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	r.want(r.Fields)
@@ -103,8 +106,6 @@ func (r *Result) chooseGroups(pinned []byte) error {
 		return err
 	case r.query.Index != "" || len(pinned) > 0:
 		return store.Invalidf("table %q: Distinct goes by the key, so it takes no index, nor a cursor from one", t.Name)
-	case f.Family == nil && slices.ContainsFunc(t.KeyFields[:f.Position+1], func(c *layout.Column) bool { return c.Collation != nil }):
-		return store.Invalidf("table %q: Distinct goes by the key's bytes, so it takes no field with a collation, nor one after such a field", t.Name)
 	case f.Family == nil:
 		r.group = t.Recipe.Group(f.Position)
 	}

@@ -10,10 +10,10 @@ import (
 	"github.com/widerow/widerow/internal/typed/value"
 )
 
-const stepNames = "pad N, width N, date PATTERN, millis, java, ordered, desc, reverse, md5 N, salt N or mod N"
+const stepNames = "pad N, signed N, width N, date PATTERN, millis, java, ordered, desc, reverse, md5 N, salt N or mod N"
 
 // The greatest argument of each step that takes a number.
-var stepLimits = map[form]int{padded: 40, fixed: 4096, hashed: 32, salted: 256, modulo: 256}
+var stepLimits = map[form]int{padded: 40, signed: 20, fixed: 4096, hashed: 32, salted: 256, modulo: 256}
 
 // ParseLiteral reads text in which \xNN stands for a byte.
 func ParseLiteral(text string) ([]byte, error) {
@@ -86,7 +86,7 @@ func (p *part) impliedType() value.Type {
 		return p.pattern.Type()
 	case p.form == millis:
 		return value.Type{Kind: value.Timestamp, Scale: 3}
-	case p.form == padded || p.form == java || p.descending:
+	case p.form == padded || p.form == signed || p.form == java || p.descending:
 		return value.Type{Kind: value.Int64}
 	}
 	return value.Type{Kind: value.String}
@@ -104,6 +104,8 @@ func (p *part) settle() error {
 		}
 	case padded:
 		p.width, fits = p.size, t.Integer()
+	case signed:
+		p.width, fits = p.size, t.Signed() && !p.descending && !p.reversed
 	case fixed:
 		p.width, fits = p.size, t.Verbatim() && !p.descending
 	case dated:

@@ -21,6 +21,7 @@ type form string
 const (
 	plain   form = ""
 	padded  form = "pad"
+	signed  form = "signed"
 	fixed   form = "width"
 	dated   form = "date"
 	millis  form = "millis"
@@ -132,6 +133,8 @@ func (p *part) appendForm(dst []byte, v any) ([]byte, error) {
 	switch {
 	case p.form == ordered:
 		return p.typ.AppendOrdered(dst, v), nil
+	case p.form == signed:
+		return p.appendSigned(dst, v.(int64))
 	case p.form == dated:
 		return p.pattern.Append(dst, v)
 	case p.form == fixed:
@@ -175,11 +178,11 @@ func (p *part) count(v any) (uint64, error) {
 		}
 	}
 	n, _ := number.(uint64)
-	if signed, ok := number.(int64); ok {
-		if signed < 0 {
+	if i, ok := number.(int64); ok {
+		if i < 0 {
 			return 0, fmt.Errorf("%v is negative or before 1970, and would sort wrongly; use the step ordered", v)
 		}
-		n = uint64(signed)
+		n = uint64(i)
 	}
 	if !p.fromLongMax() {
 		return n, nil
@@ -292,6 +295,8 @@ func (p *part) decode(b []byte) (any, error) {
 	case p.form == ordered:
 		v, _, err := p.typ.ReadOrdered(b)
 		return v, err
+	case p.form == signed:
+		return p.decodeSigned(b)
 	case p.form == dated:
 		return p.pattern.Decode(p.typ, b)
 	case p.form == java && !p.descending:

@@ -28,10 +28,11 @@ type Recipe struct {
 	// list of values follows it.
 	Fields []Field
 
-	source string
-	lead   []byte // the literal before the first part
-	parts  []*part
-	open   bool // more bytes follow the last part, as in an index entry
+	source   string
+	lead     []byte // the literal before the first part
+	parts    []*part
+	open     bool               // more bytes follow the last part, as in an index entry
+	compared map[int]value.Type // see [Recipe.CompareAs]
 }
 
 // Parse reads a recipe. A field that types lacks is a string, unless a step

@@ -36,18 +36,46 @@ type Search struct {
 	sets   []value.Set
 	points [][]any // of each field; nil if there are too many
 	listed []bool  // for each part that the search uses
+	// sifted has the sets of collated fields, by which a skip scan passes over stored values.
+	sifted map[int]value.Set
+}
+
+// CompareAs tells a key's recipe the type, with a collation, of the sets for a field.
+func (r *Recipe) CompareAs(field int, t value.Type) {
+	if r.compared == nil {
+		r.compared = map[int]value.Type{}
+	}
+	r.compared[field] = t
+}
+
+func (s *Search) sifts(p *part) bool {
+	_, sifted := s.sifted[p.fields[0]]
+	return sifted && !p.derived()
+}
+
+// passes reports whether a part's stored bytes, with its tail, may be of a wanted row.
+func (s *Search) passes(p *part, stored []byte) bool {
+	if !s.sifts(p) {
+		return true
+	}
+	v, err := p.decode(stored[:len(stored)-len(p.tail)])
+	return err != nil || s.recipe.compared[p.fields[0]].Contains(s.sifted[p.fields[0]], v)
 }
 
 // Search plans for the rows whose fields each lie in their set.
 func (r *Recipe) Search(sets []value.Set) *Search {
 	sets = slices.Clone(sets)
+	sifted := map[int]value.Set{}
 	for i, f := range r.Fields {
 		// A row key holds text as it was written, so equal texts lie anywhere in it.
 		if f.Type.Collation == nil && sets[i].Collated() {
+			if _, known := r.compared[i]; known && r.parts[len(r.parts)-1].fields[0] != i {
+				sifted[i] = sets[i]
+			}
 			sets[i] = value.Everything()
 		}
 	}
-	s := &Search{recipe: r, sets: sets, points: make([][]any, len(sets))}
+	s := &Search{recipe: r, sets: sets, sifted: sifted, points: make([][]any, len(sets))}
 	s.listPoints()
 	used := 0
 	for i, p := range r.parts {
@@ -56,7 +84,7 @@ func (r *Recipe) Search(sets []value.Set) *Search {
 			break
 		}
 		s.listed = append(s.listed, known || p.bucketed())
-		if !p.derived() && (known || p.narrowedBy(sets[p.fields[0]])) {
+		if !p.derived() && (known || s.sifts(p) || p.narrowedBy(sets[p.fields[0]])) {
 			used = i + 1
 		}
 	}
@@ -111,6 +139,10 @@ func (s *Search) rate() {
 			continue
 		}
 		name := s.recipe.Fields[p.fields[0]].Name
+		if s.sifts(p) {
+			s.Narrowed, s.Skipped = append(s.Narrowed, name), append(s.Skipped, name)
+			continue
+		}
 		if listed || p.narrowedBy(s.sets[p.fields[0]]) {
 			s.Narrowed = append(s.Narrowed, name)
 			if len(s.Skipped) == 0 {
@@ -251,7 +283,7 @@ func (w *walker) descend(depth int, prefix []byte, points [][]any) bool {
 		return every(w.choices(p, prefix, points), w.Reverse, func(c choice) bool { return w.descend(depth+1, c.prefix, c.points) })
 	}
 	return every(p.spans(prefix, w.sets[p.fields[0]]), w.Reverse, func(span Range) bool {
-		if depth == len(w.listed)-1 {
+		if depth == len(w.listed)-1 && !w.sifts(p) {
 			return w.emit(span)
 		}
 		return w.skip(depth, len(prefix), span, points)
@@ -277,7 +309,7 @@ func (w *walker) skip(depth, offset int, span Range, points [][]any) bool {
 			return w.emit(rest)
 		}
 		prefix := key[:offset+n]
-		if !w.descend(depth+1, prefix, points) {
+		if w.passes(w.recipe.parts[depth], prefix[offset:]) && !w.descend(depth+1, prefix, points) {
 			return false
 		}
 		if w.Reverse {

@@ -152,6 +152,9 @@ func (j *job) prepare(st store.Store, r *derive.Rules, row cell.Row, ahead int64
 		return fmt.Errorf("table %q, row %q: other writers kept changing it: %w", r.Name, j.Key, store.ErrBusy)
 	}
 	cells, err := j.Change(row)
+	if err == nil {
+		cells, err = r.Touch(row, cells, time.Now())
+	}
 	if j.change = (store.Change{}); err != nil || len(cells) == 0 {
 		return err
 	}

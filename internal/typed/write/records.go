@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
+	"time"
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/internal/typed/layout"
@@ -15,10 +17,14 @@ import (
 var ErrExists = errors.New("a row with this key already exists")
 
 // Put returns the edit that gives those fields of a row, or with nil all of
-// them, the record's values. It creates the row if need be.
-func Put(t *layout.Table, r layout.Record, fields []*layout.Field) (Edit, error) {
+// them, the record's values. It creates the row if need be, with the defaults of the
+// other fields, and of those that are not among named, if that lists any.
+func Put(t *layout.Table, r layout.Record, fields []*layout.Field, named ...*layout.Field) (Edit, error) {
 	if fields == nil {
 		fields = t.Fields
+	}
+	if named == nil {
+		named = fields
 	}
 	given := t.Mask(fields...)
 	for i, f := range t.Fields {
@@ -28,16 +34,30 @@ func Put(t *layout.Table, r layout.Record, fields []*layout.Field) (Edit, error)
 	// A put starts its cells' time to live afresh, changed or not.
 	expiring := func(c *cell.Cell) bool { return c.Family == layout.Reserved || t.Family(c.Family).TTL > 0 }
 	key, err := t.RowKey(r)
-	return Edit{key, func(row cell.Row) ([]cell.Cell, error) { return t.Overwrite(row, r, given, expiring) }}, err
+	return Edit{key, func(row cell.Row) ([]cell.Cell, error) {
+		filled, err := t.WithDefaults(row, r, t.Mask(named...), time.Now())
+		if err != nil {
+			return nil, err
+		}
+		mask := slices.Clone(given)
+		for i := range mask {
+			mask[i] = mask[i] || filled[i] != nil && r[i] == nil
+		}
+		return t.Overwrite(row, filled, mask, expiring)
+	}}, err
 }
 
-// Insert returns the edit that creates a row, or fails with [ErrExists].
-func Insert(t *layout.Table, r layout.Record) (Edit, error) {
+// Insert returns the edit that creates a row, or fails with [ErrExists]. If it names
+// the fields that r gives, the others get their defaults.
+func Insert(t *layout.Table, r layout.Record, fields ...*layout.Field) (Edit, error) {
 	return Update(t, r, func(old layout.Record) (layout.Record, error) {
 		if old != nil {
 			return nil, fmt.Errorf("table %q, row (%s): %w", t.Name, t.Recipe.Describe(r), ErrExists)
 		}
-		return r, nil
+		if fields == nil {
+			return r, nil
+		}
+		return t.WithDefaults(cell.Row{}, r, t.Mask(fields...), time.Now())
 	})
 }
 

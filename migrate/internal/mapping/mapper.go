@@ -117,8 +117,6 @@ func (m *Mapper) addNamed(f *Feed, row source.Row) error {
 		switch {
 		case err != nil:
 			return err
-		case v == nil && c.Required:
-			return fmt.Errorf("%s is required, and cannot be NULL", c.input.name)
 		case v == nil:
 			continue
 		}

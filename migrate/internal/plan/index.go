@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,42 @@ import (
 	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/migrate/internal/source"
 )
+
+const (
+	// A skip scan seeks to each stored value, so it serves where those are few and each has many rows.
+	maxSkipped     = 256
+	rowsPerSkipped = 8
+)
+
+// indexKey lets a key with collated text be found as in SQL, though the row key keeps the bytes.
+func (p *Planner) indexKey(ctx context.Context, g *group) error {
+	t, last := g.members[0], -1
+	x := &layout.Index{Name: "by_key"}
+	for n, f := range g.wide.KeyFields {
+		if x.On = append(x.On, f.Name); f.Collation != nil {
+			last = n
+		}
+	}
+	if last < 0 {
+		return nil
+	}
+	if last < len(t.Key)-1 {
+		values, err := p.Reader.CountDistinct(ctx, t, t.Key[:last+1], maxSkipped+1)
+		if err != nil {
+			return err
+		}
+		rows, err := p.Reader.CountDistinct(ctx, t, t.Key, values*rowsPerSkipped)
+		if err != nil || values > 0 && values <= maxSkipped && rows == values*rowsPerSkipped {
+			g.note("%s has a collation but few values, so a skip scan finds any spelling, with no index. Two spellings would be two rows.", x.On[last])
+			return err
+		}
+	}
+	// The tables that share a row may each spell its key in their own way.
+	x.Unique = len(g.wide.Families) == 1
+	x.Comment = fmt.Sprintf("The row key keeps the bytes of %s. This finds and orders the rows by its collation, as the source does.", x.On[last])
+	g.wide.Indexes = append(g.wide.Indexes, x)
+	return nil
+}
 
 // addIndexes carries over those of a table's indexes that would answer a query
 // which neither the row key nor another index does.

@@ -24,6 +24,13 @@ type junction struct {
 	*source.Table
 	sides  [2]side
 	values []int
+	// folds gets, for each side, where it went.
+	folds *[2]fold
+}
+
+type fold struct {
+	wide     *layout.Table
+	families []*layout.Family
 }
 
 type side struct {
@@ -59,7 +66,7 @@ func (p *Planner) asJunction(t *source.Table) (j junction, ok bool) {
 	if len(t.ForeignKeys) != 2 || len(t.Key) == 0 {
 		return j, false
 	}
-	j.Table = t
+	j.Table, j.folds = t, new([2]fold)
 	for n, k := range t.ForeignKeys {
 		i := slices.IndexFunc(p.chosen, func(parent *source.Table) bool { return k.Database == "" && parent.Name == k.Parent })
 		if i < 0 || p.chosen[i] == t || !slices.Equal(p.chosen[i].Positions(k.ParentColumns), p.chosen[i].Key) {
@@ -123,7 +130,7 @@ func (p *Planner) obstacleInRows(ctx context.Context, j junction) (string, error
 }
 
 // foldInto adds the junction's families to a group that holds one of its parents.
-func (j junction) foldInto(g *group) {
+func (p *Planner) foldInto(j junction, g *group) {
 	for n, near := range j.sides {
 		if !slices.Contains(g.members, near.parent) {
 			continue
@@ -133,26 +140,40 @@ func (j junction) foldInto(g *group) {
 			feed(f, j.Table, near.columns[i])
 		}
 		for v := range max(1, len(j.values)) {
-			family := j.family(far, v)
+			family := p.foldedFamily(j, far, v)
+			j.folds[n] = fold{g.wide, append(j.folds[n].families, family)}
 			family.Name = g.familyName(family.Name)
 			g.wide.Families = append(g.wide.Families, family)
 		}
 	}
 }
 
-// family returns the dynamic columns that hold the junction's value number v, if it has one.
-func (j junction) family(far side, v int) *layout.Family {
+// mirror lets writes to the first parent's columns keep the second's.
+func (j junction) mirror() {
+	near, far := j.folds[0], j.folds[1]
+	for v, family := range near.families {
+		if order, _ := layout.PairOrder(near.wide, family, far.wide, far.families[v]); order == nil || near.wide == far.wide {
+			family.Comment += "\nIt has no mirror, since the two sides' keys differ in type or are one table's. After the cut-over, write both sides."
+			continue
+		}
+		family.Mirror = far.wide.Name + "." + far.families[v].Name
+		far.families[v].Comment += fmt.Sprintf("\nThis side is a mirror: after the cut-over, write %s.%s.", near.wide.Name, family.Name)
+	}
+}
+
+// foldedFamily returns the dynamic columns that hold the junction's value number v, if it has one.
+func (p *Planner) foldedFamily(j junction, far side, v int) *layout.Family {
 	family := &layout.Family{Name: j.Name, From: []string{j.Name}}
 	var parts []string
 	for _, i := range far.columns {
-		f := field(&j.Columns[i], family.QualifierFields)
+		f := &layout.Column{Name: fieldName(&j.Columns[i], family.QualifierFields), Type: mapping.NaturalType(&j.Columns[i])}
 		feed(f, j.Table, i)
 		family.QualifierFields, parts = append(family.QualifierFields, f), append(parts, "{"+f.Name+"}")
 	}
 	family.Qualifier = strings.Join(parts, ":")
 	if len(j.values) > 0 {
-		c := &j.Columns[j.values[v]]
-		family.Value = &layout.Column{Type: mapping.NaturalType(c), From: layout.Source{Column: c.Name}}
+		family.Value = p.unnamed(j.Table, j.values[v])
+		family.Value.From.Column, family.Value.AutoIncrement = family.Value.Name, false
 	}
 	if v > 0 {
 		family.Name += "_" + family.Value.From.Column

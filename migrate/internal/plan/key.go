@@ -12,7 +12,6 @@ import (
 	"github.com/widerow/widerow/internal/typed/rowkey"
 	"github.com/widerow/widerow/migrate/internal/mapping"
 	"github.com/widerow/widerow/migrate/internal/source"
-	"github.com/widerow/widerow/migrate/internal/sqltext"
 )
 
 const (
@@ -35,14 +34,15 @@ func (g *group) rows() (rows int64) {
 	return rows
 }
 
+func (g *group) big() bool { return g.rows() >= minRegions*regionRows }
+
 func (g *group) regions() int { return int(min(max(g.rows()/regionRows, minRegions), maxRegions)) }
 
-// field returns a field of a recipe that a source column feeds.
-func field(c *source.Column, others []*layout.Column) *layout.Column {
-	name := unused(SafeName(c.Name), func(name string) bool {
+// fieldName names the field of a recipe that a source column feeds.
+func fieldName(c *source.Column, others []*layout.Column) string {
+	return unused(SafeName(c.Name), func(name string) bool {
 		return slices.ContainsFunc(others, func(other *layout.Column) bool { return other.Name == name })
 	})
-	return &layout.Column{Name: name, Type: mapping.NaturalType(c)}
 }
 
 // feed says that a table's column gives the field, unless that goes without saying.
@@ -55,30 +55,34 @@ func feed(f *layout.Column, t *source.Table, column int) {
 	}
 }
 
-func (p *Planner) chooseKey(ctx context.Context, g *group) error {
+func (p *Planner) chooseKey(g *group) {
 	t := g.members[0]
 	if len(t.Key) == 0 {
 		g.numberRows()
-		return nil
+		return
 	}
 	var names, parts []string
 	for n, i := range t.Key {
-		f := field(&t.Columns[i], g.wide.KeyFields)
+		f := p.unnamed(t, i)
+		f.Name, f.Required = fieldName(&t.Columns[i], g.wide.KeyFields), false
 		for _, member := range g.members {
 			feed(f, member, member.Key[n])
 		}
-		step, err := p.padding(ctx, g, &t.Columns[i])
-		if err != nil {
-			return err
-		}
+		step := p.sortingStep(g, &t.Columns[i])
 		g.wide.KeyFields, names, parts = append(g.wide.KeyFields, f), append(names, f.Name), append(parts, "{"+f.Name+step+"}")
 	}
 	g.wide.Key = strings.Join(parts, ":")
 	lead := &t.Columns[t.Key[0]]
+	rises := !p.OneToOne && (lead.Rising || mapping.NaturalType(lead).Dated())
 	switch {
-	case !p.OneToOne && (lead.Rising || mapping.NaturalType(lead).Dated()):
+	case p.wantsSalt(g):
 		g.wide.Key = fmt.Sprintf("{%s|salt %d}:%s", strings.Join(names, ","), g.regions(), g.wide.Key)
-		g.note("%s rises, which would send every insert to the last region, so a salt spreads the rows over %d, split from the start.", lead.Name, g.regions())
+		g.note("As asked, a salt spreads the rows over %d regions.", g.regions())
+	case rises && g.big():
+		g.wide.Key = fmt.Sprintf("{%s|salt %d}:%s", strings.Join(names, ","), g.regions(), g.wide.Key)
+		g.note("It has about %d rows, and %s rises, which would send every insert to the last region, so a salt spreads the rows over %d.", g.rows(), lead.Name, g.regions())
+	case rises:
+		g.note("It is small, so it is one region with no salt. %s rises; if inserts will be heavy, plan with --salt %s.", lead.Name, t.Name)
 	case len(parts) == 1 && lead.CanBeEmpty():
 		g.wide.Key = "k:" + g.wide.Key
 		g.note("%s can be empty, and a row key cannot, so keys get a prefix. Remove it only if no row will ever have an empty one.", lead.Name)
@@ -86,33 +90,42 @@ func (p *Planner) chooseKey(ctx context.Context, g *group) error {
 	if len(g.notes) == 0 {
 		g.note("One row for each row of %s, under the same key.", t.Name)
 	}
-	return nil
 }
 
-// padding returns the step that makes a number sort as one, if it cannot turn negative.
-func (p *Planner) padding(ctx context.Context, g *group, c *source.Column) (string, error) {
-	if p.OneToOne || c.Bits() == 0 {
-		return "", nil
-	}
-	signed := c.Kind() == source.Int
-	if signed && c.Rising {
-		var err error
-		if signed, err = p.Reader.Any(ctx, g.members[0], sqltext.Quote(c.Name)+" < 0"); err != nil {
-			return "", err
-		}
-	}
-	width := digits[c.Kind()][c.Bits()]
-	if signed {
-		g.note("%s may be negative, so it is plain text, which does not sort by size. If it never is, {%s|pad %d} makes ranges fast.", c.Name, SafeName(c.Name), width)
-		return "", nil
+// sortingStep returns the step that makes all of a column's values sort in a key as they do in SQL.
+func (p *Planner) sortingStep(g *group, c *source.Column) (step string) {
+	switch kind := c.Kind(); {
+	case p.OneToOne:
+		return ""
+	case c.Base == "year":
+		step = "pad 4"
+	case kind == source.Bit:
+		step = fmt.Sprint("pad ", digits[source.Uint][64])
+	case kind == source.Uint:
+		step = fmt.Sprint("pad ", digits[kind][c.Bits()])
+	case kind == source.Int:
+		g.note("%s is padded with zeros, so that keys sort as the numbers do, negative ones too.", c.Name)
+		return fmt.Sprint("|signed ", digits[kind][c.Bits()]+1)
+	case slices.Contains([]source.Kind{source.Decimal, source.Float, source.Double, source.Time}, kind):
+		g.note("%s is written in binary, so that keys sort as its values do.", c.Name)
+		return "|ordered"
+	default:
+		return ""
 	}
 	g.note("%s is padded with zeros, so that keys sort as the numbers do.", c.Name)
-	return fmt.Sprintf("|pad %d", width), nil
+	return "|" + step
+}
+
+// wantsSalt reports whether the user has named one of the group's tables.
+func (p *Planner) wantsSalt(g *group) bool {
+	return slices.ContainsFunc(g.members, func(t *source.Table) bool {
+		return slices.ContainsFunc(p.Salt, func(name string) bool { return strings.EqualFold(name, t.Name) })
+	})
 }
 
 // presplit gives a large table without a salt region boundaries from a sample of its keys.
 func (p *Planner) presplit(ctx context.Context, g *group) error {
-	if err := g.wide.Compile(); err != nil || g.rows() < minRegions*regionRows || len(g.wide.SplitKeys()) > 0 {
+	if err := g.wide.Compile(); err != nil || !g.big() || len(g.wide.SplitKeys()) > 0 {
 		return err
 	}
 	t := slices.MaxFunc(g.members, func(a, b *source.Table) int { return int(a.EstimatedRows - b.EstimatedRows) })

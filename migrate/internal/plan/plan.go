@@ -10,8 +10,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/widerow/widerow/internal/base/escape"
 	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/sequence"
 	"github.com/widerow/widerow/internal/typed/value"
 	"github.com/widerow/widerow/migrate/internal/mapping"
 	"github.com/widerow/widerow/migrate/internal/source"
@@ -30,6 +30,7 @@ type Planner struct {
 	Server          *source.Server
 	Reader          *source.Reader
 	Tables, Exclude []string
+	Salt            []string
 	OneToOne        bool
 	Encoding        value.Encoding
 
@@ -76,17 +77,21 @@ func (p *Planner) Plan(ctx context.Context, tables []*source.Table) (*layout.Fil
 		g.wide.Comment = strings.Join(g.notes, "\n")
 		file.Tables = append(file.Tables, g.wide)
 	}
+	for _, j := range junctions {
+		j.mirror()
+	}
 	return file, file.Compile()
 }
 
 // reserved reports whether HBase, migrations or indexes may need a table's name.
 func reserved(name string) bool {
-	return name == "zookeeper" || name == state.Table || strings.HasSuffix(name, layout.IndexTable(""))
+	return name == "zookeeper" || name == state.Table || name == sequence.Table || strings.HasSuffix(name, layout.IndexTable(""))
 }
 
 func (p *Planner) choose(tables []*source.Table) error {
 	p.all, p.Tables, p.Exclude = tables, p.spellOut(p.Tables, tables), p.spellOut(p.Exclude, tables)
-	for _, name := range slices.Concat(p.Tables, p.Exclude) {
+	p.Salt = p.spellOut(p.Salt, tables)
+	for _, name := range slices.Concat(p.Tables, p.Exclude, p.Salt) {
 		if !slices.ContainsFunc(tables, func(t *source.Table) bool { return strings.EqualFold(t.Name, name) }) {
 			return fmt.Errorf("there is no table %s, or the user may not SELECT from it", name)
 		}
@@ -186,19 +191,20 @@ func (p *Planner) shape(ctx context.Context, g *group, junctions []junction) err
 		}
 		g.note("%s share the key (%s), so they share a row, with a family each: one read gets them all.", strings.Join(names, ", "), strings.Join(first.Names(first.Key), ", "))
 	}
-	if err := p.chooseKey(ctx, g); err != nil {
-		return err
-	}
+	p.chooseKey(g)
 	for _, t := range g.members {
 		family := &layout.Family{Name: mainFamily, From: []string{t.Name}}
 		if len(g.members) > 1 {
-			family.Name = g.familyName(strings.TrimPrefix(t.Name, prefix))
+			family.Name, family.Optional = g.familyName(strings.TrimPrefix(t.Name, prefix)), t != first || !g.extended(t)
 		}
 		g.wide.Families = append(g.wide.Families, family)
 		p.addColumns(g, t, family)
 	}
 	for _, j := range junctions {
-		j.foldInto(g)
+		p.foldInto(j, g)
+	}
+	if err := p.indexKey(ctx, g); err != nil {
+		return err
 	}
 	for i, t := range g.members {
 		g.addIndexes(t, g.wide.Families[i])
@@ -233,11 +239,7 @@ func (p *Planner) addColumns(g *group, t *source.Table, family *layout.Family) {
 			p.Problems = append(p.Problems, fmt.Errorf("table %s: %w; it is left out", t.Name, err))
 			continue
 		}
-		column := &layout.Column{Name: c.Name, Type: mapping.NaturalType(c)}
-		if strings.Contains(c.Name, `\`) {
-			column.Qualifier = escape.Text([]byte(c.Name))
-		}
-		family.Columns = append(family.Columns, column)
+		family.Columns = append(family.Columns, p.column(t, i))
 		large := c.Bits() == 0 && (strings.HasPrefix(c.Base, "medium") || strings.HasPrefix(c.Base, "long") || c.Base == "json")
 		if large && g.wide.Attributes == nil {
 			g.wide.Attributes = map[string]string{store.AttrMaxCellSize: strconv.Itoa(largeCellBytes)}

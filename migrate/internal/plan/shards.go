@@ -156,7 +156,7 @@ func (g *group) numberRows() {
 	name := g.addOrigin("row_id", mapping.OfRow)
 	g.wide.Key = "{" + name + "}"
 	g.note("The source has no key, so %s is a digest of the row's values, and a number that tells equal rows apart. An update moves the row.", name)
-	for i := 1; i < g.regions() && g.rows() >= minRegions*regionRows; i++ {
+	for i := 1; i < g.regions() && g.big(); i++ {
 		g.wide.Splits = append(g.wide.Splits, fmt.Sprintf("%02x", i*256/g.regions()))
 	}
 }

@@ -220,6 +220,12 @@ func (r *Reader) Repeats(ctx context.Context, t *Table, columns []int) ([]string
 	return repeats, err
 }
 
+// CountDistinct counts the different values of some columns, up to a limit.
+func (r *Reader) CountDistinct(ctx context.Context, t *Table, columns []int, limit int) (int, error) {
+	rows, err := queryText(ctx, r.conn, fmt.Sprintf("SELECT DISTINCT %s FROM %s LIMIT %d", strings.Join(quoteAll(t.Names(columns)), ", "), sqltext.Quote(t.Name), limit))
+	return len(rows), err
+}
+
 // Any reports whether a row of the table meets a condition, which is SQL.
 func (r *Reader) Any(ctx context.Context, t *Table, condition string) (bool, error) {
 	rows, err := queryText(ctx, r.conn, "SELECT 1 FROM "+r.server.quote(t.Name)+" WHERE "+condition+" LIMIT 1")
