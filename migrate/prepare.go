@@ -83,7 +83,7 @@ func checkModel(server *source.Server, model *mapping.Model) (problems []error, 
 		}
 		for _, i := range s.Used {
 			if c := &s.Columns[i]; c.DoubtfulLabels() && !server.LogsLabels() {
-				problems = append(problems, fmt.Errorf("column %s.%s has a label with a question mark, which may stand for an emoji; SET GLOBAL binlog_row_metadata = FULL", name, c.Name))
+				problems = append(problems, fmt.Errorf("column %s.%s has a label with a question mark, which may stand for an emoji; SET GLOBAL binlog_row_metadata = FULL or, on MySQL 5.7, make it a VARCHAR", name, c.Name))
 			}
 		}
 	}

@@ -17,7 +17,12 @@ import (
 // after an update of another column, and then written after the copy.
 func (w *world) bothWays(table, create, insert string, want ...string) {
 	w.Helper()
-	w.sql(create + "; " + insert + "; ALTER TABLE " + table + " ADD untracked INT INVISIBLE")
+	w.sql(create + "; " + insert + "; ALTER TABLE " + table + " ADD untracked INT /*!80023 INVISIBLE */ /*M! INVISIBLE */")
+	if w.mySQL57() {
+		columns := w.query("SELECT GROUP_CONCAT(column_name ORDER BY ordinal_position) FROM information_schema.columns " +
+			"WHERE table_schema = DATABASE() AND column_name <> 'untracked' AND table_name = '" + table + "'")[0][0]
+		insert = strings.ReplaceAll(insert, table+" VALUES", table+" ("+columns+") VALUES")
+	}
 	w.use(strings.Replace(w.plan(migrate.PlanOptions{OneToOne: true}), "untracked: int32", "", 1))
 	w.leaveOut("columns: {" + table + ": untracked}")
 	for _, statements := range []string{"DO 0", "UPDATE " + table + " SET untracked = 1"} {
@@ -242,6 +247,7 @@ func TestCompressedTransactions(t *testing.T) {
 		if w.mariaDB() {
 			w.global("log_bin_compress", "ON")
 		} else {
+			w.needsMySQL8()
 			w.sql("SET SESSION binlog_transaction_compression = ON")
 		}
 		w.sql("INSERT INTO p VALUES (1, REPEAT('w',5000))")

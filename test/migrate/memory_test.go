@@ -70,6 +70,7 @@ func TestMemoryDoesNotGrowWithTheJob(t *testing.T) {
 		w.sql("UPDATE kpi SET a = -a - 1, c = NULL WHERE farmid = 1")
 		w.mentions(c.within("one transaction", changed, "run"), fmt.Sprint(changed, " changes"))
 		if !w.mariaDB() {
+			w.needsMySQL8()
 			w.sql("SET binlog_transaction_compression = ON; UPDATE kpi SET e = 1 WHERE farmid = 2")
 			w.mentions(c.within("one compressed transaction", changed, "run"), fmt.Sprint(2*changed, " changes"))
 		}

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/widerow/widerow/internal/testing/peers"
+	"github.com/widerow/widerow/migrate"
 )
 
 // proxy stands in front of MariaDB servers whose user has no password.
@@ -125,6 +126,9 @@ func TestEveryConnectionUsesTLSBehindAProxyThatEndsIt(t *testing.T) {
 	for _, options := range []string{"ssl-mode=verify-identity&ssl-ca=" + authority, "ssl-mode=required", "ssl-mode=preferred"} {
 		w := newWorld(t, peers.MySQL(t, peers.MariaDB), embeddedStore)
 		p := &proxy{primary: w.server.Addr(), tls: &tls.Config{Certificates: certified.TLS.Certificates}}
+		if options == "ssl-mode=preferred" { // all that Go shares with MySQL 5.7
+			p.tls.MaxVersion, p.tls.CipherSuites = tls.VersionTLS12, []uint16{tls.TLS_RSA_WITH_AES_128_GCM_SHA256}
+		}
 		w.Source.URL = "mysql://root@" + p.listen(t) + "/" + w.database + "?" + options
 		w.begin()
 		w.sql("UPDATE t SET v = 2")
@@ -133,4 +137,13 @@ func TestEveryConnectionUsesTLSBehindAProxyThatEndsIt(t *testing.T) {
 			t.Errorf("%s: %d connections were plain text, and %d encrypted", options, p.plain.Load(), p.encrypted.Load())
 		}
 	}
+}
+
+func TestAServerWithOnlyOldTLSIsRefusedWithTheRemedy(t *testing.T) {
+	certified := httptest.NewTLSServer(nil)
+	certified.Close()
+	p := &proxy{primary: peers.MySQL(t, peers.MariaDB).Addr()}
+	p.tls = &tls.Config{Certificates: certified.TLS.Certificates, MinVersion: tls.VersionTLS10, MaxVersion: tls.VersionTLS11}
+	_, err := migrate.Plan(t.Context(), migrate.Source{URL: "mysql://root@" + p.listen(t) + "/mysql"}, migrate.PlanOptions{})
+	(&world{T: t}).refused(err, nil, "TLS 1.2", "ssl-mode=disabled")
 }

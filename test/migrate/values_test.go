@@ -78,7 +78,7 @@ var samples = []sample{
 	{"POINT", "POINT(1, 2)", `\x00\x00\x00\x00\x01\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00\xF0\x3F\x00\x00\x00\x00\x00\x00\x00\x40`, ""},
 	{"INT AS (7) VIRTUAL", "DEFAULT", "7", `\x00\x00\x00\x07`},
 	{"INT AS (8) STORED", "DEFAULT", "8", `\x00\x00\x00\x08`},
-	{"INT INVISIBLE", "9", "9", `\x00\x00\x00\x09`},
+	{"INT /*!80023 INVISIBLE */ /*M! INVISIBLE */", "9", "9", `\x00\x00\x00\x09`},
 }
 
 var mysqlSamples = []sample{

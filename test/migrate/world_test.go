@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"slices"
@@ -30,8 +31,13 @@ const (
 	realHBase     = "hbase"
 )
 
+var onlySources = flag.String("sources", "", "the kinds of source server to test with, with commas between")
+
 func sources() []string {
-	return testsize.Pick([]string{peers.MySQL84, peers.MariaDB}, []string{peers.MySQL84, peers.MariaDB, peers.MySQL80})
+	if *onlySources != "" {
+		return strings.Split(*onlySources, ",")
+	}
+	return testsize.Pick([]string{peers.MySQL84, peers.MariaDB}, []string{peers.MySQL84, peers.MariaDB, peers.MySQL80, peers.MySQL57})
 }
 
 // world is a database of its own on a shared server, and a target for it.
@@ -151,6 +157,15 @@ func must[V any](v V, err error) func(testing.TB) V {
 
 func (w *world) mariaDB() bool { return w.server.Kind == peers.MariaDB }
 
+func (w *world) mySQL57() bool { return w.server.Kind == peers.MySQL57 }
+
+// needsMySQL8 skips a test of what MySQL 5.7 lacks.
+func (w *world) needsMySQL8() {
+	if w.mySQL57() {
+		w.Skip("MySQL 5.7 lacks this")
+	}
+}
+
 func (w *world) sql(statements string, args ...any) {
 	w.Helper()
 	if len(args) > 0 {
@@ -164,6 +179,11 @@ func (w *world) sql(statements string, args ...any) {
 // global changes a setting of the shared server until the test ends.
 func (w *world) global(name, value string) {
 	w.Helper()
+	if name == "binlog_row_metadata" && w.mySQL57() && value == "DEFAULT" {
+		return
+	} else if name == "binlog_row_metadata" {
+		w.needsMySQL8()
+	}
 	old := w.query("SELECT @@GLOBAL." + name)[0][0]
 	if strings.Trim(old, "0123456789") != "" || old == "" {
 		old = "'" + old + "'"

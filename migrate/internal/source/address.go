@@ -54,6 +54,11 @@ func ParseAddress(location string) (Address, error) {
 
 func (a *Address) configureTLS(host string, options url.Values) error {
 	config, mode := &tls.Config{ServerName: host, MinVersion: tls.VersionTLS12}, "preferred"
+	// MySQL 5.7 has no key exchange by elliptic curves. Go takes these two last.
+	config.CipherSuites = []uint16{tls.TLS_RSA_WITH_AES_128_GCM_SHA256, tls.TLS_RSA_WITH_AES_256_GCM_SHA384}
+	for _, suite := range tls.CipherSuites() {
+		config.CipherSuites = append(config.CipherSuites, suite.ID)
+	}
 	if path := options.Get("ssl-ca"); path != "" {
 		pem, err := os.ReadFile(path)
 		if err != nil {

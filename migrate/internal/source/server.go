@@ -106,6 +106,8 @@ func Connect(ctx context.Context, address Address) (*Server, error) {
 	switch {
 	case hasCode(err, codeLoginDenied):
 		return nil, fmt.Errorf("%w: %w; put the password in WIDEROW_MYSQL_PASSWORD", ErrLogin, err)
+	case err != nil && strings.Contains(err.Error(), "protocol version"):
+		return nil, fmt.Errorf("connect to %s: %w; it needs TLS 1.2, which MySQL has in all builds from 5.7.28; on a network that you trust, add ?ssl-mode=disabled", address, err)
 	case err != nil:
 		return nil, fmt.Errorf("connect to %s: %w", address, err)
 	case address.optionalTLS && !offered.Load():
