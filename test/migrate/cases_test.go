@@ -202,7 +202,7 @@ func TestPrimaryKeyUpdatesDuringTheCopy(t *testing.T) {
 					w.sql("UPDATE k SET id = -5 WHERE id = 900; UPDATE k SET id = id + 1 WHERE id > 0 ORDER BY id DESC")
 				})
 				w.run()
-				w.holds("k", "-5 d:v=c", "2 d:v=a", "3 d:v=b")
+				w.holds("k", "-9999999995 d:v=c", "00000000002 d:v=a", "00000000003 d:v=b")
 			})
 		})
 	}

@@ -129,7 +129,7 @@ func TestCommandsFromPlanToCutOver(t *testing.T) {
 			w.Errorf("the follower ended with %v", err)
 		}
 		w.sql("UPDATE c SET v = 6")
-		w.mentions(c.fails("verify", "--format", "jsonl"), `{"kind":"different","table":"c","row":"1","column":"d:v","source":"6","target":"5"}`, "run again first")
+		w.mentions(c.fails("verify", "--format", "jsonl"), `{"kind":"different","table":"c","row":"00000000001","column":"d:v","source":"6","target":"5"}`, "run again first")
 		unwritable, complaint := c.command("verify"), &strings.Builder{}
 		readOnly := must(os.Open(c.schemaFile))(w.T)
 		unwritable.Stdout, unwritable.Stderr = readOnly, complaint
@@ -137,7 +137,7 @@ func TestCommandsFromPlanToCutOver(t *testing.T) {
 		w.mentions(complaint.String(), "write /dev/stdout")
 		printed := follower.Log() + c.succeeds("run") + c.succeeds("verify")
 		c.openTarget()
-		w.holds("c", "1 d:p=2 d:v=6")
+		w.holds("c", "00000000001 d:p=2 d:v=6")
 		if strings.Contains(printed+fmt.Sprint(w.cells("_migrations")), "s3cret") || bytes.Contains(w.Schema, []byte("s3cret")) {
 			w.Error("the password was printed or stored")
 		}

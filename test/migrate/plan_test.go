@@ -115,7 +115,7 @@ func TestTheSchemaCarriesTheColumnsDefinitions(t *testing.T) {
 		id := binary.BigEndian.Uint64(taken.Value("s", []byte("id")))
 		films := must(schema.Open[schema.Record](w.Context(), w.Target, w.prefix+"film"))(w.T)
 		must(0, films.Insert(w.Context(), schema.Record{"id": id, "title": "d"}))(w.T)
-		must(0, films.Put(w.Context(), schema.Record{"id": 41, "title": "e", "rating": "PG"}))(w.T)
+		must(0, films.Set(w.Context(), schema.Record{"title": "e"}, 41))(w.T)
 		w.finds("film", "id", "rating = 'G' and price = 4.99", "44")
 	}, peers.MySQL84)
 }
