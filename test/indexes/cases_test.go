@@ -45,8 +45,9 @@ func (s *site) wantRows(want, table string, flags ...string) {
 	}
 }
 
-// wantIndexed also requires that the planner chooses the index.
-func (s *site) wantIndexed(ids, table, index, where string) {
+// wantInOslo queries by city, and requires that the planner chooses the index.
+func (s *site) wantInOslo(ids, table string) {
+	const index, where = "by_city", "city = 'Oslo'"
 	s.Helper()
 	s.wantRows(ids, table, "--where", where, "--fields", "id")
 	if plan := s.run("query", s.prefix+table, "--where", where, "--explain"); !strings.Contains(plan, index) {
@@ -54,25 +55,25 @@ func (s *site) wantIndexed(ids, table, index, where string) {
 	}
 }
 
-func setCity(id int, name string) write {
-	return write{action: put, table: "users", id: id, key: rowKey("users", id), column: city, value: name}
+func moveToOslo(id int) write {
+	return write{action: put, table: "users", id: id, key: rowKey("users", id), column: city, value: "Oslo"}
 }
 
 func TestQueryFindsWhatOtherClientsPut(t *testing.T) {
 	java := compileJava(t)
 	onEveryBackEnd(t, func(s *site) {
 		s.apply(usersSchema)
-		check(s, errors.Join(s.sendThrift(s.Context(), setCity(1, "Oslo")), s.sendREST(s.Context(), setCity(2, "Oslo"))))
+		check(s, errors.Join(s.sendThrift(s.Context(), moveToOslo(1)), s.sendREST(s.Context(), moveToOslo(2))))
 		want := "1 2"
 		if java != nil {
-			check(s, s.startJava(java)(s.Context(), setCity(3, "Oslo")))
+			check(s, s.startJava(java)(s.Context(), moveToOslo(3)))
 			want += " 3"
 		}
-		s.wantIndexed(want, "users", "by_city", "city = 'Oslo'")
+		s.wantInOslo(want, "users")
 		if s.kind == onHBase {
-			check(s, sendRaw(s.Context(), s.direct(), s.prefix, setCity(4, "Oslo")))
+			check(s, sendRaw(s.Context(), s.direct(), s.prefix, moveToOslo(4)))
 			time.Sleep(catchUp)
-			s.wantIndexed(want+" 4", "users", "by_city", "city = 'Oslo'")
+			s.wantInOslo(want+" 4", "users")
 		}
 	})
 }
@@ -249,8 +250,8 @@ func TestIndexFollowsACloneAndADrop(t *testing.T) {
 		s.apply(usersSchema)
 		s.importRows("users", "id,city,email\n1,Oslo,ann\n2,Bergen,bo\n")
 		s.shell("snapshot '@users', '@taken'\nclone_snapshot '@taken', '@clone'\ndelete_snapshot '@taken'\nput '@clone', '0003', 'd:city', 'Oslo'")
-		s.wantIndexed("1 3", "clone", "by_city", "city = 'Oslo'")
-		s.wantIndexed("1", "users", "by_city", "city = 'Oslo'")
+		s.wantInOslo("1 3", "clone")
+		s.wantInOslo("1", "users")
 		if err := s.table("clone").Insert(s.Context(), schema.Record{"id": 4, "email": "bo"}); !errors.Is(err, schema.ErrDuplicate) {
 			s.Errorf("a taken value in the clone: got %v, want ErrDuplicate", err)
 		}

@@ -253,16 +253,16 @@ func (h *history) writeBehindOurBack() {
 			must(h.table(people).Count(h.Context(), queries[0].asked(false))) // which moves the watermark on
 		}
 	}
-	time.Sleep(catchUp)
-	h.checkQueriesAndMend()
+	h.checkLaterAndMend(state.checkCopies)
 }
 
-// checkQueriesAndMend is for HBase after what may leave entries that queries pass over, and mirrors behind.
-func (h *history) checkQueriesAndMend() {
+// checkLaterAndMend is for HBase, after what may leave stray entries, which queries pass over.
+func (h *history) checkLaterAndMend(checkMirrors func(state) error) {
 	h.Helper()
+	time.Sleep(catchUp)
 	now, err := h.reader().state()
 	check(h, err)
-	check(h, errors.Join(h.reader().checkQueries(now, len(h.steps)), now.checkUnique()))
+	check(h, errors.Join(h.reader().checkQueries(now, len(h.steps)), now.checkUnique(), checkMirrors(now)))
 	h.note("index rebuild")
 	for _, table := range []string{people, articles} {
 		h.site.run("index", "rebuild", h.prefix+table)

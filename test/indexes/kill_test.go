@@ -41,7 +41,7 @@ func (h *history) killAmidWrites() {
 	}
 	h.start()
 	if h.kind == onHBase {
-		h.checkQueriesAndMend()
+		h.checkLaterAndMend(state.checkMirrors)
 	} else {
 		h.checkAll(people, articles)
 	}

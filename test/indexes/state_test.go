@@ -180,7 +180,8 @@ func (r reader) checkKeys(want state) error {
 	return nil
 }
 
-func (s state) checkMirrors() error {
+// mirrors returns what the sources say that their mirrors hold.
+func (s state) mirrors() state {
 	want := state{clubs: {}, writings: {}}
 	for id, person := range s[people] {
 		for column, rank := range person {
@@ -198,13 +199,30 @@ func (s state) checkMirrors() error {
 			delete(want[writings][id+" "+name], author)
 		}
 	}
-	var err error
-	for table := range want {
-		if !reflect.DeepEqual(s[table], want[table]) {
-			err = errors.Join(err, fmt.Errorf("the mirror %s holds %v, but its source says %v", table, s[table], want[table]))
+	return want
+}
+
+func (s state) checkMirrors() (err error) {
+	for table, want := range s.mirrors() {
+		if !reflect.DeepEqual(s[table], want) {
+			err = errors.Join(err, fmt.Errorf("the mirror %s holds %v, but its source says %v", table, s[table], want))
 		}
 	}
 	return err
+}
+
+// checkCopies allows what a direct writer has removed to stay, as it does once HBase has flushed.
+func (s state) checkCopies() error {
+	for table, rows := range s.mirrors() {
+		for key, want := range rows {
+			for column, value := range want {
+				if got := s[table][key][column]; got != value {
+					return fmt.Errorf("the mirror %s has %q in row %s, column %s, but its source says %q", table, got, key, column, value)
+				}
+			}
+		}
+	}
+	return nil
 }
 
 // holder returns another person than the one with this id who has the email, in any case.
