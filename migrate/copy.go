@@ -28,7 +28,14 @@ const (
 
 func (s *session) beginCopy(ctx context.Context) error {
 	stamp := s.record.Now() + 1 // before the snapshot, so that no later commit has an earlier time
-	snap, mark, err := s.snapshot(ctx)
+	snap, mark, reshaped, err := s.snapshot(ctx)
+	for err == nil && len(reshaped) > 0 {
+		snap.Close()
+		if err := s.bind(ctx); err != nil {
+			return err
+		}
+		snap, mark, reshaped, err = s.snapshot(ctx)
+	}
 	if err != nil {
 		return err
 	}
@@ -65,15 +72,25 @@ func (s *session) resumeCopy(ctx context.Context) error {
 			return explainStop(err)
 		}
 	}
-	snap, _, err := s.snapshot(ctx)
+	snap, _, reshaped, err := s.snapshot(ctx)
 	if err != nil {
 		return err
 	}
 	defer snap.Close()
-	if err := checkCollisions(ctx, snap.Readers[0], s.model); err != nil {
-		return err
-	}
-	if err := s.record.Save(ctx, func(st *state.State) { st.ExactFrom = snap.Position }); err != nil {
+	collision := checkCollisions(ctx, snap.Readers[0], s.model) // the comparison will tell which table to hold
+	err = s.record.Save(ctx, func(st *state.State) {
+		st.ExactFrom = snap.Position
+		for name, c := range st.Copies {
+			table := s.model.Sources[name]
+			if table == nil || slices.Contains(reshaped, name) || overlap(s.model.Fed(name), st.Behind) {
+				c.Done, st.Stale = true, append(slices.Clip(st.Stale), name) // it is compared instead
+				st.Copies = state.With(st.Copies, name, c)
+			} else if collision != nil && slices.ContainsFunc(table.Feeds, (*mapping.Feed).Repeatable) {
+				st.Stale = append(slices.Clip(st.Stale), name)
+			}
+		}
+	})
+	if err != nil {
 		return err
 	}
 	if err := s.noteSnapshot(ctx); err != nil {
@@ -84,7 +101,9 @@ func (s *session) resumeCopy(ctx context.Context) error {
 }
 
 func (s *session) copyFrom(ctx context.Context, snap *source.Snapshot) error {
-	return s.keepingLog(ctx, s.record.State().Mark.Position, func(ctx context.Context) error { return s.copyRounds(ctx, snap) })
+	return s.keepingLog(ctx, s.record.State().Mark.Position, func(ctx context.Context) error {
+		return s.server.Yielding(ctx, s.model.SourceNames(), func(ctx context.Context) error { return s.copyRounds(ctx, snap) })
+	})
 }
 
 // copyRounds fills one load while the other commits, since each keeps a core busy.
@@ -98,7 +117,7 @@ func (s *session) copyRounds(ctx context.Context, snap *source.Snapshot) (err er
 	}
 	var committing errgroup.Group
 	copies, length := s.record.State().Copies, firstRound
-	for round := 0; !allDone(copies); round++ {
+	for round := 0; round == 0 || !allDone(copies); round++ {
 		load := loads[round%len(loads)]
 		reached, err := s.copyRound(ctx, snap, load, copies, time.Now().Add(length))
 		if err := cmp.Or(committing.Wait(), err); err != nil {
@@ -140,24 +159,34 @@ func allDone(copies map[string]state.Copy) bool {
 }
 
 // copyRound copies until the deadline, and returns how far it came.
-func (s *session) copyRound(ctx context.Context, snap *source.Snapshot, load store.Load, copies map[string]state.Copy, deadline time.Time) (_ map[string]state.Copy, err error) {
+func (s *session) copyRound(ctx context.Context, snap *source.Snapshot, load store.Load, copies map[string]state.Copy, deadline time.Time) (map[string]state.Copy, error) {
 	enough := func() bool { return time.Now().After(deadline) }
 	copies = maps.Clone(copies)
 	for _, name := range slices.Sorted(maps.Keys(copies)) {
 		if copies[name].Done {
 			continue
 		}
-		if copies[name], err = s.copyTable(ctx, snap, load, s.model.Sources[name], copies[name], enough); err != nil || enough() {
-			break
+		progress, err := s.copyTable(ctx, snap, load, s.model.Sources[name], copies[name], enough)
+		if lasting(err) { // the comparison will meet it too, and hold the table
+			progress.Done, err = true, nil
+			s.record.Note(func(st *state.State) { st.Stale = append(slices.Clip(st.Stale), name) })
+		}
+		if copies[name] = progress; err != nil || enough() {
+			return copies, err
 		}
 	}
-	return copies, err
+	return copies, nil
 }
 
 // commitRound saves how far a round came, once its rows are durable.
 func (s *session) commitRound(ctx context.Context, load store.Load, copies map[string]state.Copy) error {
 	if err := cmp.Or(ctx.Err(), load.Commit()); err != nil {
 		return err
+	}
+	if allDone(copies) {
+		if err := s.moveHorizon(ctx); err != nil {
+			return err
+		}
 	}
 	return s.record.Save(ctx, func(st *state.State) {
 		saved := map[string]state.Copy{}
@@ -171,7 +200,7 @@ func (s *session) commitRound(ctx context.Context, load store.Load, copies map[s
 			saved[name] = c
 		}
 		if st.Copies, st.Copied = saved, allDone(copies); st.Copied {
-			st.Stale = s.model.WithDescendants(s.unsettledSources())
+			st.Stale, st.CopiedBy = slices.Concat(st.Stale, s.unsettledSources()), s.horizon
 		}
 	})
 }
@@ -190,6 +219,9 @@ func (s *session) unsettledSources() []string {
 }
 
 func (s *session) copyTable(ctx context.Context, snap *source.Snapshot, load store.Load, table *mapping.Source, progress state.Copy, enough func() bool) (state.Copy, error) {
+	if err := snap.Pin(ctx, table.Table); err != nil {
+		return progress, err
+	}
 	stamp := s.record.State().CopyStamp
 	var rows atomic.Int64
 	rows.Store(progress.Durable)

@@ -3,9 +3,13 @@ package migrate
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/migrate/internal/mapping"
+	"github.com/widerow/widerow/migrate/internal/source"
 	"github.com/widerow/widerow/migrate/internal/state"
 )
 
@@ -39,19 +43,24 @@ func (e *CoverageError) Error() string {
 	}
 	if len(e.Uncovered) > 0 {
 		parts = append(parts, "neither migrated nor left out: "+strings.Join(e.Uncovered, ", "),
-			"To migrate them, map them in the schema file and run with --resync. To leave them behind, which needs no resync, "+
+			"To migrate them, map them in the schema file and run again. To leave them behind, "+
 				"end the file with these lines, in place of any left_out that it has:", "", strings.TrimSpace(e.LeftOut))
 	}
 	return strings.Join(parts, "\n")
 }
 
 // coverage compares the model with the source's tables as they are now.
-func (s *session) coverage(ctx context.Context) (Coverage, error) {
+func (s *session) coverage(ctx context.Context, b binding) (Coverage, error) {
 	tables, err := s.server.Outline(ctx)
 	if err != nil {
 		return Coverage{}, err
 	}
-	names, leftOut, err := s.model.Uncovered(tables, s.file.LeftOut)
+	held := mapping.Named(&layout.File{Tables: slices.DeleteFunc(slices.Clone(b.file.Tables), func(t *layout.Table) bool { return b.unfit[t.Name] == nil })})
+	for _, spelled := range held { // they are reported as that
+		found, _ := mapping.Resolve(s.server, tables, spelled)
+		tables = slices.DeleteFunc(tables, func(t *source.Table) bool { return slices.Contains(found, t) })
+	}
+	names, leftOut, err := b.model.Uncovered(tables, b.file.LeftOut)
 	if err != nil {
 		return Coverage{}, err
 	}
@@ -67,7 +76,13 @@ func (s *session) coverage(ctx context.Context) (Coverage, error) {
 
 // noteCoverage keeps the coverage in the state, for those who read only the target.
 func (s *session) noteCoverage(ctx context.Context) error {
-	c, err := s.coverage(ctx)
+	s.covered.Store(new(s.binding))
+	return s.renoteCoverage(ctx)
+}
+
+// renoteCoverage goes by the binding that was last stored, so any goroutine may call it.
+func (s *session) renoteCoverage(ctx context.Context) error {
+	c, err := s.coverage(ctx, *s.covered.Load())
 	if err != nil {
 		return err
 	}
@@ -88,7 +103,7 @@ func (s *session) watchCoverage(ctx context.Context) (stop func()) {
 		defer close(done)
 		for pause := heartbeatInterval; sleep(ctx, pause) == nil; {
 			started := time.Now()
-			if err := s.noteCoverage(ctx); err != nil && ctx.Err() == nil {
+			if err := s.renoteCoverage(ctx); err != nil && ctx.Err() == nil {
 				s.Logger.Warn(fmt.Sprint("cannot tell whether the source has new tables: ", err))
 			}
 			pause = min(max(heartbeatInterval, pauseFactor*time.Since(started)), time.Minute)

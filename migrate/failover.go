@@ -63,6 +63,9 @@ func (s *session) settleOnServer(ctx context.Context) error {
 		if st.ExactFrom = to.Position; st.Skip > 0 || stored.Mark.Before(stored.ExactFrom) {
 			st.ExactFrom = end
 		}
+		if !st.CopiedBy.IsZero() {
+			st.CopiedBy = end
+		}
 		st.Mark, st.Skip, st.Applied, st.Replicated = to, 0, to.Position, nil
 		st.Source, st.Server, st.Installation = s.server.Address.String(), s.server.Identity(), s.server.Installation()
 	})

@@ -89,13 +89,11 @@ func (h *Handover) list(ctx context.Context, server *source.Server) error {
 }
 
 func (v *verifier) finish(ctx context.Context, h *Handover) error {
-	if err := v.checkCoverage(ctx); err != nil { // now, and not only after a long comparison
+	if err := v.catchUp(ctx); err != nil {
 		return err
 	}
-	if err := v.becomeWriter(ctx); err != nil {
-		return err
-	}
-	if err := v.checkLog(ctx); err != nil {
+	// These are looked at now, and not only after a long comparison.
+	if err := errors.Join(v.checkLog(ctx), heldError(v.stored), v.checkCoverage(ctx)); err != nil {
 		return err
 	}
 	if err := v.buildIndexes(ctx); err != nil {
@@ -128,6 +126,9 @@ func (v *verifier) compareAll(ctx context.Context) error {
 		return err
 	}
 	defer snap.Close()
+	if v.stored = v.record.State(); heldError(v.stored) != nil {
+		return heldError(v.stored)
+	}
 	if err := v.tellAll(ctx, snap); err != nil {
 		return err
 	}
@@ -152,7 +153,7 @@ func (v *verifier) checkQuiet(ctx context.Context) error {
 		return err
 	}
 	if mark.Before(end) {
-		reader := binlog.Reader{Server: v.server, Log: v.Logger, Tables: v.model.Projections()}
+		reader := binlog.Reader{Server: v.server, Log: v.Logger, Tables: v.model.Projections(), Definitions: v.schema.Tables}
 		reached := errors.New("the end of the log")
 		err := reader.Read(ctx, mark, func(e binlog.Event) error {
 			if e.Kind == binlog.Redefined && len(e.Tables) == 0 {

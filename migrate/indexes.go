@@ -16,38 +16,52 @@ import (
 // buildIndexes builds those that a copy into Apache HBase has left stale. It first brings
 // the target to an exact position, where unique values are unique and mirrors agree.
 func (s *session) buildIndexes(ctx context.Context) error {
-	aligned := !s.server.Logs()
+	var unready []string
 	for _, w := range s.model.Wides {
-		ready, err := s.readiness(ctx, w.Name)
-		if err != nil {
-			return err
-		} else if !slices.Contains(slices.Collect(maps.Values(ready)), false) {
+		if st := s.record.State(); slices.Contains(st.Behind, w.Name) { // they are built once it is compared
 			continue
 		}
-		if !aligned {
-			snap, err := s.catchUpExactly(ctx)
-			if err != nil {
-				return err
-			}
-			snap.Close()
-			aligned = true
+		if ready, err := s.ready(ctx, w.Name); err != nil {
+			return err
+		} else if !ready {
+			unready = append(unready, w.Name)
 		}
-		s.Logger.Info("building indexes", "table", w.Name)
-		if _, err := audit.Rebuild(ctx, s.Target, w.Name, audit.Observer{}); errors.Is(err, audit.ErrStale) {
-			s.Logger.Warn("queries will not use an index", "table", w.Name, "cause", err)
-		} else if err != nil {
+	}
+	if len(unready) > 0 && s.server.Logs() {
+		snap, err := s.catchUpExactly(ctx)
+		if err != nil {
+			return err
+		}
+		snap.Close()
+	}
+	for _, name := range unready {
+		if err := s.buildIndexesOf(ctx, name); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *session) readiness(ctx context.Context, table string) (map[string]bool, error) {
+func (s *session) buildIndexesOf(ctx context.Context, table string) error {
+	if ready, err := s.ready(ctx, table); err != nil || ready {
+		return err
+	}
+	s.Logger.Info("building indexes", "table", table)
+	_, err := audit.Rebuild(ctx, s.Target, table, audit.Observer{})
+	if errors.Is(err, audit.ErrStale) {
+		s.Logger.Warn("queries will not use an index", "table", table, "cause", err)
+		return nil
+	}
+	return err
+}
+
+func (s *session) ready(ctx context.Context, table string) (bool, error) {
 	r, err := audit.Load(ctx, s.Target, table)
 	if err != nil {
-		return nil, err
+		return false, err
 	}
-	return audit.Ready(ctx, s.Target, r)
+	parts, err := audit.Ready(ctx, s.Target, r)
+	return !slices.Contains(slices.Collect(maps.Values(parts)), false), err
 }
 
 var kindsOfFault = map[audit.Problem]Kind{audit.Missing: Missing, audit.Stray: Extra, audit.Duplicate: Collision, audit.Unreadable: Different}
@@ -56,7 +70,7 @@ var kindsOfFault = map[audit.Problem]Kind{audit.Missing: Missing, audit.Stray: E
 // values, which the target does not enforce against a migration.
 func (v *verifier) verifyIndexes(ctx context.Context) error {
 	for _, w := range v.model.Wides {
-		if len(w.Indexes) == 0 {
+		if len(w.Indexes) == 0 || v.stored.Held[w.Name] != "" {
 			continue
 		}
 		faults, err := v.lastingFaults(ctx, w.Name)

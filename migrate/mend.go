@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -8,26 +9,33 @@ import (
 
 	"github.com/widerow/widerow/migrate/internal/apply"
 	"github.com/widerow/widerow/migrate/internal/compare"
+	"github.com/widerow/widerow/migrate/internal/evolve"
 	"github.com/widerow/widerow/migrate/internal/expiry"
 	"github.com/widerow/widerow/migrate/internal/source"
 	"github.com/widerow/widerow/migrate/internal/state"
 )
 
-// align returns a snapshot, having applied the log to exactly its position. While
-// the caller stays the writer, the target should equal that snapshot.
-func (s *session) align(ctx context.Context) (*source.Snapshot, error) {
+// catchUpExactly returns a snapshot, having applied the log to exactly its position.
+// While the caller stays the writer, all but the held tables should equal it.
+func (s *session) catchUpExactly(ctx context.Context) (*source.Snapshot, error) {
 	const attempts, pause = 600, 100 * time.Millisecond
 	for range attempts {
+		if err := s.settle(ctx, nil); err != nil {
+			return nil, err
+		}
 		snap, err := s.server.Snapshot(ctx, s.model.SourceNames(), s.Workers)
-		if err != nil || !s.server.Logs() {
+		if source.Rebuilt(err) {
+			continue
+		} else if err != nil || !s.server.Logs() {
 			return snap, err
 		}
+		s.horizon = snap.Position
 		if err := s.applyLog(ctx, apply.Goal{Position: snap.Position}); err != nil {
 			snap.Close()
 			return nil, err
 		}
 		// The log is sent a moment before its transactions are visible, so the target can be ahead.
-		if stored := s.record.State(); stored.Mark.Position == snap.Position && stored.Skip == 0 {
+		if stored := s.record.State(); stored.Mark.Position == snap.Position && stored.Skip == 0 && stored.Settled() && s.nextAction() == nil {
 			return snap, nil
 		}
 		snap.Close()
@@ -35,11 +43,18 @@ func (s *session) align(ctx context.Context) (*source.Snapshot, error) {
 			return nil, err
 		}
 	}
-	return nil, errors.New("the source's snapshots stay behind its log; look for a commit that is stuck")
+	return nil, errors.New("the target never stood at a snapshot's position; look for a commit that is stuck, or for changes that keep a table being compared")
 }
 
-func (s *session) comparison(snap *source.Snapshot) *compare.Comparison {
-	return &compare.Comparison{Store: s.Target, Model: s.model, Snapshot: snap, Pace: s.pace, Progress: s.report}
+// comparison covers all targets that are not held.
+func (s *session) comparison(snap *source.Snapshot, st state.State) *compare.Comparison {
+	c := &compare.Comparison{Store: s.Target, Model: s.model, Snapshot: snap, Pace: s.pace, Progress: s.report}
+	for _, t := range s.model.Targets() {
+		if st.Held[t.Name()] == "" {
+			c.Targets = append(c.Targets, t.Name())
+		}
+	}
+	return c
 }
 
 // openLedger returns the receipts of the cells that expire.
@@ -57,12 +72,16 @@ func (s *session) prepareLedger(ctx context.Context) (err error) {
 }
 
 // mend runs a comparison, and writes away what it finds once c.Found has had it.
-func (s *session) mend(ctx context.Context, c *compare.Comparison, run func(context.Context, *compare.Comparison) error) error {
+func (s *session) mend(ctx context.Context, c *compare.Comparison, beforeWrite func(context.Context) error, run func(context.Context, *compare.Comparison) error) error {
 	// The stamp is stored first, so that later changes go above it even after a crash.
-	if err := s.record.Save(ctx, func(st *state.State) { st.Stamp = max(st.Stamp, s.record.Now()) + 1 }); err != nil {
+	mender, found := compare.Mender{Store: s.Target, Ledger: s.ledger, BeforeWrite: beforeWrite}, c.Found
+	err := s.record.Save(ctx, func(st *state.State) {
+		st.Stamp = max(st.Stamp, s.record.Now()) + 1
+		mender.Stamp = st.Stamp
+	})
+	if err != nil {
 		return err
 	}
-	mender, found := compare.Mender{Store: s.Target, Ledger: s.ledger, Stamp: s.record.State().Stamp}, c.Found
 	c.Found = func(d compare.RowDifference) error {
 		if err := found(d); err != nil {
 			return err
@@ -75,98 +94,61 @@ func (s *session) mend(ctx context.Context, c *compare.Comparison, run func(cont
 	return mender.Flush(ctx)
 }
 
-// mendAll is [session.mend] for every difference.
-func (s *session) mendAll(ctx context.Context, c *compare.Comparison) error {
-	rows := 0
-	c.Found = func(compare.RowDifference) error {
-		rows++
-		return nil
-	}
-	err := s.mend(ctx, c, func(ctx context.Context, c *compare.Comparison) error { return c.Run(ctx) })
-	if err == nil {
-		s.Logger.Info("compared and mended", "rows_written", rows)
-	}
-	return err
-}
-
-func needsMending(st state.State) bool { return st.Gap || len(st.Stale) > 0 }
-
-// mendStale brings up to date the tables whose changes the log did not spell out.
-func (s *session) mendStale(ctx context.Context) error {
-	if !needsMending(s.record.State()) {
-		return nil
-	}
-	snap, err := s.catchUpExactly(ctx)
-	if err == nil {
-		snap.Close()
-	}
-	return err
-}
-
-// catchUpExactly is [session.align] that also mends the stale tables.
-func (s *session) catchUpExactly(ctx context.Context) (*source.Snapshot, error) {
-	s.record.Note(func(st *state.State) {
-		if st.Gap {
-			st.Gap, st.Stale = false, s.model.SourceNames()
-		}
-	})
-	snap, err := s.align(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.mendStaleAt(ctx, snap); err != nil {
-		snap.Close()
-		return nil, err
-	}
-	return snap, nil
-}
-
-func (s *session) mendStaleAt(ctx context.Context, snap *source.Snapshot) error {
-	c := s.comparison(snap)
-	if c.Sources = s.record.State().Stale; len(c.Sources) == 0 {
-		return nil
-	}
-	s.Logger.Info("comparing tables that the log alone cannot bring up to date", "tables", c.Sources)
-	if err := s.mendAll(ctx, c); err != nil {
-		return explainStop(err)
-	}
-	return s.record.Save(ctx, func(st *state.State) { st.Stale = nil })
-}
-
-// resync makes the target equal to a new snapshot, whatever it held before.
+// resync gives up the position for the present one, and leaves every table to be compared.
 func (s *session) resync(ctx context.Context) error {
-	snap, mark, err := s.snapshot(ctx)
+	steps, err := s.stepsToPresent(ctx)
 	if err != nil {
 		return err
 	}
-	defer snap.Close()
-	if err := checkCollisions(ctx, snap.Readers[0], s.model); err != nil {
-		return err
-	}
-	if err := s.createTables(ctx); err != nil {
-		return err
-	}
-	err = s.record.SaveWithJournal(ctx, nil, func(st *state.State) {
-		s.claim(st)
-		st.Resyncing, st.Gap = true, false
-	})
+	snap, mark, _, err := s.snapshot(ctx) // what is redefined meanwhile, the survey finds
 	if err != nil {
 		return err
 	}
-	if err := s.checkClaims(ctx); err != nil {
+	snap.Close()
+	if err := s.record.SaveWithJournal(ctx, nil, func(st *state.State) { st.Resyncing = true }); err != nil {
 		return err
 	}
+	for _, step := range steps {
+		if err := s.take(ctx, step, func(*state.State) {}); err != nil {
+			return err
+		}
+	}
+	s.uncertain = false
 	s.Logger.Info("resyncing", "from", s.server.Address.String(), "position", mark.String())
-	if err := s.keepingLog(ctx, mark.Position, func(ctx context.Context) error { return s.mendAll(ctx, s.comparison(snap)) }); err != nil {
-		return err
-	}
-	return s.adopt(ctx, mark, func(st *state.State) {
-		if !st.Copied {
+	err = s.adopt(ctx, mark, func(st *state.State) {
+		if st.Stamp = max(st.Stamp, s.record.Now()); !st.Copied {
 			st.Copies = nil
 		}
-		if st.CopyStamp == 0 {
-			st.CopyStamp = st.Stamp
-		}
-		st.Resyncing, st.Copied, st.Committed = false, true, st.Stamp
+		st.CopyStamp = cmp.Or(st.CopyStamp, st.Stamp)
+		st.Resyncing, st.Gap, st.Copied, st.Committed = false, false, true, st.Stamp
+		s.outdateAll(st)
 	})
+	if err != nil {
+		return err
+	}
+	return s.prepareLedger(ctx)
+}
+
+// stepsToPresent returns those to the user's edits, and to the server's definitions as they are now.
+func (s *session) stepsToPresent(ctx context.Context) ([]evolve.Step, error) {
+	stored := s.record.State()
+	if stored.Layout == "" {
+		return nil, s.bind(ctx)
+	}
+	if err := s.loadSchema(ctx, stored); err != nil {
+		return nil, err
+	}
+	edit, _, err := s.schema.Edit(s.given)
+	if err == nil {
+		err = s.checkEdit(ctx, edit.Schema)
+	}
+	if err != nil {
+		return nil, err
+	}
+	tables, err := s.server.Tables(ctx)
+	if err != nil {
+		return nil, err
+	}
+	present, err := edit.Schema.Reconcile(tables, passOverNone)
+	return []evolve.Step{edit, present}, err
 }

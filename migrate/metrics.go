@@ -2,6 +2,8 @@ package migrate
 
 import (
 	"net/http"
+	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -42,6 +44,11 @@ func (s *Status) collect(out chan<- prometheus.Metric) {
 	emit("changes_total", "Row changes applied from the binary log.", prometheus.CounterValue, float64(s.Changes))
 	if s.Coverage != nil {
 		emit("uncovered", "Source tables and columns that are neither migrated nor left out.", prometheus.GaugeValue, float64(len(s.Coverage.Uncovered)))
+	}
+	emit("held_tables", "Wide tables that lag while the others go on.", prometheus.GaugeValue, float64(len(s.Held)))
+	for _, h := range s.Held {
+		desc := prometheus.NewDesc("widerow_migrate_held", "1 for a wide table that lags while the others go on.", []string{"table", "stuck", "reason"}, prometheus.Labels{"migration": s.Name})
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, 1, h.Table, strconv.FormatBool(h.Stuck), strings.ToValidUTF8(h.Reason, "?"))
 	}
 	for _, t := range s.Tables {
 		emit("copied_rows", "Rows of a source table that the copy has read.", prometheus.GaugeValue, float64(t.Rows), t.Name)

@@ -7,12 +7,15 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/time/rate"
 
 	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/internal/typed/upkeep"
 	"github.com/widerow/widerow/migrate/internal/binlog"
+	"github.com/widerow/widerow/migrate/internal/ddl"
+	"github.com/widerow/widerow/migrate/internal/evolve"
 	"github.com/widerow/widerow/migrate/internal/expiry"
 	"github.com/widerow/widerow/migrate/internal/mapping"
 	"github.com/widerow/widerow/migrate/internal/plan"
@@ -92,10 +95,16 @@ type Migration struct {
 // session is a migration for as long as one connection to the source lasts.
 type session struct {
 	Migration
-	file   *layout.File
+	// given is the user's file, and binding what has become of it.
+	given *layout.File
+	binding
+	// uncertain says that the file is not the one that a stored position of format 1 was made with.
+	uncertain bool
+	background
+	covered *atomic.Pointer[binding]
+
 	server *source.Server
 	pace   source.Pace
-	model  *mapping.Model
 	lease  *lease
 	record *state.Record
 	// ledger is nil until the session is about to write rows.
@@ -120,7 +129,7 @@ func (m Migration) open(ctx context.Context) (*session, error) {
 		_ = server.Close()
 		return nil, err
 	}
-	s := &session{Migration: m, file: file, server: server, pace: source.Pace{ChunkRows: cmp.Or(m.ChunkRows, defaultChunkRows)}}
+	s := &session{Migration: m, given: file, covered: new(atomic.Pointer[binding]), server: server, pace: source.Pace{ChunkRows: cmp.Or(m.ChunkRows, defaultChunkRows)}}
 	s.Name, s.Workers = cmp.Or(m.Name, plan.SafeName(server.Address.Database)), cmp.Or(m.Workers, defaultWorkers)
 	s.Target = upkeep.Wrap(m.Target)
 	s.Logger = cmp.Or(m.Logger, slog.New(slog.DiscardHandler))
@@ -148,7 +157,10 @@ func (s *session) bind(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.model, err = mapping.Bind(s.file, s.server, tables, s.Name)
+	s.binding = binding{file: s.given}
+	if s.model, err = mapping.Bind(s.file, s.server, tables, s.Name); err == nil {
+		s.schema, err = evolve.Begin(s.server, s.file, tables)
+	}
 	return err
 }
 
@@ -157,36 +169,30 @@ func (s *session) bindStored(ctx context.Context, stored state.State) error {
 	if err := s.checkSource(ctx, stored); err != nil {
 		return err
 	}
-	tables, err := state.Sources(ctx, s.Target, s.Name)
-	if err != nil {
-		return err
-	}
 	if err := s.checkSecret(stored); err != nil {
 		return err
 	}
-	if s.model, err = mapping.Bind(s.file, s.server, tables, s.Name); err != nil || s.model.Digest != stored.Layout {
-		return needsResync(fmt.Errorf("the schema file is not the one that migration %s began with (--name starts a separate migration)", s.Name))
-	}
-	return nil
+	return s.loadSchema(ctx, stored)
 }
 
-// checkShape reports whether the source's tables are still as the model has them.
-func (s *session) checkShape(ctx context.Context) error {
+// reshaped lists those of the model's tables that the source no longer has in that shape.
+func (s *session) reshaped(ctx context.Context) (names []string, err error) {
 	tables, err := s.server.Tables(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, known := range s.model.Definitions() {
 		i := slices.IndexFunc(tables, func(t *source.Table) bool { return t.Name == known.Name })
 		if i >= 0 && tables[i].Broken != nil {
-			return tables[i].Broken
+			return nil, tables[i].Broken
 		}
-		if i < 0 || !tables[i].SameShape(known) {
-			return needsResync(fmt.Errorf("the definition of table %s has changed", known.Name))
+		if i < 0 || tables[i].View || !tables[i].Unreadable && !ddl.Same(known, tables[i]) {
+			names = append(names, known.Name)
+		} else {
+			known.EstimatedRows = tables[i].EstimatedRows
 		}
-		known.EstimatedRows = tables[i].EstimatedRows
 	}
-	return nil
+	return names, nil
 }
 
 // needsResync adds the way on to an error.
@@ -199,7 +205,7 @@ func needsResync(err error) error {
 
 // explainStop adds the way on to the errors that reading the log again would repeat.
 func explainStop(err error) error {
-	if _, misfit := errors.AsType[mapping.RowError](err); misfit || errors.Is(err, binlog.ErrStopped) || errors.Is(err, store.ErrInvalid) || errors.Is(err, layout.ErrMismatch) {
+	if errors.Is(err, binlog.ErrStopped) || lasting(err) {
 		return needsResync(err)
 	}
 	return err

@@ -63,12 +63,14 @@ func (g *lagGauge) measure(ctx context.Context, server *source.Server, record *s
 		}
 	}
 	record.Note(func(s *state.State) {
-		level := s.Copied && !s.Resyncing && !needsMending(*s) && !s.Applied.Before(g.end)
+		level := s.Copied && !s.Resyncing && !s.Gap && len(s.Stale) == 0 && !s.Applied.Before(g.end)
 		if level {
 			s.Committed = max(s.Committed, g.at) // or a quiet spell would count as lag
 		}
-		s.CaughtUp, s.Lag = level && record.Now() > g.stamp, 0
-		if since := max(s.Committed, s.CopyStamp); !s.CaughtUp && since > 0 {
+		// The lag is that of the tables which follow the log.
+		level = level && record.Now() > g.stamp
+		s.CaughtUp, s.Lag = level && s.Settled() && len(s.Held) == 0 && s.Surveyed, 0
+		if since := max(s.Committed, s.CopyStamp); !level && since > 0 {
 			s.Lag = max(0, time.Now().UnixMilli()-since)
 		}
 	})

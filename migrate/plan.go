@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/widerow/widerow/internal/base/escape"
+	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/internal/typed/value"
 	"github.com/widerow/widerow/migrate/internal/mapping"
 	"github.com/widerow/widerow/migrate/internal/plan"
@@ -83,7 +84,8 @@ func Plan(ctx context.Context, from Source, opts PlanOptions) (Proposal, error) 
 		warnings = append(warnings, "the source's binary log is off, so a run can copy but not follow; stop the writes first, or start the server with --log-bin")
 	}
 	proposal := Proposal{Warnings: warnings}
-	file.Comment = fmt.Sprintf("Planned by widerow migrate plan for %s (server version %s).\nIt runs as it is. Edit it before the first run; later changes take --resync.", server.Address, server.Version())
+	file.TakeNew = layout.TakeNew{Tables: len(opts.Tables) == 0, Columns: true}
+	file.Comment = fmt.Sprintf("Planned by widerow migrate plan for %s (server version %s).\nIt runs as it is. After an edit, the next run copies only what that needs.", server.Address, server.Version())
 	for _, problem := range problems {
 		proposal.Problems = append(proposal.Problems, problem.Error())
 		file.Comment += "\nProblem: " + problem.Error()

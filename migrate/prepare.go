@@ -24,7 +24,7 @@ func (s *session) preflight(ctx context.Context) error {
 	for _, warning := range warnings {
 		s.Logger.Warn(warning)
 	}
-	_, err := s.coverage(ctx)
+	_, err := s.coverage(ctx, s.binding)
 	return errors.Join(slices.Concat(problems, checkServer(ctx, s.server), []error{s.checkClaims(ctx), err})...)
 }
 
@@ -110,21 +110,27 @@ func checkCollisions(ctx context.Context, reader *source.Reader, model *mapping.
 	return errors.Join(problems...)
 }
 
-// snapshot returns a snapshot of the model's tables, and its mark in the log.
-func (s *session) snapshot(ctx context.Context) (*source.Snapshot, binlog.Mark, error) {
-	snap, err := s.server.Snapshot(ctx, s.model.SourceNames(), s.Workers)
+// snapshot returns a snapshot of the model's tables, and its mark in the log. It also
+// lists those of them that it cannot be used for, since they have been redefined.
+func (s *session) snapshot(ctx context.Context) (_ *source.Snapshot, mark binlog.Mark, reshaped []string, _ error) {
+	present, err := s.server.Outline(ctx)
 	if err != nil {
-		return nil, binlog.Mark{}, err
+		return nil, mark, nil, err
 	}
-	var mark binlog.Mark
-	if err = s.checkShape(ctx); err == nil && s.server.Logs() {
+	snap, err := s.server.Snapshot(ctx, slices.DeleteFunc(s.model.SourceNames(), func(name string) bool {
+		return !slices.ContainsFunc(present, func(t *source.Table) bool { return t.Name == name })
+	}), s.Workers)
+	if err != nil {
+		return nil, mark, nil, err
+	}
+	if reshaped, err = s.reshaped(ctx); err == nil && s.server.Logs() {
 		mark, err = binlog.MarkAt(ctx, s.server, snap.Position)
 	}
 	if err != nil {
 		snap.Close()
-		return nil, binlog.Mark{}, err
+		return nil, mark, nil, err
 	}
-	return snap, mark, nil
+	return snap, mark, reshaped, nil
 }
 
 // checkMark reports whether the source still has the stored position.
@@ -156,8 +162,10 @@ func (s *session) warnOfEarlierRows(ctx context.Context) error {
 
 func (s *session) missingTables(ctx context.Context) ([]string, error) {
 	existing, err := s.Target.Tables(ctx)
+	st := s.record.State()
 	return slices.DeleteFunc(s.model.Tables(), func(name string) bool {
-		return slices.ContainsFunc(existing, func(t store.Table) bool { return t.Name == name })
+		awaited := st.Chores[name].Pause || name == s.model.LinkTable && !st.Settled()
+		return awaited || slices.ContainsFunc(existing, func(t store.Table) bool { return t.Name == name })
 	}), err
 }
 
@@ -188,10 +196,11 @@ func (s *session) adopt(ctx context.Context, mark binlog.Mark, change func(*stat
 	if err := s.noteCoverage(ctx); err != nil {
 		return err
 	}
-	err := s.record.SaveWithSources(ctx, s.model.Definitions(), func(st *state.State) {
+	err := s.record.SaveWithSources(ctx, s.schema.Tables, s.schema, func(st *state.State) {
 		st.Layout, st.Targets, st.Ahead = s.model.Digest, nil, ""
 		s.claim(st)
 		st.Mark, st.Skip, st.ExactFrom, st.Applied, st.Stale = mark, 0, mark.Position, mark.Position, nil
+		st.CopiedBy = source.Position{}
 		change(st)
 	})
 	if err == nil {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/widerow/widerow/internal/base/plural"
@@ -36,14 +38,25 @@ func (m Migration) Reopen(ctx context.Context, opts ReopenOptions) (Report, erro
 		if err := v.checkResync(v.stored, true); err != nil {
 			return err
 		}
-		if err := v.bind(ctx); err != nil {
+		if err := v.loadSchema(ctx, v.stored); err != nil {
 			return err
 		}
-		if v.model.Digest != v.stored.Layout {
+		step, changed, err := v.schema.Edit(v.given)
+		if err != nil || changed || v.uncertain {
 			return fmt.Errorf("the schema file is not the one that migration %s was finished with, so it would not show all that is erased", v.Name)
 		}
 		if _, err := alter.Plan(ctx, v.Target, v.file); err != nil {
 			return fmt.Errorf("the wide tables no longer fit the schema file, as after a rewrite: %w", err)
+		}
+		tables, err := v.server.Tables(ctx)
+		if err == nil {
+			step, err = step.Schema.Reconcile(tables, passOverNone)
+		}
+		if err == nil {
+			v.binding, err = v.bindSchema(step.Schema)
+		}
+		if err := errors.Join(append(slices.Collect(maps.Values(v.unfit)), err)...); err != nil {
+			return err
 		}
 		view, err := v.server.View(ctx, v.Workers)
 		if err != nil {

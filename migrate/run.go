@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -36,7 +37,8 @@ type RunOptions struct {
 }
 
 // Run copies the source, or resumes doing so, and applies its log until the target
-// has caught up. It rides out a restart or a failover of the source. When it returns no error, a
+// has caught up. It follows changes of the source's tables and of the schema file. If it
+// leaves a table held, it ends with a [*HeldError]. It rides out a restart or a failover of the source. When it returns no error, a
 // write to the target is stamped later than all of the migration's.
 //
 // With Follow, the end of ctx is the normal way out, and no error once the copy is
@@ -96,10 +98,13 @@ func (r *runner) run(parent context.Context) error {
 	if err := r.checkAllowed(parent, stored); err != nil {
 		return err
 	}
-	if stored.Layout == "" || stored.Resyncing || r.Resync {
-		if err := r.preflight(parent); err != nil {
-			return err
-		}
+	if stored.Layout == "" {
+		err = r.preflight(parent)
+	} else if stored.Resyncing || r.Resync {
+		err = errors.Join(checkServer(parent, r.server)...)
+	}
+	if err != nil {
+		return err
 	}
 	if stored, err = state.Ensure(parent, r.Target, r.Name, r.server.Address.String()); err != nil {
 		return err
@@ -137,7 +142,8 @@ func (r *runner) write(parent context.Context) (err error) {
 	if err := r.checkAllowed(parent, r.record.State()); err != nil { // the state may have changed while it waited for the lease
 		return err
 	}
-	r.wrote = true
+	r.wrote, r.background = true, background{retries: r.retries}
+	r.record.Note(abandonMending)
 	if stored := r.record.State(); stored.Layout != "" && !stored.Resyncing && !r.Resync {
 		if err := r.settleOnServer(parent); err != nil {
 			return err
@@ -154,6 +160,8 @@ func (r *runner) write(parent context.Context) (err error) {
 		s.Running = false
 		if err == nil {
 			s.CaughtUp, s.Lag = true, 0
+		} else if _, held := errors.AsType[*HeldError](err); held {
+			s.CaughtUp, s.Lag = false, 0
 		} else if !errors.Is(err, context.Canceled) && !errors.Is(err, context.Cause(parent)) {
 			s.CaughtUp, s.Error = false, err.Error()
 		}
@@ -176,28 +184,19 @@ func (r *runner) advance(ctx context.Context) error {
 	if err := r.buildIndexes(ctx); err != nil {
 		return err
 	}
-	if r.server.Logs() {
-		if err := r.catchUp(ctx); err != nil {
-			return err
-		}
-	} else {
-		if err := r.mendStale(ctx); err != nil {
-			return err
-		}
+	if err := r.catchUp(ctx); err != nil {
+		return err
+	}
+	if !r.server.Logs() {
 		r.Logger.Warn("the source's binary log is off: the target is a copy of one moment only if nothing wrote to the source meanwhile, "+
 			"and later changes do not reach it; verify tells, and --resync brings it up to date", "copied_before", copiedBefore)
 	}
-	return r.awaitClocks(ctx)
+	return cmp.Or(r.awaitClocks(ctx), heldError(r.record.State()))
 }
 
 // establish makes the target hold the whole source as of the stored position.
 func (r *runner) establish(ctx context.Context) error {
 	stored := r.record.State()
-	if stored.Resyncing && r.model == nil { // another run began that while this one waited for the lease
-		if err := r.preflight(ctx); err != nil {
-			return err
-		}
-	}
 	switch {
 	case stored.Resyncing || r.Resync:
 		err := r.resync(ctx)
@@ -206,7 +205,16 @@ func (r *runner) establish(ctx context.Context) error {
 	case stored.Layout == "":
 		return r.beginCopy(ctx)
 	}
-	if err := r.resume(ctx); err != nil || stored.Copied {
+	if err := r.resume(ctx); err != nil {
+		return err
+	}
+	// Within a transaction, the edit waits for its end.
+	if r.editing = true; stored.Skip == 0 {
+		if err := r.adoptEdit(ctx); err != nil {
+			return err
+		}
+	}
+	if err := r.noteCoverage(ctx); err != nil || stored.Copied {
 		return err
 	}
 	return r.resumeCopy(ctx)
@@ -222,7 +230,7 @@ func (s *session) resume(ctx context.Context) error {
 	} else if len(missing) > 0 {
 		return needsResync(errors.New("the target has lost table " + missing[0]))
 	}
-	if err := errors.Join(s.checkClaims(ctx), s.noteCoverage(ctx)); err != nil {
+	if err := s.checkClaims(ctx); err != nil {
 		return err
 	}
 	return s.recover(ctx)
@@ -237,17 +245,13 @@ func (s *session) recover(ctx context.Context) error {
 }
 
 func (r *runner) catchUp(ctx context.Context) error {
-	r.Logger.Info("applying the binary log", "from", r.record.State().Mark.String())
-	goal := apply.Goal{Interrupt: func() bool { return r.lease.wanted.Load() || needsMending(r.record.State()) }}
+	if r.server.Logs() {
+		r.Logger.Info("applying the binary log", "from", r.record.State().Mark.String())
+	}
+	r.following = r.Follow
 	for previous := time.Duration(0); ; {
 		started := time.Now()
-		err := r.mendStale(ctx)
-		if err == nil && !r.Follow {
-			goal.Position, err = r.server.LogEnd(ctx)
-		}
-		if err == nil {
-			err = r.applyLog(ctx, goal)
-		}
+		err := r.settle(ctx, r.lease.wanted.Load)
 		if err == nil {
 			err = r.checkLog(ctx)
 		}
@@ -256,23 +260,11 @@ func (r *runner) catchUp(ctx context.Context) error {
 			return err
 		case r.lease.wanted.Load():
 			return errMakeWay
-		case r.Follow || needsMending(r.record.State()) || r.record.State().Mark.Before(goal.Position):
+		case r.Follow || r.nextAction() != nil || r.record.State().Mark.Before(r.horizon):
 		case took < lastRound || previous != 0 && took >= previous:
-			return nil
+			return r.noteCoverage(ctx)
 		default:
 			previous = took
 		}
 	}
-}
-
-func (s *session) applyLog(ctx context.Context, goal apply.Goal) error {
-	// With nothing to apply, nothing else would notice that the log was reset.
-	if err := s.checkMark(ctx); err != nil {
-		return explainStop(err)
-	}
-	s.record.Note(func(st *state.State) { // the log has shown that this is the migration's server
-		st.Source, st.Installation = s.server.Address.String(), s.server.Installation()
-	})
-	config := apply.Config{Server: s.server, Store: s.Target, Model: s.model, Record: s.record, Ledger: s.ledger, Limiter: s.pace.Limiter, Log: s.Logger}
-	return explainStop(apply.Run(ctx, config, goal))
 }

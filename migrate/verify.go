@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/internal/base/escape"
@@ -71,13 +73,16 @@ type Report struct {
 // a run, and so cannot undo a newer change.
 //
 // If some of the source is neither migrated nor left out, the report comes with a
-// [*CoverageError].
+// [*CoverageError]. Of a table that is held it tells only the collisions, and then comes with a [*HeldError].
 func (m Migration) Verify(ctx context.Context, opts VerifyOptions) (Report, error) {
 	return m.verifying(ctx, opts, func(ctx context.Context, v *verifier) error {
 		if err := v.prepare(ctx); err != nil {
 			return err
 		}
-		if _, err := v.coverage(ctx); err != nil { // a file that contradicts itself repairs nothing
+		if err := v.awaitChanges(ctx); err != nil {
+			return err
+		}
+		if _, err := v.coverage(ctx, v.binding); err != nil { // a file that contradicts itself repairs nothing
 			return err
 		}
 		if err := v.verify(ctx); err != nil {
@@ -86,14 +91,14 @@ func (m Migration) Verify(ctx context.Context, opts VerifyOptions) (Report, erro
 		if err := v.verifyIndexes(ctx); err != nil {
 			return err
 		}
-		return v.checkCoverage(ctx)
+		return errors.Join(v.tellCollisions(ctx), v.checkCoverage(ctx), heldError(v.stored))
 	})
 }
 
 // verifying does a job that compares. If a table is rebuilt under its snapshot before
 // any difference was told, it begins again.
 func (m Migration) verifying(ctx context.Context, opts VerifyOptions, job func(context.Context, *verifier) error) (Report, error) {
-	const attempts = 5
+	const attempts = 10
 	for attempt := 1; ; attempt++ {
 		s, err := m.open(ctx)
 		if err != nil {
@@ -101,12 +106,14 @@ func (m Migration) verifying(ctx context.Context, opts VerifyOptions, job func(c
 		}
 		v := &verifier{session: s, VerifyOptions: opts}
 		err = v.do(ctx, job)
-		if s.close(); !source.Rebuilt(err) || v.Differences > 0 || attempt == attempts {
+		if s.close(); !source.Rebuilt(err) && !errors.Is(err, errRedefined) || v.Differences > 0 || attempt == attempts {
 			return v.Report, err
 		}
-		s.Logger.Warn("a table was rebuilt; comparing again", "error", err)
+		s.Logger.Warn("a table was changed; comparing again", "error", err)
 	}
 }
+
+var errRedefined = errors.New("a table was redefined during the comparison")
 
 type verifier struct {
 	*session
@@ -141,11 +148,81 @@ func (v *verifier) prepare(ctx context.Context) error {
 	if err := v.bindStored(ctx, v.stored); err != nil {
 		return err
 	}
-	return v.checkShape(ctx)
+	return v.takeLeftOut()
+}
+
+// takeLeftOut goes by the user's file in what needs no run, and refuses any other edit.
+func (v *verifier) takeLeftOut() error {
+	step, changed, err := v.schema.Edit(v.given)
+	if err == nil && (changed || v.uncertain) {
+		err = fmt.Errorf("the schema file is not the one that migration %s last ran with; widerow migrate run takes up the edit (--name starts a separate migration)", v.Name)
+	}
+	if err == nil {
+		v.binding, err = v.bindSchema(step.Schema)
+	}
+	return err
+}
+
+// awaitChanges sees to it that the model is of the source's tables as they are now.
+func (v *verifier) awaitChanges(ctx context.Context) error {
+	if v.stored.Layout == "" {
+		return nil
+	}
+	runs, err := v.lease.locks.HeldByOther(ctx, v.lease.run)
+	for ; err == nil && runs && len(v.stored.Mending) > 0; runs, err = v.lease.locks.HeldByOther(ctx, v.lease.run) {
+		if err := sleep(ctx, leasePoll); err != nil { // taking over would begin that comparison again
+			return err
+		}
+		if v.stored, err = state.Find(ctx, v.Target, v.Name); err != nil {
+			return err
+		}
+	}
+	if err != nil {
+		return err
+	}
+	reshaped, err := v.reshaped(ctx)
+	switch {
+	case err != nil:
+		return err
+	case !v.Finished && (runs || v.Repair):
+		tables, err := v.server.Tables(ctx)
+		if err != nil {
+			return err
+		}
+		wanted, err := v.schema.Wanted()
+		if err != nil || v.stored.Settled() && len(wanted)+len(v.schema.Differences(tables, passOverNone)) == 0 {
+			return err
+		}
+		if err := v.catchUp(ctx); err != nil {
+			return err
+		}
+		return v.lease.giveBack(ctx)
+	case len(reshaped) > 0:
+		return fmt.Errorf("the definition of table %s has changed since the last run; widerow migrate run follows that", reshaped[0])
+	}
+	for name := range v.stored.Chores {
+		if v.stored.Held[name] == "" {
+			return fmt.Errorf("the last run was stopped while it changed table %s; widerow migrate run finishes that", name)
+		}
+	}
+	return nil
+}
+
+// catchUp applies the log as the migration's writer.
+func (v *verifier) catchUp(ctx context.Context) error {
+	if err := v.becomeWriter(ctx); err != nil {
+		return err
+	}
+	if err := v.settle(ctx, nil); err != nil {
+		return err
+	}
+	err := v.record.Heartbeat(ctx)
+	v.stored = v.record.State()
+	return err
 }
 
 func (v *verifier) checkCoverage(ctx context.Context) error {
-	c, err := v.coverage(ctx)
+	c, err := v.coverage(ctx, v.binding)
 	if err != nil {
 		return err
 	}
@@ -166,9 +243,32 @@ func (v *verifier) compare(ctx context.Context, c *compare.Comparison) error {
 	return err
 }
 
+// tellCollisions lists all those of the held tables, whose holds name only the first.
+func (v *verifier) tellCollisions(ctx context.Context) error {
+	for _, name := range slices.Sorted(maps.Keys(v.stored.Held)) {
+		if _, unmade := v.stored.Chores[name]; unmade {
+			continue
+		}
+		view, err := v.server.View(ctx, v.Workers)
+		if err != nil {
+			return err
+		}
+		c := v.comparison(view, v.stored)
+		c.Targets, c.SkipLinks, c.Found = []string{name}, true, func(d compare.RowDifference) error {
+			d.Cells = nil
+			return v.tell(d)
+		}
+		err = c.Run(ctx)
+		if view.Close(); err != nil && !lasting(err) {
+			return err
+		}
+	}
+	return nil
+}
+
 // tellAll tells every difference from a snapshot.
 func (v *verifier) tellAll(ctx context.Context, snap *source.Snapshot) error {
-	c := v.comparison(snap)
+	c := v.comparison(snap, v.stored)
 	c.Found = v.tell
 	return v.compare(ctx, c)
 }
@@ -202,7 +302,7 @@ func (v *verifier) firstLook(ctx context.Context, suspects *compare.Suspects) er
 		return err
 	}
 	defer view.Close()
-	c := v.comparison(view)
+	c := v.comparison(view, v.stored)
 	c.Found = func(d compare.RowDifference) error {
 		suspects.Add(d)
 		return nil
@@ -213,7 +313,7 @@ func (v *verifier) firstLook(ctx context.Context, suspects *compare.Suspects) er
 // recheck returns a comparison that tells what differs among the suspects, as they
 // are now, or else among all rows.
 func (v *verifier) recheck(ctx context.Context, snap *source.Snapshot, suspects *compare.Suspects) (*compare.Comparison, error) {
-	c := v.comparison(snap)
+	c := v.comparison(snap, v.stored)
 	c.Found = v.tell
 	frozen, err := suspects.Freeze(ctx, v.Target)
 	if frozen {
@@ -246,6 +346,7 @@ func (v *verifier) plainLook(ctx context.Context, suspects *compare.Suspects) er
 // exactLook is the second look as the migration's writer.
 func (v *verifier) exactLook(ctx context.Context, suspects *compare.Suspects) error {
 	v.Logger.Info("taking a second look at the rows that differed, at an exact position of the log")
+	model := v.model
 	if err := v.becomeWriter(ctx); err != nil {
 		return err
 	}
@@ -254,12 +355,15 @@ func (v *verifier) exactLook(ctx context.Context, suspects *compare.Suspects) er
 		return err
 	}
 	defer snap.Close()
+	if v.stored = v.record.State(); v.model != model {
+		return errRedefined
+	}
 	c, err := v.recheck(ctx, snap, suspects)
 	switch {
 	case err != nil:
 		return err
 	case v.Repair:
-		return v.mend(ctx, c, v.compare)
+		return v.mend(ctx, c, nil, v.compare)
 	case c.Suspects != nil:
 		if err := v.lease.giveBack(ctx); err != nil {
 			return err
@@ -284,6 +388,14 @@ func (v *verifier) becomeWriter(ctx context.Context) (err error) {
 		return errors.New("the migration was restarted meanwhile; try again")
 	}
 	if err := v.settleOnServer(ctx); err != nil {
+		return err
+	}
+	v.record.Note(abandonMending)
+	v.background = background{}
+	if err := v.loadSchema(ctx, now); err != nil {
+		return err
+	}
+	if err := v.takeLeftOut(); err != nil {
 		return err
 	}
 	return v.recover(ctx)

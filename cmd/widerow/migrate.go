@@ -18,12 +18,13 @@ import (
 const migrationMemory = 420 << 20
 
 type migrateCmd struct {
-	Plan   migratePlanCmd   `cmd:"" help:"Read a MySQL database and print a schema file for it."`
-	Run    migrateRunCmd    `cmd:"" help:"Copy the database, or resume, and apply its binary log."`
-	Verify migrateVerifyCmd `cmd:"" help:"Compare every value with the source."`
-	Finish migrateFinishCmd `cmd:"" help:"Cut over: catch up, verify, and seal the migration."`
-	Reopen migrateReopenCmd `cmd:"" help:"Show what going back to the source would erase, and take the seal off."`
-	Status migrateStatusCmd `cmd:"" help:"Show how far the migrations into a store are."`
+	Plan    migratePlanCmd    `cmd:"" help:"Read a MySQL database and print a schema file for it."`
+	Run     migrateRunCmd     `cmd:"" help:"Copy the database, or resume, and apply its binary log."`
+	Verify  migrateVerifyCmd  `cmd:"" help:"Compare every value with the source."`
+	Finish  migrateFinishCmd  `cmd:"" help:"Cut over: catch up, verify, and seal the migration."`
+	Reopen  migrateReopenCmd  `cmd:"" help:"Show what going back to the source would erase, and take the seal off."`
+	Status  migrateStatusCmd  `cmd:"" help:"Show how far the migrations into a store are."`
+	Discard migrateDiscardCmd `cmd:"" help:"Drop the kept data of a column or table that the source has dropped."`
 }
 
 // sourceFlag gives --from to the command that embeds it.

@@ -34,6 +34,9 @@ func (c *migrateStatusCmd) Run(ctx context.Context, std *stdio) (err error) {
 		}
 	}
 	for _, s := range statuses {
+		if held := s.Err(); held != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", s.Name, held))
+		}
 		if s.Coverage == nil {
 			fmt.Fprintf(std.Err, "%s: no run has checked yet that all of the source is migrated or left out\n", s.Name)
 		} else if gap := s.Coverage.Err(); gap != nil {
@@ -61,5 +64,31 @@ func describeMigration(s migrate.Status) string {
 	if s.Error != "" {
 		text += "; stopped: " + s.Error
 	}
+	for _, h := range s.Held {
+		text += fmt.Sprintf("\n  held  %s: %s", h.Table, h.Reason)
+	}
+	for _, k := range s.Kept {
+		text += fmt.Sprintf("\n  kept  %s: %s; widerow migrate discard lets it go", k.Table, k.What)
+	}
 	return text
+}
+
+type migrateDiscardCmd struct {
+	storeFlag
+	Tables []string `arg:"" placeholder:"TABLE" help:"Tables that widerow migrate status lists as kept."`
+}
+
+func (c *migrateDiscardCmd) Run(ctx context.Context, std *stdio) (err error) {
+	target, err := c.openExisting(ctx, std)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, target.Close()) }()
+	for _, table := range c.Tables {
+		if err := migrate.Discard(ctx, target, table); err != nil {
+			return err
+		}
+		fmt.Fprintln(std.Out, "dropped", table)
+	}
+	return nil
 }

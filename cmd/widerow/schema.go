@@ -118,7 +118,7 @@ func refuseMigrated(ctx context.Context, db store.Store, tables []string) error 
 	for _, m := range migrations {
 		for _, table := range tables {
 			if m.Phase != migrate.Finished && slices.Contains(m.Targets, table) {
-				return fmt.Errorf("%w: migration %s writes table %q; rewrite it after widerow migrate finish, or drop the table and fill it anew with widerow migrate run --resync",
+				return fmt.Errorf("%w: migration %s writes table %q; rewrite it after widerow migrate finish, or edit the migration's schema file, and widerow migrate run fills it anew",
 					alter.ErrRefused, m.Name, table)
 			}
 		}

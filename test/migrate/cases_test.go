@@ -281,12 +281,7 @@ func TestOldEventsAreReadWithTheirOwnDefinition(t *testing.T) {
 		w.planOneToOne()
 		w.run()
 		w.sql("INSERT INTO o VALUES (1,1500,9); ALTER TABLE o MODIFY wind INT AFTER id; INSERT INTO o (id,power,wind) VALUES (2,1600,10)")
-		for range 2 {
-			w.runFails("ALTER TABLE o MODIFY wind INT AFTER id", "--resync")
-			w.same("at the stop", w.cells("o"), []string{"1 d:power=1500 d:wind=9"})
-		}
-		w.mentions(w.status().Error, "ALTER TABLE o")
-		w.resync()
+		w.same("tables read", w.readTables(), nil)
 		w.sql("INSERT INTO o (id,power,wind) VALUES (3,1700,11)")
 		w.run()
 		w.holds("o", "1 d:power=1500 d:wind=9", "2 d:power=1600 d:wind=10", "3 d:power=1700 d:wind=11")

@@ -20,15 +20,21 @@ func (w *world) uncovered() migrate.Coverage {
 	return failure.Coverage
 }
 
+func takingNothing(planned string) string {
+	return strings.Replace(planned, "take_new: [tables, columns]", "", 1)
+}
+
 func TestNewTablesAndColumnsFailUntilTheFileNamesThem(t *testing.T) {
 	eachSource(t, func(w *world) {
 		w.sql("CREATE TABLE t (id INT PRIMARY KEY, v INT); CREATE TABLE old LIKE t; CREATE VIEW seen AS SELECT * FROM t; INSERT INTO t VALUES (1,1)")
 		planned, _, _ := strings.Cut(w.plan(migrate.PlanOptions{OneToOne: true, Exclude: []string{"old"}}), "left_out:")
+		planned = takingNothing(planned)
+		w.use(planned + "left_out: {tables: old}")
 		c := w.cli()
 		c.succeeds("run")
 		w.mentions(c.succeeds("verify"), "no differences")
 		w.sql("CREATE TABLE 订单 (id INT); ALTER TABLE t ADD `city, town` INT")
-		c.succeeds("run", "--resync")
+		c.succeeds("run")
 		const lines = "left_out:\n  tables: [old, 订单]\n  columns:\n    t: ['city, town']\n"
 		for _, verb := range []string{"verify", "status", "finish"} {
 			output := c.fails(verb)
@@ -48,7 +54,7 @@ func TestNewTablesAndColumnsFailUntilTheFileNamesThem(t *testing.T) {
 func TestStatusLearnsOfANewTableFromARunThatFollows(t *testing.T) {
 	w := newWorld(t, peers.MySQL(t, peers.MariaDB), embeddedStore)
 	w.sql("CREATE TABLE t (id INT PRIMARY KEY)")
-	w.planOneToOne()
+	w.use(takingNothing(w.plan(migrate.PlanOptions{})))
 	defer w.follow()()
 	w.same("at first", w.status().Coverage.Uncovered, nil)
 	w.sql("CREATE TABLE later LIKE t")

@@ -189,7 +189,7 @@ func TestDuplicateThatCameAndWentWhileTheCopyWasInterrupted(t *testing.T) {
 		w.leaveOut("columns: {sc: id}")
 		w.copyFirstChunk(true, func() {})
 		w.sql("INSERT INTO sc VALUES (4,1,7,99)")
-		w.runFails("2 rows have (c=7, s=1)")
+		w.runHolds("course", "collide", `row "7", column "1"`)
 		w.sql("DELETE FROM sc WHERE id = 4")
 		w.run()
 		w.holds("course", "7 student:1=55 student:2=60 student:3=65")

@@ -93,7 +93,8 @@ func TestDDLFromAClientThatSpeaksGBK(t *testing.T) {
 		w.run()
 		w.holds("学校", "2")
 		w.sql("DROP TABLE " + school)
-		w.runFails("DROP TABLE `学校`")
+		w.run()
+		w.same("kept", w.keptTables(), []string{"学校"})
 	})
 }
 
@@ -106,27 +107,6 @@ func TestRolledBackSavepointLeavesNothing(t *testing.T) {
 		w.run()
 		w.holds("t", "1")
 		w.holds("diary", "1")
-	})
-}
-
-func TestRunStopsBeforeWhatItCannotFollow(t *testing.T) {
-	cases := []struct{ sql, says, after string }{
-		{"SET sql_log_bin = 0; ALTER TABLE t ADD hidden INT; SET sql_log_bin = 1; UPDATE t SET v = 4", "without a statement", "1 d:v=4"},
-		{"CREATE TABLE n LIKE t; INSERT INTO n (id, v) VALUES (1, 5); RENAME TABLE t TO o, n TO t", "RENAME TABLE", "1 d:v=5"},
-	}
-	eachSource(t, func(w *world) {
-		w.sql("CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES (1,1)")
-		w.planOneToOne()
-		w.leaveOut("tables: o, columns: {t: hidden}")
-		w.run()
-		for _, c := range cases {
-			before := w.cells("t")
-			w.sql(c.sql)
-			w.runFails(c.says, "--resync")
-			w.same("at the stop", w.cells("t"), before)
-			w.resync()
-			w.holds("t", c.after)
-		}
 	})
 }
 
@@ -154,16 +134,15 @@ func TestPartialJSONIsCompared(t *testing.T) {
 	w.verifies()
 }
 
-func TestAddedColumnArrivesWithResync(t *testing.T) {
+func TestAFileThatIsPlannedAgainTakesTheOldOnesPlace(t *testing.T) {
 	each(t, func(w *world) {
 		w.sql("CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES (1,1)")
 		w.planOneToOne()
 		w.run()
 		w.sql("ALTER TABLE t ADD city VARCHAR(9) DEFAULT '北京', ADD KEY by_city (city)")
-		w.runFails("ADD city")
+		w.run()
 		w.planOneToOne()
-		w.runFails("the schema file is not the one", "--resync")
-		w.resync()
+		w.run()
 		w.holds("t", "1 d:city=北京 d:v=1")
 		w.same("by the index", w.find("t", "city = '北京'"), []string{"1"})
 	})

@@ -137,11 +137,11 @@ func TestTwoRowsForOnePairAreReportedNeverMerged(t *testing.T) {
 		w.verifies()
 		before := w.cells("Student")
 		w.sql("INSERT INTO SC VALUES (4, 1, 7, 99)")
-		w.runFails("SC (SC_ID=4)", "collide")
+		w.runFails("collide in wide table "+w.prefix+"Student", "c4ca42381")
 		w.same("at the stop", w.cells("Student"), before)
 		w.mentions(strings.Join(w.differences(migrate.VerifyOptions{}), "\n"), "collision Student c4ca42381")
 		w.sql("DELETE FROM SC WHERE SC_ID = 2")
-		w.resync()
+		w.run()
 		w.verifies()
 	})
 }

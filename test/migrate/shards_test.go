@@ -66,7 +66,7 @@ func TestShardsThatCollideAreBothNamed(t *testing.T) {
 		w.run()
 		w.holds("orders", "1 d:v=1", "3 d:v=3")
 		w.sql("INSERT INTO orders_2 VALUES (3,2)")
-		w.runFails("orders_3 and orders_2 collide", "id=3")
+		w.runHolds("orders", "orders_2 and orders_3 collide", `row "3"`)
 		w.same("the rows", w.cells("orders"), []string{"1 d:v=1", "3 d:v=3"})
 		w.mentions(strings.Join(w.differences(migrate.VerifyOptions{}), "\n"), "collision orders 3", "orders_2 and orders_3")
 	})

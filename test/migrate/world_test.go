@@ -137,8 +137,15 @@ func (w *world) leaveHBase(db store.Store) {
 			doomed = append(doomed, t.Name, layout.IndexTable(t.Name))
 		}
 	}
+	statuses, _ := migrate.Statuses(ctx, db)
+	if i := slices.IndexFunc(statuses, func(s migrate.Status) bool { return s.Name == w.database }); i >= 0 {
+		doomed = append(doomed, statuses[i].Targets...)
+		for _, k := range statuses[i].Kept {
+			doomed = append(doomed, k.Table)
+		}
+	}
 	var dropping sync.WaitGroup
-	for _, table := range doomed {
+	for _, table := range slices.Compact(slices.Sorted(slices.Values(doomed))) {
 		dropping.Go(func() { _, _ = db.DisableTable(ctx, table), db.DropTable(ctx, table) }) // some were never created
 	}
 	dropping.Wait()
@@ -361,7 +368,11 @@ func (w *world) differences(options migrate.VerifyOptions) (lines []string) {
 	options.Found = func(d migrate.Difference) {
 		lines = append(lines, fmt.Sprintf("%s %s %s %s %s|%s", d.Kind, strings.TrimPrefix(d.Table, w.prefix), d.Row, d.Column, d.Source, d.Target))
 	}
-	if report := must(w.Verify(w.Context(), options))(w.T); report.Links > 0 {
+	report, err := w.Verify(w.Context(), options)
+	if held, ok := errors.AsType[*migrate.HeldError](err); ok {
+		lines, err = append(lines, held.Error()), nil
+	}
+	if must(report, err)(w.T).Links > 0 {
 		lines = append(lines, fmt.Sprint(report.Links, " links"))
 	}
 	return lines

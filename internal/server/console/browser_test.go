@@ -204,6 +204,10 @@ func TestBrowserFollowsAMigration(t *testing.T) {
 	letChartsFill()
 	tab.Screenshot("migrations")
 	s.get("/metrics").want(200, `widerow_migration_running{migration="school"} 1`, `widerow_migration_lag_seconds{migration="school"}`)
+	must(mysql.Exec("alter table school.学生 drop name"))
+	tab.Want("main", "students_kept_1 keeps column name of students")
+	must(mysql.Exec("insert into school.学生 values (-1)"))
+	tab.Want(".message", "Table students is held", "id=-1")
 	stop()
 	tab.Want("main", "not running", "not following the log")
 }

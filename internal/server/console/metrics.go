@@ -104,6 +104,7 @@ func (m *metrics) addStore(now *reading) {
 func (m *metrics) addMigrations(statuses []migrate.Status) {
 	for _, s := range statuses {
 		m.gauge("migration_running", "1 if a run is reporting.", oneIf(s.Running), "migration", s.Name)
+		m.gauge("migration_held_tables", "Wide tables that lag while the others go on.", float64(len(s.Held)), "migration", s.Name)
 		if lag, known := lagOf(s); known {
 			m.gauge("migration_lag_seconds", "How far a run that follows the log is behind its source.", lag.Seconds(), "migration", s.Name)
 		}

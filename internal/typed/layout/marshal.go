@@ -115,6 +115,7 @@ func (f *File) node() *yaml.Node {
 		tables.entry(t.Name, t.Note, t.node())
 	}
 	root.number("version", Version)
+	f.TakeNew.addTo(root)
 	root.set("tables", tables.Node)
 	f.LeftOut.addTo(root)
 	return root.Node

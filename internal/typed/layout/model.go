@@ -27,6 +27,7 @@ type File struct {
 	Note
 	Tables  []*Table
 	LeftOut LeftOut
+	TakeNew TakeNew
 }
 
 // Table describes one wide table.

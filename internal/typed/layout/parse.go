@@ -52,6 +52,7 @@ func parse(text []byte) (*File, error) {
 	p.settings(document.Content[0], "a schema file", settings{
 		"version":  func(*yaml.Node) {},
 		"left_out": p.leftOut(&f.LeftOut),
+		"take_new": p.takeNew(&f.TakeNew),
 		"tables": func(n *yaml.Node) {
 			p.each(n, func(name, n *yaml.Node) { f.Tables = append(f.Tables, p.table(name, n)) })
 		},

@@ -13,16 +13,19 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
 
 	"github.com/widerow/widerow/migrate/internal/binlog"
+	"github.com/widerow/widerow/migrate/internal/ddl"
 	"github.com/widerow/widerow/migrate/internal/expiry"
 	"github.com/widerow/widerow/migrate/internal/mapping"
 	"github.com/widerow/widerow/migrate/internal/source"
@@ -46,6 +49,11 @@ type Config struct {
 	Server *source.Server
 	Store  store.Store
 	Model  *mapping.Model
+	// Definitions holds all of the source's tables. The rows of the Doubted ones are not read.
+	Definitions []*source.Table
+	Doubted     []string
+	// Spool, unless nil, gets the changes that its targets miss.
+	Spool  *Spool
 	Record *state.Record
 	Ledger *expiry.Ledger
 	// Limiter, unless nil, throttles the changes.
@@ -60,6 +68,15 @@ type Goal struct {
 	Interrupt func() bool
 }
 
+// Redefinition is how [Run] ends at a transaction that redefines tables. All before it
+// is stored. The caller is to store its mark, together with a model that fits.
+type Redefinition struct {
+	Statements [][]ddl.Change
+	Mark       binlog.Mark
+}
+
+func (r *Redefinition) Error() string { return "tables are redefined before " + r.Mark.String() }
+
 type applier struct {
 	Config
 	families map[*mapping.Target]map[string]retention
@@ -71,7 +88,12 @@ type applier struct {
 	// seen counts the changes of that transaction read so far.
 	seen      int
 	committed int64
-	stale     []string
+	// redefinition is nil unless that transaction has one.
+	redefinition *Redefinition
+
+	paused, behind map[*mapping.Target]bool
+	// replaying is nil if the changes come from the log.
+	replaying *Spool
 
 	transaction transaction
 	batch       *batch
@@ -94,7 +116,7 @@ func Recover(ctx context.Context, st store.Store, record *state.Record) error {
 	}
 	writes, err := decodeJournal(journal)
 	if err == nil {
-		err = writes.run(ctx, st)
+		err = writes.run(ctx, st, func(table string, why error) { record.Note(func(s *state.State) { s.Hold(table, why) }) })
 	}
 	if err != nil {
 		return err
@@ -104,22 +126,20 @@ func Recover(ctx context.Context, st store.Store, record *state.Record) error {
 
 // Run applies the log from the stored position to the goal. The journal must have
 // been recovered.
-func Run(ctx context.Context, config Config, goal Goal) (err error) {
+func Run(ctx context.Context, config Config, goal Goal) error {
 	s := config.Record.State()
-	a := &applier{Config: config, start: s, mark: s.Mark, skip: s.Skip, committed: s.Committed, stale: s.Stale}
+	a := &applier{Config: config, start: s, mark: s.Mark, skip: s.Skip, committed: s.Committed}
 	if a.reached(goal) {
 		return nil
 	}
-	if err := a.describeTargets(ctx); err != nil {
+	if err := a.prepare(ctx); err != nil {
 		return err
 	}
-	a.reset()
-	defer func() { err = a.nameShards(ctx, err) }()
 	events, stop := a.read(ctx)
-	err = a.consume(ctx, events, goal)
+	err := a.consume(ctx, events, goal)
 	if readErr := stop(); errors.Is(err, errEnded) {
 		err = readErr
-	} else if err != nil && !errors.Is(err, binlog.ErrStopped) {
+	} else if _, redefined := errors.AsType[*Redefinition](err); err != nil && !redefined {
 		return err
 	}
 	// What was read before the log failed is good, and the run stops right behind it.
@@ -136,6 +156,9 @@ var errEnded = errors.New("the log's reader has ended")
 func (a *applier) describeTargets(ctx context.Context) error {
 	a.families = map[*mapping.Target]map[string]retention{}
 	for _, w := range a.Model.Wides {
+		if a.paused[w.Data] {
+			continue
+		}
 		descriptor, err := a.Store.Table(ctx, w.Name)
 		if err != nil {
 			return err
@@ -151,7 +174,8 @@ func (a *applier) describeTargets(ctx context.Context) error {
 // read decodes the log ahead of the writes. Stop ends that, and returns its error.
 func (a *applier) read(ctx context.Context) (_ <-chan binlog.Event, stop func() error) {
 	ctx, cancel := context.WithCancel(ctx)
-	reader := binlog.Reader{Server: a.Server, Log: a.Log, Tables: a.Model.Projections()}
+	reader := binlog.Reader{Server: a.Server, Log: a.Log, Tables: a.Model.Projections(), Definitions: a.Definitions}
+	maps.DeleteFunc(reader.Tables, func(name string, _ *source.Projection) bool { return slices.Contains(a.Doubted, name) })
 	events, failure, from := make(chan binlog.Event, queueLength), make(chan error, 1), a.mark
 	go func() {
 		defer close(events)
@@ -192,7 +216,7 @@ func (a *applier) consume(ctx context.Context, events <-chan binlog.Event, goal 
 		if a.seen > 0 || !a.full(1) && (!due || len(events) > 0 && time.Since(a.batch.begun) < 10*linger) {
 			continue
 		}
-		if err := a.flush(ctx); err != nil || goal.Interrupt != nil && goal.Interrupt() {
+		if err := a.flush(ctx); err != nil || a.skip == 0 && a.redefinition == nil && goal.Interrupt != nil && goal.Interrupt() {
 			return err
 		}
 		due = false
@@ -206,10 +230,12 @@ func (a *applier) handle(ctx context.Context, e binlog.Event) error {
 	case binlog.Stale:
 		a.markStale(e.Tables)
 	case binlog.Redefined:
-		return a.redefine(e)
+		a.redefinition = cmp.Or(a.redefinition, &Redefinition{})
+		a.redefinition.Statements = append(a.redefinition.Statements, e.Definitions)
 	case binlog.Commit:
-		if err := a.settle(); err != nil {
-			return err
+		if a.settle(); a.redefinition != nil {
+			a.redefinition.Mark, a.seen = e.Mark, 0
+			return a.redefinition
 		}
 		a.mark, a.skip, a.seen, a.committed = e.Mark, 0, 0, max(a.committed, e.Time)
 	case binlog.Rows:
@@ -236,22 +262,6 @@ func (a *applier) handle(ctx context.Context, e binlog.Event) error {
 	return nil
 }
 
-// redefine stops before a change of a followed table's columns or keys.
-func (a *applier) redefine(e binlog.Event) error {
-	for _, c := range e.Definitions {
-		switch {
-		case c.Before == nil || a.Model.Sources[c.Before.Name] == nil:
-		case e.Statement == "":
-			return fmt.Errorf("%w past %s: the columns of %s changed without a statement in the log", binlog.ErrStopped, a.mark.Position, c.Before.Name)
-		case !c.ReadsAlike() || slices.ContainsFunc(c.Before.Indexes, func(i source.Index) bool { return i.Unique && i.Special == "" && !c.After.UniqueOn(i.Columns) }):
-			return fmt.Errorf("%w past %s: the next statement changes table %s: %.500q", binlog.ErrStopped, a.mark.Position, c.Before.Name, e.Statement)
-		case c.Rows:
-			a.markStale([]string{c.Before.Name})
-		}
-	}
-	return nil
-}
-
 // grow counts a change into the batch, which it writes if that is overfull.
 func (a *applier) grow(ctx context.Context, bytes int) error {
 	a.batch.changes, a.batch.bytes = a.batch.changes+1, a.batch.bytes+bytes
@@ -270,10 +280,6 @@ func (a *applier) full(times int) bool {
 	return a.batch.changes >= times*batchChanges || a.batch.bytes >= times*batchBytes
 }
 
-func (a *applier) markStale(tables []string) {
-	a.stale = a.Model.WithDescendants(slices.Concat(a.stale, tables))
-}
-
 // exact reports whether the target is known to lack the current change. After an
 // interrupted copy, parts of it are ahead of the log for a while.
 func (a *applier) exact() bool { return !a.mark.Before(a.start.ExactFrom) }
@@ -285,7 +291,7 @@ func (a *applier) reset() {
 }
 
 func (a *applier) advance(s *state.State) {
-	s.Mark, s.Skip, s.Stale = a.mark, a.skip, a.stale
+	s.Mark, s.Skip = a.mark, a.skip
 }
 
 func (a *applier) flush(ctx context.Context) error {
@@ -294,7 +300,14 @@ func (a *applier) flush(ctx context.Context) error {
 			return err
 		}
 	}
-	a.batch.begun = time.Now()
+	if a.batch.begun = time.Now(); a.replaying != nil {
+		return nil
+	}
+	if a.seen == 0 {
+		if err := a.Spool.publish(); err != nil {
+			return err
+		}
+	}
 	a.Record.Note(func(s *state.State) {
 		a.advance(s)
 		s.Applied, s.Committed = a.mark.Position, max(s.Committed, a.committed)
@@ -302,24 +315,31 @@ func (a *applier) flush(ctx context.Context) error {
 	return nil
 }
 
-func (a *applier) write(ctx context.Context) error {
-	if err := a.settle(); err != nil {
-		return err
-	}
+func (a *applier) write(ctx context.Context) (err error) {
+	a.settle()
 	if err := a.complete(ctx); err != nil {
 		return err
 	}
+	a.batch.rows = slices.DeleteFunc(a.batch.rows, func(r *rowChange) bool { return a.paused[r.target] })
 	clock := stamper{floor: a.Record.State().Stamp + 1, now: a.Record.Now()}
 	writes := a.batch.writes(&clock, a.start.CopyStamp)
 	writes.addReceipts(a.Ledger)
-	err := a.Record.SaveWithJournal(ctx, writes.encode(), func(s *state.State) {
-		a.advance(s)
-		s.Stamp, s.Changes = max(s.Stamp, clock.highest), s.Changes+int64(a.batch.changes)
-	})
+	if a.replaying != nil {
+		ctx = context.WithoutCancel(ctx) // or a write could land after the next comparison
+		err = a.Record.Save(ctx, func(s *state.State) { s.Stamp = max(s.Stamp, clock.highest) })
+	} else {
+		err = a.Record.SaveWithJournal(ctx, writes.encode(), func(s *state.State) {
+			a.advance(s)
+			s.Stamp, s.Changes = max(s.Stamp, clock.highest), s.Changes+int64(a.batch.changes)
+		})
+	}
 	if err != nil {
 		return err
 	}
-	if err := writes.run(ctx, a.Store); err != nil {
+	err = writes.run(ctx, a.Store, func(table string, why error) {
+		a.hold(a.Model.Wides[slices.IndexFunc(a.Model.Wides, func(w *mapping.Wide) bool { return w.Name == table })].Data, why)
+	})
+	if err != nil {
 		return fmt.Errorf("write the changes up to %s: %w", a.mark.Position, err)
 	}
 	a.reset()

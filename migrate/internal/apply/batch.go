@@ -2,7 +2,6 @@ package apply
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 	"time"
 
@@ -22,6 +21,8 @@ type batch struct {
 	taken map[place]bool
 	// arrivals took places that must turn out to be free in the target.
 	arrivals []arrival
+	// clashes took places that the batch itself had filled.
+	clashes []arrival
 
 	transaction    int
 	changes, bytes int
@@ -97,29 +98,19 @@ func (b *batch) vacate(p *mapping.Piece) {
 
 // occupy notes that a source row has taken a place. If the target can be trusted to
 // match the log, the place must be free.
-func (b *batch) occupy(p *mapping.Piece, row source.Row, trusted bool) error {
+func (b *batch) occupy(p *mapping.Piece, row source.Row, trusted bool) {
 	if !p.Feed.Guarded {
-		return nil
+		return
 	}
 	at := place{p.Feed.Part, string(p.Key), string(p.Qualifier)}
 	taken, known := b.taken[at]
 	b.taken[at] = true
 	switch {
 	case trusted && taken:
-		return arrival{*p, row}.collision()
+		b.clashes = append(b.clashes, arrival{*p, row})
 	case trusted && !known:
 		b.arrivals = append(b.arrivals, arrival{*p, row})
 	}
-	return nil
-}
-
-func (a arrival) collision() error {
-	f := a.piece.Feed
-	what := fmt.Sprintf("%s has the same place, in row %q, as an earlier row", f.Source.Describe(a.row), a.piece.Key)
-	if f.Contested() {
-		return &clash{a, what}
-	}
-	return f.Collision(what)
 }
 
 // column returns the change of a column, and whether it has just been added.

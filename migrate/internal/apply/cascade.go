@@ -40,6 +40,9 @@ func (c *cascade) reset() {
 // relink brings a row's image and links up to date at once, as the very next
 // change may cascade through them.
 func (a *applier) relink(ctx context.Context, table *mapping.Source, change binlog.Change) error {
+	if table.Links == nil || a.paused[table.Links] {
+		return nil
+	}
 	old, err := a.mapper.Links(ctx, nil, table, change.Before)
 	if err != nil {
 		return err
@@ -71,7 +74,7 @@ func (a *applier) cascadeFrom(ctx context.Context, table *mapping.Source, key []
 			}
 		}
 		switch {
-		case action == sqltext.Restrict, slices.Contains(a.stale, r.Child.Name):
+		case action == sqltext.Restrict, a.paused[r.Child.Links]:
 		case !a.exact(), r.Child.Numbered && len(r.Child.Children) > 0, r.Recomputes && (change.After != nil || action == sqltext.SetNull):
 			a.markStale([]string{r.Child.Name})
 		default:

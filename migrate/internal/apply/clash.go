@@ -3,34 +3,25 @@ package apply
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/widerow/widerow/migrate/internal/mapping"
 	"github.com/widerow/widerow/migrate/internal/source"
 )
 
-// clash is an arrival whose place is taken, perhaps by another shard's row.
-type clash struct {
-	arrival
-	what string
-}
-
-func (c *clash) Error() string { return c.what }
-
-// nameShards turns a clash into an error that names both shards. The target does not
-// record which one a row came from, so it asks the source.
-func (a *applier) nameShards(ctx context.Context, err error) error {
-	c, ok := errors.AsType[*clash](err)
-	if !ok {
-		return err
+// collision returns the error for an arrival whose place is taken. The target does not
+// record which shard a row came from, so that is asked of the source.
+func (a *applier) collision(ctx context.Context, c arrival) error {
+	ours := c.piece.Feed
+	what := fmt.Sprintf("%s has the same place, in row %q, as an earlier row", ours.Source.Describe(c.row), c.piece.Key)
+	if !ours.Contested() {
+		return ours.Collision(what)
 	}
 	view, err := a.Server.View(ctx, 1)
 	if err != nil {
 		return err
 	}
 	defer view.Close()
-	ours := c.piece.Feed
 	for _, other := range ours.Feeds {
 		if other == ours {
 			continue
@@ -38,13 +29,13 @@ func (a *applier) nameShards(ctx context.Context, err error) error {
 		if found, err := c.takenBy(ctx, view.Readers[0], other); err != nil {
 			return err
 		} else if found {
-			return ours.Clash(other, c.what)
+			return ours.Clash(other, what)
 		}
 	}
-	return ours.ClashWith(fmt.Sprintf("one of %s (no other has the row any more)", ours.From), c.what)
+	return ours.ClashWith(fmt.Sprintf("one of %s (no other has the row any more)", ours.From), what)
 }
 
-func (c *clash) takenBy(ctx context.Context, reader *source.Reader, other *mapping.Feed) (found bool, err error) {
+func (c arrival) takenBy(ctx context.Context, reader *source.Reader, other *mapping.Feed) (found bool, err error) {
 	ours, values := c.piece.Feed, map[string]any{}
 	if !ours.Lossy() && !other.Lossy() {
 		for _, i := range ours.Clear() {

@@ -15,6 +15,9 @@ const readRows = 500
 // complete makes the decisions that take the stored rows.
 func (a *applier) complete(ctx context.Context) error {
 	for _, w := range a.Model.Wides {
+		if a.paused[w.Data] {
+			continue
+		}
 		if err := a.checkArrivals(ctx, w); err != nil {
 			return err
 		}
@@ -34,6 +37,10 @@ func (a *applier) complete(ctx context.Context) error {
 }
 
 func (a *applier) checkArrivals(ctx context.Context, w *mapping.Wide) error {
+	if i := slices.IndexFunc(a.batch.clashes, func(c arrival) bool { return c.piece.Target == w.Data }); i >= 0 {
+		a.hold(w.Data, a.collision(ctx, a.batch.clashes[i]))
+		return nil
+	}
 	var arrivals []arrival
 	var gets []store.Get
 	for _, arrival := range a.batch.arrivals {
@@ -49,7 +56,7 @@ func (a *applier) checkArrivals(ctx context.Context, w *mapping.Wide) error {
 		return err
 	}
 	if i := slices.IndexFunc(rows, func(row cell.Row) bool { return !row.Empty() }); i >= 0 {
-		return arrivals[i].collision()
+		a.hold(w.Data, a.collision(ctx, arrivals[i]))
 	}
 	return nil
 }

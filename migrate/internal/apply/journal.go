@@ -3,12 +3,17 @@ package apply
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/widerow/widerow/cell"
+	"github.com/widerow/widerow/migrate/internal/expiry"
+	"github.com/widerow/widerow/migrate/internal/mapping"
 	"github.com/widerow/widerow/migrate/internal/pack"
 	"github.com/widerow/widerow/store"
 )
@@ -46,10 +51,21 @@ func decodeJournal(journal []byte) (writes, error) {
 	return w, r.Err()
 }
 
-func (w writes) run(ctx context.Context, st store.Store) error {
+// run tells refused of each wide table that does not take its rows.
+func (w writes) run(ctx context.Context, st store.Store, refused func(table string, why error)) error {
 	var group errgroup.Group
+	var mu sync.Mutex
 	for table, rows := range w {
-		group.Go(func() error { return Write(ctx, st, table, rows) })
+		group.Go(func() error {
+			err := Write(ctx, st, table, rows)
+			if !errors.Is(err, store.ErrInvalid) || strings.HasPrefix(table, mapping.LinkTablePrefix) || strings.HasPrefix(table, expiry.TablePrefix) {
+				return err
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			refused(table, err)
+			return nil
+		})
 	}
 	return group.Wait()
 }

@@ -2,7 +2,6 @@ package apply
 
 import (
 	"context"
-	"slices"
 
 	"github.com/widerow/widerow/migrate/internal/binlog"
 	"github.com/widerow/widerow/migrate/internal/mapping"
@@ -36,7 +35,7 @@ func (a *applier) takeNumbered(ctx context.Context, table *mapping.Source, chang
 
 // counted reports whether the changes of a table are to be counted.
 func (a *applier) counted(table *mapping.Source) bool {
-	return table.Numbered && table.Links != nil && !slices.Contains(a.stale, table.Name)
+	return table.Numbered && table.Links != nil && !a.paused[table.Links]
 }
 
 // recount adds or removes one row.

@@ -3,7 +3,6 @@ package apply
 import (
 	"bytes"
 	"context"
-	"slices"
 
 	"github.com/widerow/widerow/cell"
 	"github.com/widerow/widerow/migrate/internal/binlog"
@@ -47,9 +46,17 @@ func (t *transaction) note(table *mapping.Source, key []byte, before, after sour
 
 // take adds a change, and all that cascades from it, to the transaction.
 func (a *applier) take(ctx context.Context, table *mapping.Source, change binlog.Change, cascades bool) error {
+	take := a.takeKeyed
 	if table.Numbered {
-		return a.takeNumbered(ctx, table, change, cascades)
+		take = a.takeNumbered
 	}
+	if err := take(ctx, table, change, cascades); err != nil {
+		return err
+	}
+	return a.Spool.add(a.mark.Position, a.transaction.time, table, change, cascades)
+}
+
+func (a *applier) takeKeyed(ctx context.Context, table *mapping.Source, change binlog.Change, cascades bool) error {
 	var oldKey, newKey []byte
 	if change.Before != nil {
 		oldKey = table.PackKey(change.Before)
@@ -77,23 +84,18 @@ func (a *applier) take(ctx context.Context, table *mapping.Source, change binlog
 
 // settle turns the transaction into cells of the batch. All that rows give up goes
 // first, because another row may take it over.
-func (a *applier) settle() (err error) {
+func (a *applier) settle() {
 	t := &a.transaction
 	t.pieces = t.pieces[:0]
 	for i := range t.rows {
 		r := &t.rows[i]
 		// A row that does not fit was never written. The copy may have stopped at it,
 		// and this change be its correction.
-		r.old, _ = a.pieces(r.table, r.Before)
-		if r.fresh, err = a.pieces(r.table, r.After); err != nil {
-			return err
-		}
+		r.old, r.fresh = a.pieces(r.table, r.Before, func(*mapping.Target, error) {}), a.pieces(r.table, r.After, a.hold)
 		a.remove(r.old, r.fresh)
 	}
 	for i := range t.rows {
-		if err := a.add(&t.rows[i]); err != nil {
-			return err
-		}
+		a.add(&t.rows[i])
 	}
 	if len(t.rows) > 64 {
 		t.byKey = nil // clearing a large map would slow every small transaction after it
@@ -102,17 +104,22 @@ func (a *applier) settle() (err error) {
 	clear(t.rows)
 	t.rows = t.rows[:0]
 	a.batch.transaction++
-	return nil
 }
 
-func (a *applier) pieces(table *mapping.Source, row source.Row) ([]mapping.Piece, error) {
-	first := len(a.transaction.pieces)
-	all, err := a.mapper.Pieces(a.transaction.pieces, table, row)
-	if err != nil {
-		return nil, err
+// pieces returns those of a row in the wide tables that take changes.
+func (a *applier) pieces(table *mapping.Source, row source.Row, misfit func(*mapping.Target, error)) []mapping.Piece {
+	t, first := &a.transaction, len(a.transaction.pieces)
+	for _, f := range table.Feeds {
+		if row == nil || a.paused[f.Wide.Data] || !f.Takes(row) {
+			continue
+		}
+		if piece, err := a.mapper.Piece(f, row); err != nil {
+			misfit(f.Wide.Data, err)
+		} else {
+			t.pieces = append(t.pieces, piece)
+		}
 	}
-	a.transaction.pieces = all
-	return all[first:], nil
+	return t.pieces[first:]
 }
 
 // counterpart returns the piece among others that has p's place, or nil.
@@ -159,7 +166,7 @@ func (a *applier) remove(old, fresh []mapping.Piece) {
 }
 
 // add puts the cells that are new or have changed.
-func (a *applier) add(r *netChange) error {
+func (a *applier) add(r *netChange) {
 	for i := range r.fresh {
 		p := &r.fresh[i]
 		was := counterpart(p, r.old)
@@ -167,12 +174,8 @@ func (a *applier) add(r *netChange) error {
 		if was != nil || p.Feed == nil {
 			continue
 		}
-		trusted := a.exact() && !slices.ContainsFunc(a.stale, p.Feed.Competes)
-		if err := a.batch.occupy(p, r.After, trusted); err != nil {
-			return err
-		}
+		a.batch.occupy(p, r.After, a.exact() && !a.behind[p.Target])
 	}
-	return nil
 }
 
 func (a *applier) put(p, was *mapping.Piece) {

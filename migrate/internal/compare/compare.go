@@ -45,8 +45,8 @@ type Comparison struct {
 	Model    *mapping.Model
 	Snapshot *source.Snapshot
 	Pace     source.Pace
-	// Sources, unless nil, narrows the pass to what these source tables feed.
-	Sources []string
+	// Targets names those to compare.
+	Targets []string
 	// Suspects, unless nil, narrows it to those rows, as they were frozen.
 	Suspects  *Suspects
 	SkipLinks bool
@@ -62,14 +62,14 @@ type Comparison struct {
 // Run compares.
 func (c *Comparison) Run(ctx context.Context) error {
 	for _, w := range c.Model.Wides {
-		if slices.ContainsFunc(w.Feeds, func(f *mapping.Feed) bool { return c.covers(f.Source, w.Data) }) {
+		if c.covers(w.Data) {
 			if err := c.compareWide(ctx, w); err != nil {
 				return err
 			}
 		}
 	}
 	for _, name := range c.Model.SourceNames() {
-		if s := c.Model.Sources[name]; s.Links != nil && !c.SkipLinks && c.covers(s, s.Links) {
+		if s := c.Model.Sources[name]; s.Links != nil && !c.SkipLinks && c.covers(s.Links) {
 			if err := c.compareLinks(ctx, s); err != nil {
 				return err
 			}
@@ -78,14 +78,16 @@ func (c *Comparison) Run(ctx context.Context) error {
 	return nil
 }
 
-func (c *Comparison) covers(s *mapping.Source, t *mapping.Target) bool {
-	return (c.Sources == nil || slices.Contains(c.Sources, s.Name)) &&
-		(c.Suspects == nil || len(c.Suspects.keys[t]) > 0)
+func (c *Comparison) covers(t *mapping.Target) bool {
+	return slices.Contains(c.Targets, t.Name()) && (c.Suspects == nil || len(c.Suspects.keys[t]) > 0)
 }
 
 // read passes a source table's rows to each, together with the worker that read them.
 func (c *Comparison) read(ctx context.Context, s *mapping.Source, each func(*worker, source.Row) error) error {
 	const reportEvery = 10000
+	if err := c.Snapshot.Pin(ctx, s.Table); err != nil {
+		return err
+	}
 	var rows atomic.Int64
 	_, err := c.Snapshot.Scan(ctx, s.Projection, c.Pace, source.Cursor{}, nil, func() func(source.Row) error {
 		w := &worker{}

@@ -23,6 +23,8 @@ type Mender struct {
 	Ledger *expiry.Ledger
 	// Stamp must be above all that the migration has written.
 	Stamp int64
+	// BeforeWrite, unless nil, comes before each write.
+	BeforeWrite func(context.Context) error
 
 	table string
 	rows  []cell.Row
@@ -56,7 +58,13 @@ func (m *Mender) Flush(ctx context.Context) error {
 	if len(m.rows) == 0 {
 		return nil
 	}
-	if err := apply.Write(ctx, m.Store, m.table, m.rows); err != nil {
+	if m.BeforeWrite != nil {
+		if err := m.BeforeWrite(ctx); err != nil {
+			return err
+		}
+	}
+	// A write that was abandoned could land after the next comparison has read its row.
+	if err := apply.Write(context.WithoutCancel(ctx), m.Store, m.table, m.rows); err != nil {
 		return err
 	}
 	var receipts []cell.Row

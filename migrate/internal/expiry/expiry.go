@@ -20,7 +20,8 @@ import (
 )
 
 const (
-	tablePrefix = "_receipts-"
+	// TablePrefix and the migration's name make the table's.
+	TablePrefix = "_receipts-"
 	family      = "r"
 )
 
@@ -37,10 +38,10 @@ type familyName struct{ table, family string }
 
 // Open reads which families of the tables expire.
 func Open(ctx context.Context, st store.Store, migration string, tables []string) (*Ledger, error) {
-	l := &Ledger{Table: tablePrefix + migration, store: st, lifetimes: map[familyName]time.Duration{}}
+	l := &Ledger{Table: TablePrefix + migration, store: st, lifetimes: map[familyName]time.Duration{}}
 	for _, name := range tables {
 		descriptor, err := st.Table(ctx, name)
-		if err != nil {
+		if err != nil && !errors.Is(err, store.ErrNoTable) { // a new one may be yet to come
 			return nil, err
 		}
 		for _, f := range descriptor.Families {

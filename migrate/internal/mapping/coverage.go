@@ -37,7 +37,7 @@ func (m *Model) Uncovered(tables []*source.Table, leftOut layout.LeftOut) (names
 		switch s := m.Sources[t.Name]; {
 		case t.View:
 		case s == nil || len(s.Feeds) == 0:
-			if !whole[t] {
+			if !whole[t] && !Shadow(tables, t.Name) {
 				names, all.Tables = append(names, t.Name), append(all.Tables, t.Name)
 			}
 		case whole[t]:

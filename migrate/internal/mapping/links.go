@@ -27,7 +27,8 @@ import (
 const (
 	LinkFamily = "l"
 
-	linkTablePrefix = "_links-"
+	// LinkTablePrefix and the migration's name make the table's.
+	LinkTablePrefix = "_links-"
 	tableIDLength   = 6
 	imageKind       = 0
 )
@@ -90,9 +91,9 @@ func (m *Model) parentName(child *Source, key sqltext.ForeignKey) string {
 
 // link gives a table its place in the table of links.
 func (m *Model) link(s *Source) {
-	if m.LinkTable = linkTablePrefix + m.migration; s.Links == nil {
+	if m.LinkTable = LinkTablePrefix + m.migration; s.Links == nil {
 		id := sha256.Sum256([]byte(s.Name))
-		s.Links = &Target{Role: Links, Table: m.LinkTable, Prefix: id[:tableIDLength:tableIDLength]}
+		s.Links = &Target{Role: Links, Table: m.LinkTable, Prefix: id[:tableIDLength:tableIDLength], name: "links of " + s.Name}
 	}
 }
 

@@ -66,6 +66,8 @@ type Target struct {
 	Table  string
 	Prefix []byte
 	Wide   *Wide // nil for links
+
+	name string // of links
 }
 
 // Wide is a wide table that the source feeds.

@@ -239,13 +239,20 @@ func (p *Planner) addColumns(g *group, t *source.Table, family *layout.Family) {
 			p.Problems = append(p.Problems, fmt.Errorf("table %s: %w; it is left out", t.Name, err))
 			continue
 		}
-		family.Columns = append(family.Columns, p.column(t, i))
-		large := c.Bits() == 0 && (strings.HasPrefix(c.Base, "medium") || strings.HasPrefix(c.Base, "long") || c.Base == "json")
-		if large && g.wide.Attributes == nil {
-			g.wide.Attributes = map[string]string{store.AttrMaxCellSize: strconv.Itoa(largeCellBytes)}
+		if family.Columns = append(family.Columns, p.column(t, i)); MakeRoom(g.wide, c) {
 			g.note("%s can outgrow HBase's usual 10 MiB for a cell, so the limit is raised to 64 MiB.", c.Name)
 		}
 	}
+}
+
+// MakeRoom raises a table's limit for a cell if a column can need that, and reports whether it did.
+func MakeRoom(wide *layout.Table, c *source.Column) bool {
+	large := c.Bits() == 0 && (strings.HasPrefix(c.Base, "medium") || strings.HasPrefix(c.Base, "long") || c.Base == "json")
+	if !large || wide.Attributes[store.AttrMaxCellSize] != "" {
+		return false
+	}
+	wide.Attributes = store.Table{Attributes: wide.Attributes}.With(store.AttrMaxCellSize, strconv.Itoa(largeCellBytes)).Attributes
+	return true
 }
 
 // commonPrefix returns the words, each ending in an underscore, that all the names begin with.

@@ -29,6 +29,7 @@ const (
 	codeDatabaseDenied     = 1044
 	codeLoginDenied        = 1045
 	codeShuttingDown       = 1053
+	codeNoColumn           = 1054
 	codeSyntax             = 1064
 	codeTableDenied        = 1142
 	codeNoTable            = 1146
@@ -165,9 +166,11 @@ func Transient(err error) bool {
 			func(target error) bool { return errors.Is(err, target) })
 }
 
-// Rebuilt reports whether err says that a table was rebuilt or emptied after the
-// snapshot was taken, as OPTIMIZE TABLE does. A new snapshot can read it.
-func Rebuilt(err error) bool { return hasCode(err, codeTableRebuilt) }
+// Rebuilt reports whether err says that a table was rebuilt, emptied or redefined after
+// the snapshot was taken, as OPTIMIZE TABLE does. A new snapshot can read it.
+func Rebuilt(err error) bool {
+	return hasCode(err, codeTableRebuilt, codeNoColumn, codeNoTable) || errors.Is(err, errAwaitsChange)
+}
 
 // refused reports whether the server answered a statement with an error that will last.
 func refused(err error) bool {

@@ -109,13 +109,17 @@ func (r *Record) Save(ctx context.Context, change func(*State)) error {
 	return r.save(ctx, store.Put(r.key), change)
 }
 
-// SaveWithSources is [Record.Save] that also replaces the tables' definitions.
-func (r *Record) SaveWithSources(ctx context.Context, tables []*source.Table, change func(*State)) error {
-	text, err := json.Marshal(tables)
+// SaveWithSources is [Record.Save] that also replaces the tables' definitions and the schema.
+func (r *Record) SaveWithSources(ctx context.Context, tables []*source.Table, schema any, change func(*State)) error {
+	definitions, err := json.Marshal(tables)
 	if err != nil {
 		return err
 	}
-	return r.save(ctx, store.Put(r.key).Set(stateFamily, sourcesColumn, text), change)
+	text, err := json.Marshal(schema)
+	if err != nil {
+		return err
+	}
+	return r.save(ctx, store.Put(r.key).Set(stateFamily, sourcesColumn, definitions).Set(stateFamily, schemaColumn, text), change)
 }
 
 // SaveWithJournal is [Record.Save] that also replaces the journal, atomically.
@@ -177,14 +181,15 @@ func (r *Record) Journal(ctx context.Context) ([]byte, error) {
 	return journal, err
 }
 
-// Sources returns the stored definitions of a migration's source tables, if any.
-func Sources(ctx context.Context, st store.Store, name string) ([]*source.Table, error) {
-	only := store.Select{Columns: []store.Column{{Family: stateFamily, Qualifier: sourcesColumn}}}
-	row, err := st.Get(ctx, Table, store.Get{Row: []byte(name), Select: only})
-	if err != nil || row.Empty() {
-		return nil, err
+// Sources returns the stored definitions of a migration's source tables, if any, and
+// fills in its schema, which format 1 lacks.
+func Sources(ctx context.Context, st store.Store, name string, schema any) (tables []*source.Table, err error) {
+	row, err := st.Get(ctx, Table, store.Get{Row: []byte(name), Select: store.Select{Families: []string{stateFamily}}})
+	if text := row.Value(stateFamily, sourcesColumn); err == nil && text != nil {
+		err = json.Unmarshal(text, &tables)
 	}
-	var tables []*source.Table
-	err = json.Unmarshal(row.Cells[0].Value, &tables)
+	if text := row.Value(stateFamily, schemaColumn); err == nil && len(text) > 0 {
+		err = json.Unmarshal(text, schema)
+	}
 	return tables, err
 }

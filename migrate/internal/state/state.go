@@ -3,6 +3,7 @@
 //
 //	s:state    a [State], as JSON
 //	s:sources  the source tables' definitions at the state's position, as JSON
+//	s:schema   the schema file as it has evolved by then, as JSON
 //	s:owner    a token of the one writer; every save is conditional on it
 //	j:0, j:1…  the journal: writes that belong to the state, and may not have been made yet
 package state
@@ -35,6 +36,7 @@ const (
 var (
 	stateColumn   = []byte("state")
 	sourcesColumn = []byte("sources")
+	schemaColumn  = []byte("schema")
 	ownerColumn   = []byte("owner")
 )
 
@@ -50,7 +52,7 @@ type State struct {
 	Database string `json:"database,omitempty"`
 	// Installation tells apart servers that have the same identity. Format 1 lacks it.
 	Installation string `json:"installation,omitempty"`
-	// Layout is a digest of the mapping. It is empty until the copy begins.
+	// Layout is a digest of the first mapping. It is empty until the copy begins.
 	Layout  string   `json:"layout,omitempty"`
 	Targets []string `json:"targets,omitempty"`
 	// Sharing says, of those that other migrations may feed too, how the key keeps their rows apart.
@@ -67,6 +69,8 @@ type State struct {
 	// ExactFrom is the position of the copy's last snapshot. Before it, the target
 	// may already hold the effects of a logged change.
 	ExactFrom source.Position `json:"exact_from,omitzero"`
+	// CopiedBy is where the log ended when the copy did. It is zero once all has caught up.
+	CopiedBy source.Position `json:"copied_by,omitzero"`
 	// Ahead holds the GTIDs of the last snapshot that was written ahead of the mark.
 	Ahead string `json:"ahead,omitempty"`
 
@@ -79,6 +83,7 @@ type State struct {
 	JournalParts int   `json:"journal_parts,omitempty"`
 	// Stale lists the source tables that must be compared and mended.
 	Stale []string `json:"stale,omitempty"`
+	Work
 	// Resyncing says that the mark is void until a resync has finished.
 	Resyncing bool `json:"resyncing,omitempty"`
 	// Gap says that source and target may differ in ways that the log does not show,
@@ -99,6 +104,8 @@ type State struct {
 	Changes   int64  `json:"changes,omitempty"`
 	Lag       int64  `json:"lag_ms,omitempty"`
 	Error     string `json:"error,omitempty"`
+	// Kept says what each table holds that has only what the source has dropped.
+	Kept map[string]string `json:"kept,omitempty"`
 	// Coverage is as the last run found it. Format 1 lacks it.
 	Coverage *Coverage `json:"coverage,omitempty"`
 	// Saved is the target's time of the last save.

@@ -1,0 +1,421 @@
+package evolve
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/widerow/widerow/internal/base/escape"
+	"github.com/widerow/widerow/internal/typed/layout"
+	"github.com/widerow/widerow/internal/typed/value"
+	"github.com/widerow/widerow/migrate/internal/ddl"
+	"github.com/widerow/widerow/migrate/internal/mapping"
+	"github.com/widerow/widerow/migrate/internal/plan"
+	"github.com/widerow/widerow/migrate/internal/source"
+	"github.com/widerow/widerow/migrate/internal/state"
+)
+
+// input is a field or column of a wide table that a source column can feed.
+type input struct {
+	*layout.Column
+	family  *layout.Family // nil in the key
+	sources []string
+}
+
+func (in input) named() bool {
+	return in.family != nil && slices.Contains(in.family.Columns, in.Column)
+}
+
+func (in input) placesRow() bool {
+	return in.family == nil || slices.Contains(in.family.QualifierFields, in.Column)
+}
+
+func inputsOf(t *layout.Table) (inputs []input) {
+	for _, c := range t.KeyFields {
+		inputs = append(inputs, input{c, nil, sourcesOf(t)})
+	}
+	for _, f := range t.Families {
+		for _, c := range slices.Concat(f.Columns, f.QualifierFields, []*layout.Column{f.Value}) {
+			if c != nil && c.Repeats == "" {
+				inputs = append(inputs, input{c, f, t.Sources(f)})
+			}
+		}
+	}
+	return inputs
+}
+
+// alteration is one source table's change, as it bears on one wide table.
+type alteration struct {
+	*editor
+	ddl.Change
+	wide *layout.Table
+	// keyLost says that a column which placed the rows is gone.
+	keyLost bool
+}
+
+// alter follows a change of a migrated table's columns and keys.
+func (e *editor) alter(c ddl.Change) {
+	name := c.Before.Name
+	if c.Rows {
+		e.step.Stale = append(e.step.Stale, name)
+	}
+	hid := e.hides(name)
+	e.followLeftOut(c)
+	if !e.spelledOut(name) { // one layout serves all shards, so in one of them a new name is a new column
+		c.Origins = slices.Clone(c.Origins)
+		for i, origin := range c.Origins {
+			if origin >= 0 && !strings.EqualFold(c.Before.Columns[origin].Name, c.After.Columns[i].Name) {
+				c.Origins[i], e.step.Stale = -1, append(e.step.Stale, name)
+			}
+		}
+	}
+	// A column that replaces a hidden one may be the same under another name.
+	takes := e.file.TakeNew.Columns && (!hid || !e.losesHidden(c))
+	for _, t := range e.feeds(name) {
+		a := &alteration{editor: e, Change: c, wide: t}
+		a.relaxIndexes()
+		a.followInputs()
+		if takes {
+			a.takeColumns()
+		}
+		a.respellIndexes()
+		if e.file.TakeNew.Columns && !hid {
+			a.rekey()
+		}
+	}
+	e.define(name, c.After)
+}
+
+// losesHidden reports whether a change drops a column that may be left out or masked.
+func (e *editor) losesHidden(c ddl.Change) bool {
+	conceals := slices.ContainsFunc(e.feeds(c.Before.Name), mapping.Conceals)
+	for i, column := range c.Before.Columns {
+		if !slices.Contains(c.Origins, i) && (conceals || containsFold(e.file.LeftOut.Columns[e.leftOutName(c.Before.Name)], column.Name)) {
+			return true
+		}
+	}
+	return false
+}
+
+// followLeftOut keeps a column left out under its new name.
+func (e *editor) followLeftOut(c ddl.Change) {
+	spelled := e.leftOutName(c.Before.Name)
+	was := e.file.LeftOut.Columns[spelled]
+	if len(was) == 0 {
+		return
+	}
+	var now []string
+	for _, name := range was {
+		if i := c.After.Column(name); i < 0 || c.Origins[i] < 0 || containsFold(was, c.Before.Columns[c.Origins[i]].Name) {
+			now = append(now, name)
+		}
+	}
+	for i, origin := range c.Origins {
+		if name := c.After.Columns[i].Name; origin >= 0 && containsFold(was, c.Before.Columns[origin].Name) && !containsFold(now, name) {
+			now = append(now, name)
+		}
+	}
+	e.file.LeftOut.Columns[spelled] = now
+}
+
+// position returns where the column that feeds an input is in a definition of the table, or -1.
+func (a *alteration) position(t *source.Table, in input) int {
+	spelled := a.spelling(in.sources, a.Before.Name)
+	name, fed := in.SourceColumn(spelled)
+	if spelled == "" || !fed && in.named() {
+		return -1
+	}
+	return t.Column(name)
+}
+
+func (a *alteration) stale() { a.step.Stale = append(a.step.Stale, a.Before.Name) }
+
+func (a *alteration) followInputs() {
+	renames := map[*layout.Column]string{}
+	var renamed []input
+	for _, in := range inputsOf(a.wide) {
+		was := a.position(a.Before, in)
+		if was < 0 {
+			continue
+		}
+		now := slices.Index(a.Origins, was)
+		if now < 0 {
+			a.drop(in)
+			continue
+		}
+		before, after := &a.Before.Columns[was], &a.After.Columns[now]
+		if a.retype(in, before, after); before.Name != after.Name {
+			renames[in.Column], renamed = after.Name, append(renamed, in)
+		}
+	}
+	for _, in := range renamed {
+		a.renameInput(in, renames)
+	}
+	for _, f := range a.wide.Families {
+		if a.spelling(a.wide.Sources(f), a.Before.Name) != "" && len(f.ChildKey) > 0 {
+			a.followChildKey(f)
+		}
+	}
+}
+
+func (a *alteration) followChildKey(f *layout.Family) {
+	for i, name := range f.ChildKey {
+		was := a.Before.Column(name)
+		if now := slices.Index(a.Origins, was); was >= 0 && now >= 0 {
+			f.ChildKey[i] = a.After.Columns[now].Name
+		} else if was >= 0 {
+			f.ChildKey = a.After.Names(a.After.Key)
+			a.stale()
+			return
+		}
+	}
+}
+
+// others returns the other tables that give an input its value.
+func (a *alteration) others(in input) []*source.Table {
+	return slices.DeleteFunc(a.givers(a.defined, in.sources, in.Column), func(t *source.Table) bool { return t.Name == a.Before.Name })
+}
+
+func (a *alteration) drop(in input) {
+	a.stale()
+	switch {
+	case in.placesRow():
+		a.keyLost = true
+	case len(a.others(in)) > 0:
+		a.step.Extras = append(a.step.Extras, a.wide.Name)
+	case in.named():
+		a.replaced[a.wide.Name] = append(a.replaced[a.wide.Name], state.Column{Family: in.family.Name, Qualifier: in.Stored})
+		removeColumn(a.wide, in.family, in.Column)
+	default:
+		in.family.Value = nil
+	}
+}
+
+func removeColumn(t *layout.Table, f *layout.Family, c *layout.Column) {
+	f.Columns = slices.DeleteFunc(f.Columns, func(other *layout.Column) bool { return other == c })
+	t.Indexes = slices.DeleteFunc(t.Indexes, func(x *layout.Index) bool {
+		return slices.ContainsFunc(x.Fields, func(field *layout.Field) bool { return field.Column == c })
+	})
+}
+
+func removeFamily(t *layout.Table, f *layout.Family) {
+	for _, c := range slices.Clone(f.Columns) {
+		removeColumn(t, f, c)
+	}
+	t.Families = slices.DeleteFunc(t.Families, func(other *layout.Family) bool { return other == f })
+}
+
+// holds reports whether one type has every value of another, in the same kind of text.
+func holds(to, from value.Type) bool {
+	as := func(t value.Type) *layout.Column {
+		return &layout.Column{Codec: value.Codec{Type: t, Encoding: value.Text}}
+	}
+	return layout.ReadsCells(as(from), as(to))
+}
+
+// retype changes the settings that the user has left as the plan would have them.
+// A type never narrows, since older versions of a cell may need it.
+func (a *alteration) retype(in input, before, after *source.Column) {
+	was, now := plan.Column(before), plan.Column(after)
+	if was.Type != now.Type && (!was.Type.Integer() || !now.Type.Integer()) {
+		a.stale()
+	}
+	if was.Type != now.Type && holds(in.Type, was.Type) && !holds(in.Type, now.Type) {
+		in.Type = now.Type
+		for _, f := range a.wide.Families {
+			for _, c := range f.Columns {
+				if c.Repeats == in.Name && in.family == nil {
+					c.Type = now.Type
+				}
+			}
+		}
+	}
+	if !before.Nullable && after.Nullable {
+		in.Required = false
+	}
+	if before.Type != after.Type {
+		plan.MakeRoom(a.wide, after)
+	}
+	if !in.named() {
+		if now.Type.Kind != value.String {
+			in.Collation = nil
+		}
+		return
+	}
+	now.Name, now.Qualifier, now.Type, now.Note = was.Name, was.Qualifier, was.Type, was.Note
+	own, old, fresh := reflect.ValueOf(in.Column).Elem(), reflect.ValueOf(was).Elem(), reflect.ValueOf(now).Elem()
+	for field := range own.Type().Fields() {
+		at := func(v reflect.Value) reflect.Value { return v.FieldByIndex(field.Index) }
+		if field.IsExported() && reflect.DeepEqual(at(own).Interface(), at(old).Interface()) {
+			at(own).Set(at(fresh))
+		}
+	}
+}
+
+// renameInput points an input at its column's new name. Its cells stay where they are.
+func (a *alteration) renameInput(in input, renames map[*layout.Column]string) {
+	spelled, name := a.spelling(in.sources, a.Before.Name), renames[in.Column]
+	was, _ := in.SourceColumn(spelled)
+	others := a.others(in)
+	taken := func(c *layout.Column) bool { return c.Name == name && renames[c] == "" }
+	if in.named() && a.file.TakeNew.Columns && in.Name == was && len(others) == 0 && !slices.ContainsFunc(in.family.Columns, taken) {
+		if in.Name, in.Qualifier = name, escape.Text(in.Stored); in.Qualifier == name && !strings.Contains(name, `\`) {
+			in.Qualifier = ""
+		}
+	}
+	from := map[string]string{spelled: name}
+	for _, other := range in.sources {
+		if column, _ := in.SourceColumn(other); other != spelled && len(a.givers(a.defined, []string{other}, in.Column)) > 0 && in.Name != name {
+			from[other] = column
+		}
+	}
+	switch {
+	case len(in.sources) > 1 && (in.named() || len(from) > 1 || in.Name != name):
+		if !in.named() {
+			for other, column := range in.From.ByTable {
+				if from[other] == "" {
+					from[other] = column
+				}
+			}
+		}
+		in.From = layout.Source{ByTable: from}
+	case in.Name != name:
+		in.From = layout.Source{Column: name}
+	default:
+		in.From = layout.Source{}
+	}
+}
+
+// takeColumns adds the columns that the table has gained.
+func (a *alteration) takeColumns() {
+	i := slices.IndexFunc(a.wide.Families, func(f *layout.Family) bool { return a.spelling(a.wide.Sources(f), a.Before.Name) != "" })
+	for n, origin := range a.Origins {
+		c := &a.After.Columns[n]
+		mapped := func(in input) bool { return a.position(a.After, in) == n }
+		if origin >= 0 || c.Check() != nil || containsFold(a.file.LeftOut.Columns[a.leftOutName(a.Before.Name)], c.Name) || slices.ContainsFunc(inputsOf(a.wide), mapped) {
+			continue
+		}
+		plan.MakeRoom(a.wide, c)
+		if f := a.wide.Families[i]; f.Qualifier == "" {
+			a.addColumn(f, c)
+		} else {
+			a.addFold(f, c)
+		}
+	}
+}
+
+func unused(wish string, taken func(string) bool) string {
+	name := wish
+	for n := 2; taken(name); n++ {
+		name = wish + "_" + strconv.Itoa(n)
+	}
+	return name
+}
+
+func (a *alteration) addColumn(f *layout.Family, from *source.Column) {
+	c := plan.Column(from)
+	c.Name = unused(c.Name, func(name string) bool {
+		return slices.ContainsFunc(f.Columns, func(other *layout.Column) bool { return other.Name == name })
+	})
+	c.Stored = []byte(unused(c.Name, func(name string) bool {
+		return slices.ContainsFunc(f.Columns, func(other *layout.Column) bool { return string(other.Stored) == name })
+	}))
+	if string(c.Stored) != from.Name {
+		c.Qualifier = escape.Text(c.Stored)
+	}
+	if sources := a.wide.Sources(f); len(sources) > 1 {
+		c.From.ByTable = map[string]string{a.spelling(sources, a.Before.Name): from.Name}
+	} else if c.Name != from.Name {
+		c.From.Column = from.Name
+	}
+	f.Columns = append(f.Columns, c)
+}
+
+// addFold gives a folded table's new column a family of its own.
+func (a *alteration) addFold(like *layout.Family, from *source.Column) {
+	f := *like
+	f.Note, f.Columns, f.ChildKey, f.Mirror, f.MirrorOf, f.QualifierFields = layout.Note{}, nil, nil, "", "", nil
+	f.From = slices.Clone(like.From)
+	for _, c := range like.QualifierFields {
+		field := *c
+		f.QualifierFields = append(f.QualifierFields, &field)
+	}
+	f.Value = &layout.Column{Name: "value", Type: mapping.NaturalType(from), From: layout.Source{Column: from.Name}}
+	f.Name = unused(plan.SafeName(like.Name+"_"+from.Name), func(name string) bool {
+		_, err := a.wide.Field(name)
+		return a.wide.Family(name) != nil || err == nil
+	})
+	a.wide.Families = append(a.wide.Families, &f)
+}
+
+// relaxIndexes keeps an index unique only while the source ensures that.
+func (a *alteration) relaxIndexes() {
+	inputs := inputsOf(a.wide)
+	for _, x := range a.wide.Indexes {
+		var before, after []int
+		for _, in := range inputs {
+			if was := a.position(a.Before, in); was >= 0 && slices.ContainsFunc(x.Fields, func(f *layout.Field) bool { return f.Column == in.Column }) {
+				before, after = append(before, was), append(after, slices.Index(a.Origins, was))
+			}
+		}
+		if a.Before.UniqueOn(before) && !a.After.UniqueOn(after) {
+			x.Unique, x.IgnoreCase = false, false
+		}
+	}
+}
+
+// respellIndexes keeps each index on its columns, whose names may have changed or become ambiguous.
+func (a *alteration) respellIndexes() {
+	uses := map[string]int{}
+	for _, in := range inputsOf(a.wide) {
+		if in.family == nil || in.named() {
+			uses[in.Name]++
+		}
+	}
+	for _, x := range a.wide.Indexes {
+		for i, f := range x.Fields {
+			if f.Family == nil {
+				continue
+			}
+			if name, full := f.Column.Name, f.Family.Name+"."+f.Column.Name; uses[name] > 1 || x.On[i] == full {
+				x.On[i] = full
+			} else if !strings.EqualFold(x.On[i], name) {
+				x.On[i] = name
+			}
+		}
+	}
+}
+
+// rekey plans a plain wide table anew if its key no longer tells the rows apart.
+func (a *alteration) rekey() {
+	t := a.wide
+	if sources := sourcesOf(t); len(t.Families) > 1 || len(sources) > 1 || !containsFold(sources, a.Before.Name) || t.Families[0].Qualifier != "" || len(Tied(a.file.Tables, t)) > 1 {
+		return
+	}
+	var key []int
+	for _, in := range inputsOf(t) {
+		if in.family == nil {
+			key = append(key, a.position(a.After, in))
+		}
+	}
+	apart := a.After.UniqueOn(key) || slices.ContainsFunc(key, func(c int) bool { return c >= 0 && a.After.Columns[c].Rising })
+	if sameKey := slices.Equal(a.Before.Names(a.Before.Key), a.After.Names(a.After.Key)); !a.keyLost && (apart || sameKey) {
+		if _, err := Parse(t.Name, Text(t)); err == nil {
+			return
+		}
+	}
+	alone := *a.After
+	alone.EstimatedRows = 0 // or the planner would sample it
+	planner := plan.Planner{Server: a.Server, OneToOne: true, Encoding: t.Encoding}
+	file, err := planner.Plan(context.Background(), []*source.Table{&alone})
+	if err != nil {
+		return
+	}
+	fresh, f := file.Tables[0], t.Families[0]
+	t.Key, t.KeyFields, t.Indexes, t.Regions, t.Splits = fresh.Key, fresh.KeyFields, fresh.Indexes, 0, nil
+	f.Columns = fresh.Families[0].Columns
+	a.rekeyed = append(a.rekeyed, t.Name)
+	a.stale()
+}
