@@ -38,6 +38,7 @@ type background struct {
 	// surveyed says that all tables' definitions have been checked, but for the unchecked.
 	surveyed  bool
 	unchecked []string
+	estimates map[string]int64 // of rows, by source table
 	retries   map[string]retry
 	// following says that there is no end to the log, and editing that the user's file is yet to be looked at.
 	following, editing bool

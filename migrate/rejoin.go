@@ -18,8 +18,12 @@ import (
 	"github.com/widerow/widerow/store"
 )
 
-// lastReplay is a pass over the spool that leaves little enough for the others to wait for.
-const lastReplay = 50 * time.Millisecond
+const (
+	// mendingRows is how many rows small tables may have between them, to share a snapshot.
+	mendingRows = 100_000
+	// lastReplay is a pass over the spool that leaves little enough for the others to wait for.
+	lastReplay = 50 * time.Millisecond
+)
 
 // mending brings some targets up to date while the log goes on for the others. Their
 // changes go to a spool meanwhile. It makes them equal to a snapshot, and then replays
@@ -54,20 +58,54 @@ func (s *session) dueTargets(st state.State) []string {
 	})
 }
 
-func (s *session) startMending(ctx context.Context) (err error) {
+// nextTargets picks the smallest of the targets that are due, and as many more as take
+// little time, since a change to any of them begins it all again.
+func (s *session) nextTargets() (targets []string) {
 	// A count of equal rows is of one moment, so it is mended together with what it numbers.
 	for _, table := range s.model.Feeders(s.dueTargets(s.record.State())...) {
 		if table.Numbered {
 			s.record.Note(func(st *state.State) { st.Outdate(s.model.Fed(table.Name)...) })
 		}
 	}
+	due, rows := s.dueTargets(s.record.State()), map[string]int64{}
+	var ties [][]string // a table's links, and what depends on them
+	for _, table := range s.model.Feeders(due...) {
+		fed := slices.DeleteFunc(s.model.Fed(table.Name), func(name string) bool { return !slices.Contains(due, name) })
+		for _, name := range fed {
+			rows[name] += s.estimates[table.Name]
+		}
+		if table.Links != nil && slices.Contains(due, table.Links.Name()) {
+			ties = append(ties, fed)
+		}
+	}
+	slices.SortStableFunc(due, func(a, b string) int { return cmp.Compare(rows[a], rows[b]) })
+	var total int64
+	for _, name := range due {
+		if total += rows[name]; len(targets) == 0 || total <= mendingRows {
+			targets = append(targets, name)
+		}
+	}
+	for known := 0; known < len(targets); {
+		known = len(targets)
+		for _, tie := range ties {
+			if overlap(tie, targets) {
+				targets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(targets, tie))))
+			}
+		}
+	}
+	return targets
+}
+
+func (s *session) startMending(ctx context.Context) (err error) {
+	targets := s.nextTargets()
 	var snap *source.Snapshot
-	if st := s.record.State(); !st.CopiedBy.IsZero() && slices.ContainsFunc(s.dueTargets(st), s.keepsVersions) {
+	if !s.record.State().CopiedBy.IsZero() && slices.ContainsFunc(targets, s.keepsVersions) {
 		if snap, err = s.standAtSnapshot(ctx); snap == nil {
 			return err
 		}
+		targets = s.nextTargets() // more may have fallen behind on the way
 	}
-	m := &mending{session: *s, targets: s.dueTargets(s.record.State())}
+	m := &mending{session: *s, targets: targets}
 	m.inputs = s.model.Inputs(m.targets...)
 	if m.spool, err = apply.NewSpool(s.applyConfig(), m.targets); err != nil {
 		if snap != nil {

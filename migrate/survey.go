@@ -100,6 +100,10 @@ func (s *session) concludeSurvey(ctx context.Context) error {
 	if s.survey, s.surveyed = nil, v.err == nil; v.err != nil {
 		return v.err
 	}
+	s.estimates = map[string]int64{}
+	for _, t := range v.tables {
+		s.estimates[t.Name] = t.EstimatedRows
+	}
 	passOver := func(name string) bool { return slices.Contains(s.unchecked, name) }
 	for _, c := range s.schema.Differences(v.tables, passOver) {
 		if c.After != nil { // a new table is planned by the next survey

@@ -38,9 +38,19 @@ func TestATableIsRebuiltBeforeItIsRead(t *testing.T) {
 		w.sql("CREATE TABLE a (id INT PRIMARY KEY); CREATE TABLE b LIKE a; INSERT INTO a VALUES (1); INSERT INTO b VALUES (2)")
 		w.planOneToOne()
 		for _, job := range []func(){func() { w.run() }, w.resync, w.verifies} {
-			rebuild := sync.OnceFunc(func() { w.query("OPTIMIZE TABLE b") })
+			rebuilt := make(chan error, 1)
+			rebuild := sync.OnceFunc(func() {
+				go func() {
+					_, err := w.pool.Exec("OPTIMIZE TABLE b")
+					rebuilt <- err
+				}()
+				w.until("the table is rebuilt, or that waits for the job", func() bool {
+					return len(rebuilt) > 0 || len(w.query("SELECT 1 FROM information_schema.processlist WHERE db = DATABASE() AND state LIKE '%metadata lock'")) > 0
+				})
+			})
 			w.Progress = func(migrate.TableProgress) { rebuild() }
 			job()
+			must(0, <-rebuilt)(w.T)
 		}
 		w.holds("b", "2")
 	})
