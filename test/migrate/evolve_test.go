@@ -365,3 +365,22 @@ func TestACopyAndAComparisonGiveWayToAChange(t *testing.T) {
 		w.verifies()
 	})
 }
+
+func TestAPlannedLayoutFollowsWithItsFoldsMirrorsAndSettings(t *testing.T) {
+	each(t, func(w *world) {
+		w.sql(`CREATE TABLE a (id INT PRIMARY KEY, name VARCHAR(3) DEFAULT 'x', mood ENUM('p')); CREATE TABLE b (id INT PRIMARY KEY);
+			CREATE TABLE ab (a INT, b INT, v INT, PRIMARY KEY (a, b), CONSTRAINT to_a FOREIGN KEY (a) REFERENCES a (id), FOREIGN KEY (b) REFERENCES b (id) ON DELETE CASCADE);
+			CREATE TABLE k (code VARCHAR(4) PRIMARY KEY); INSERT INTO k VALUES ('é');
+			INSERT INTO a (id) VALUES (1); INSERT INTO b VALUES (2), (3); INSERT INTO ab VALUES (1,2,5), (1,3,6)`)
+		w.plan(migrate.PlanOptions{})
+		w.run()
+		w.sql(`ALTER TABLE ab DROP FOREIGN KEY to_a; ALTER TABLE a MODIFY id BIGINT, MODIFY name VARCHAR(9) NOT NULL DEFAULT 'y', MODIFY mood ENUM('p','q');
+			ALTER TABLE ab MODIFY a BIGINT, ADD note VARCHAR(2) DEFAULT '好'; ALTER TABLE k CONVERT TO CHARACTER SET latin1;
+			INSERT INTO a VALUES (3000000000, 'longer', 'q'); DELETE FROM b WHERE id = 3`)
+		w.run()
+		w.holds("a", "00000000001 ab:2=5 ab_note:2=好 d:name=x", "03000000000 d:mood=q d:name=longer")
+		w.mentions(w.stored("a"), "id: int64", "length: 9", "default: y", "required: true", "enum: [p, q]", "mirror: ")
+		w.mentions(w.stored("k"), "latin1")
+		w.same("kept", w.keptTables(), nil)
+	}, peers.MariaDB)
+}

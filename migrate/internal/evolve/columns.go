@@ -222,7 +222,7 @@ func (a *alteration) retype(in input, before, after *source.Column) {
 	if was.Type != now.Type && (!was.Type.Integer() || !now.Type.Integer()) {
 		a.stale()
 	}
-	if was.Type != now.Type && holds(in.Type, was.Type) && !holds(in.Type, now.Type) {
+	if was.Type != now.Type && in.Mask.Kind == "" && holds(in.Type, was.Type) && !holds(in.Type, now.Type) {
 		in.Type = now.Type
 		for _, f := range a.wide.Families {
 			for _, c := range f.Columns {
@@ -235,22 +235,43 @@ func (a *alteration) retype(in input, before, after *source.Column) {
 	if !before.Nullable && after.Nullable {
 		in.Required = false
 	}
+	if in.Mask.Kind != "" { // its type and settings are those of what the mask gives
+		return
+	}
 	if before.Type != after.Type {
 		plan.MakeRoom(a.wide, after)
 	}
-	if !in.named() {
-		if now.Type.Kind != value.String {
-			in.Collation = nil
-		}
+	if in.family != nil && in.placesRow() {
 		return
 	}
-	now.Name, now.Qualifier, now.Type, now.Note = was.Name, was.Qualifier, was.Type, was.Note
-	own, old, fresh := reflect.ValueOf(in.Column).Elem(), reflect.ValueOf(was).Elem(), reflect.ValueOf(now).Elem()
-	for field := range own.Type().Fields() {
-		at := func(v reflect.Value) reflect.Value { return v.FieldByIndex(field.Index) }
-		if field.IsExported() && reflect.DeepEqual(at(own).Interface(), at(old).Interface()) {
-			at(own).Set(at(fresh))
+	for _, c := range []*layout.Column{was, now} {
+		if !in.named() {
+			c.Default, c.OnUpdate, c.Required = nil, false, c.Required && in.family != nil
+			c.AutoIncrement = c.AutoIncrement && in.family == nil
 		}
+		if a.wide.Plain {
+			c.Length, c.Enum, c.Set = 0, nil, nil
+		}
+	}
+	follow(&in.Required, was.Required, now.Required)
+	follow(&in.Collation, was.Collation, now.Collation)
+	follow(&in.Length, was.Length, now.Length)
+	follow(&in.Enum, was.Enum, now.Enum)
+	follow(&in.Set, was.Set, now.Set)
+	follow(&in.Default, was.Default, now.Default)
+	follow(&in.OnUpdate, was.OnUpdate, now.OnUpdate)
+	follow(&in.AutoIncrement, was.AutoIncrement, now.AutoIncrement)
+	if in.Type.Kind != value.String {
+		in.Collation = nil
+	}
+	if in.CheckDomain() != nil {
+		in.Domain = layout.Domain{}
+	}
+}
+
+func follow[T any](setting *T, was, now T) {
+	if reflect.DeepEqual(*setting, was) {
+		*setting = now
 	}
 }
 
@@ -330,6 +351,9 @@ func (a *alteration) addColumn(f *layout.Family, from *source.Column) {
 	} else if c.Name != from.Name {
 		c.From.Column = from.Name
 	}
+	if a.wide.Plain {
+		c.Length, c.Enum, c.Set = 0, nil, nil
+	}
 	f.Columns = append(f.Columns, c)
 }
 
@@ -342,7 +366,7 @@ func (a *alteration) addFold(like *layout.Family, from *source.Column) {
 		field := *c
 		f.QualifierFields = append(f.QualifierFields, &field)
 	}
-	f.Value = &layout.Column{Name: "value", Type: mapping.NaturalType(from), From: layout.Source{Column: from.Name}}
+	f.Value = &layout.Column{Name: "value", Type: mapping.NaturalType(from), Collation: plan.Column(from).Collation, From: layout.Source{Column: from.Name}}
 	f.Name = unused(plan.SafeName(like.Name+"_"+from.Name), func(name string) bool {
 		_, err := a.wide.Field(name)
 		return a.wide.Family(name) != nil || err == nil

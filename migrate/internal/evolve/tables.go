@@ -3,6 +3,7 @@ package evolve
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -281,7 +282,11 @@ func (s Schema) Reconcile(actual []*source.Table, passOver func(name string) boo
 	}
 	for i, derived := range e.Tables {
 		if t := named(actual, derived.Name); t != nil && !passOver(t.Name) && t.Broken == nil && !t.Unreadable {
-			e.Tables[i] = t
+			if e.Tables[i] = t; !reflect.DeepEqual(derived.Columns, t.Columns) { // in a default, say
+				refinement := byName(derived, t)
+				refinement.Rows = false
+				e.alter(refinement)
+			}
 		}
 	}
 	return e.finish()
@@ -350,19 +355,18 @@ func alignMirrors(was, file *layout.File) {
 	for _, t := range file.Tables {
 		for _, f := range t.Families {
 			table, family := f.MirrorTarget()
-			other, old := file.Table(table), was.Table(t.Name)
-			if f.Mirror == "" || other == nil || other.Family(family) == nil || old == nil || old.Family(f.Name) == nil {
+			other, old, oldOther := file.Table(table), was.Table(t.Name), was.Table(table)
+			if f.Mirror == "" || other == nil || other.Family(family) == nil || old == nil || old.Family(f.Name) == nil || old.Family(f.Name).Mirror != f.Mirror {
 				continue
 			}
-			for _, c := range t.PairFields(f) {
-				namesake := func(d *layout.Column) bool { return d.Name == c.Name }
-				before, theirs := old.PairFields(old.Family(f.Name)), other.PairFields(other.Family(family))
-				if i, j := slices.IndexFunc(before, namesake), slices.IndexFunc(theirs, namesake); i >= 0 && j >= 0 {
-					if c.Type == before[i].Type {
-						c.Type = theirs[j].Type
-					}
-					theirs[j].Type = c.Type
+			before, ours, theirs := old.PairFields(old.Family(f.Name)), t.PairFields(f), other.PairFields(other.Family(family))
+			order, _ := layout.PairOrder(old, old.Family(f.Name), oldOther, oldOther.Family(family))
+			for i := 0; i < len(order) && len(ours) == len(order) && len(theirs) == len(order); i++ {
+				from, to := ours[order[i]], theirs[i]
+				if from.Type == before[order[i]].Type {
+					from, to = to, from
 				}
+				to.Type = from.Type
 			}
 		}
 	}

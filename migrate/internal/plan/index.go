@@ -28,7 +28,7 @@ func (p *Planner) indexKey(ctx context.Context, g *group) error {
 	if last < 0 {
 		return nil
 	}
-	if last < len(t.Key)-1 {
+	if last < len(t.Key)-1 && p.Reader != nil {
 		values, err := p.Reader.CountDistinct(ctx, t, t.Key[:last+1], maxSkipped+1)
 		if err != nil {
 			return err
