@@ -219,6 +219,9 @@ func (s *session) redefine(ctx context.Context, r *apply.Redefinition) error {
 	}
 	var tables []string
 	for _, c := range slices.Concat(r.Statements...) {
+		if c.Before == nil && !c.Rows && !c.Unknown && s.mending == nil { // a mending would not know the table
+			step.Empty = append(step.Empty, c.After.Name)
+		}
 		for _, t := range []*source.Table{c.Before, c.After} {
 			if t != nil {
 				tables = append(tables, t.Name)

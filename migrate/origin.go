@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/widerow/widerow/migrate/internal/mapping"
 	"github.com/widerow/widerow/migrate/internal/state"
 	"github.com/widerow/widerow/store"
 )
@@ -57,14 +56,6 @@ func (s *session) otherServer(stored state.State, why error) error {
 		s.Name, stored.Source, why, ErrOtherSource)
 }
 
-// checkSecret reports whether hashes would match the stored ones.
-func (s *session) checkSecret(stored state.State) error {
-	if stored.SecretCheck == "" || stored.SecretCheck == mapping.SecretCheck(s.server.MaskSecret) {
-		return nil
-	}
-	return fmt.Errorf("WIDEROW_MASK_SECRET is not the secret that migration %s hashes with; set it to that, or hash every value anew with --resync", s.Name)
-}
-
 // checkClaims reports the model's wide tables that belong to other migrations.
 func (s *session) checkClaims(ctx context.Context) error {
 	others, err := state.All(ctx, s.Target)
@@ -89,10 +80,10 @@ func (s *session) checkClaims(ctx context.Context) error {
 func (s *session) claim(st *state.State) {
 	st.Source, st.Database = s.server.Address.String(), s.server.Address.Database
 	st.Server, st.Installation = s.server.Identity(), s.server.Installation()
-	st.Sharing, st.SecretCheck = map[string]string{}, s.model.SecretCheck
+	st.SecretCheck = s.model.SecretCheck
 	for _, w := range s.model.Wides {
-		if w.Sharing() != "" {
-			st.Sharing[w.Name] = w.Sharing()
+		if st.Sharing = state.Without(st.Sharing, w.Name); w.Sharing() != "" {
+			st.Sharing = state.With(st.Sharing, w.Name, w.Sharing())
 		}
 		if !slices.Contains(st.Targets, w.Name) {
 			st.Targets = append(slices.Clip(st.Targets), w.Name)

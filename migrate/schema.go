@@ -143,7 +143,7 @@ func (s *session) checkEdit(ctx context.Context, edited evolve.Schema) error {
 	if probe.binding, err = s.bindSchema(edited); err != nil {
 		return err
 	}
-	problems := []error{probe.checkClaims(ctx)}
+	problems := []error{probe.checkClaims(ctx), probe.checkMasks(ctx)}
 	if _, err := s.coverage(ctx, probe.binding); err != nil {
 		problems = append(problems, err)
 	}
@@ -169,7 +169,7 @@ func (s *session) take(ctx context.Context, step evolve.Step, also func(*state.S
 		return err
 	}
 	last := s.binding
-	behind := slices.Concat(next.model.Fed(step.Stale...), next.model.Outdated(last.model), step.Edited, next.doubted())
+	behind := slices.Concat(next.model.Fed(step.Stale...), next.model.Outdated(last.model, step.Empty), step.Edited, next.doubted())
 	if j := s.mending; j != nil && j.disturbedBy(last, next, behind) {
 		s.stopMending()
 	}

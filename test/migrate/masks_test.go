@@ -5,6 +5,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -140,9 +141,17 @@ func TestMasksAndFiltersThatCannotHoldAreRefusedByName(t *testing.T) {
 	}
 	use("", "v: string")
 	w.run()
-	use("", masked)
-	_, err := w.Migration.Run(t.Context(), migrate.RunOptions{Resync: true})
-	w.refused(err, nil, "v gets a mask", "drop the table")
+	for _, column := range []string{"v: {type: int32, mask: constant 0}", masked} {
+		use("", column)
+		w.runFails("v gets a mask", "drop the table")
+		_, err := w.Migration.Run(t.Context(), migrate.RunOptions{Resync: true})
+		w.refused(err, nil, "v gets a mask", "drop the table")
+	}
+	if err := errors.Join(w.Target.DisableTable(t.Context(), "t"), w.Target.DropTable(t.Context(), "t")); err != nil {
+		t.Fatal(err)
+	}
+	w.resync()
+	w.same("the rows", w.cells("t"), []string{"a d:v=" + hashed("b")})
 }
 
 func TestRowsEnterAndLeaveAFilter(t *testing.T) {

@@ -24,6 +24,8 @@ type parser struct {
 	args   []any
 	depth  int
 	err    error
+
+	mentions []mention
 }
 
 // Parse reads a condition about a table's records. Each ? in it stands for the
@@ -154,9 +156,12 @@ func (p *parser) subject() *test {
 		return t
 	}
 	var err error
-	if t.field, err = p.table.Field(p.take().text); err != nil {
+	named := p.take()
+	if t.field, err = p.table.Field(named.text); err != nil {
 		p.stop(err)
-	} else if t.field.Dynamic() && p.accept("[") {
+		return t
+	}
+	if p.mentions = append(p.mentions, mention{t.field, named.offset, p.tokens[0].offset}); t.field.Dynamic() && p.accept("[") {
 		label := p.label(t.field.Family)
 		t.label = &label
 		p.require("]")

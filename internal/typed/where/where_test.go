@@ -95,3 +95,12 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestRenameChangesOnlyTheNamesOfFields(t *testing.T) {
+	got, err := Rename(table(t), "not(NAME='name' or `名 字` is null)and id in (1)", func(f *layout.Field) string {
+		return strings.NewReplacer("name", "a`b", "名 字", "name").Replace(f.Name)
+	})
+	if want := "not( `a``b`='name' or `name` is null)and id in (1)"; got != want || err != nil {
+		t.Errorf("got %q, %v, want %q", got, err, want)
+	}
+}

@@ -77,6 +77,7 @@ func (e *editor) alter(c ddl.Change) {
 		a := &alteration{editor: e, Change: c, wide: t}
 		a.relaxIndexes()
 		a.followInputs()
+		a.followFilter()
 		if takes {
 			a.takeColumns()
 		}
@@ -88,11 +89,10 @@ func (e *editor) alter(c ddl.Change) {
 	e.define(name, c.After)
 }
 
-// losesHidden reports whether a change drops a column that may be left out or masked.
+// losesHidden reports whether a change drops a column that is left out.
 func (e *editor) losesHidden(c ddl.Change) bool {
-	conceals := slices.ContainsFunc(e.feeds(c.Before.Name), mapping.Conceals)
 	for i, column := range c.Before.Columns {
-		if !slices.Contains(c.Origins, i) && (conceals || containsFold(e.file.LeftOut.Columns[e.leftOutName(c.Before.Name)], column.Name)) {
+		if !slices.Contains(c.Origins, i) && containsFold(e.file.LeftOut.Columns[e.leftOutName(c.Before.Name)], column.Name) {
 			return true
 		}
 	}

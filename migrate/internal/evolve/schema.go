@@ -52,6 +52,8 @@ type Step struct {
 	Schema Schema
 	// Stale lists the source tables, and Edited the wide tables, that must be compared.
 	Stale, Edited []string
+	// Empty lists the source tables that have just been created, so that the log has all their rows.
+	Empty []string
 	// Keeps holds, by wide table, the cells that must make way.
 	Keeps map[string][]state.Keep
 	// Extras lists the wide tables whose comparison will delete cells that must be kept.

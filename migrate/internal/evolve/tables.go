@@ -32,6 +32,9 @@ func (s Schema) edit() (*editor, error) {
 	file, err := layout.Parse([]byte(s.Text))
 	e := &editor{Schema: s, file: file, from: s, defined: s.known(), replaced: map[string][]state.Column{}}
 	e.Away, e.Renamed, e.Stuck, e.New = map[string]Away{}, map[string]string{}, map[string]string{}, slices.Clone(s.New)
+	if err == nil && slices.ContainsFunc(file.Tables, mapping.Masks) {
+		file.TakeNew = layout.TakeNew{} // any new table or column may hold a copy of the masked values
+	}
 	maps.Copy(e.Away, s.Away)
 	maps.Copy(e.Renamed, s.Renamed)
 	maps.Copy(e.Stuck, s.Stuck)

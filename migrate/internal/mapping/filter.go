@@ -60,6 +60,15 @@ func (f *Feed) bindFilter(text string) error {
 	return nil
 }
 
+// RenameInFilter returns a condition on a table with the name that rename gives for each column in it, by position.
+func RenameInFilter(t *source.Table, text string, rename func(column int) string) (string, error) {
+	table, err := asRecords(t)
+	if err != nil {
+		return "", err
+	}
+	return where.Rename(table, text, func(f *layout.Field) string { return rename(f.Position) })
+}
+
 // asRecords describes a source table so that its rows are records.
 func asRecords(t *source.Table) (*layout.Table, error) {
 	family := &layout.Family{Name: "source"}

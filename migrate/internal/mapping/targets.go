@@ -72,10 +72,10 @@ func (m *Model) Inputs(targets ...string) (tables []string) {
 }
 
 // Outdated names the targets whose stored rows an earlier model may have made otherwise,
-// as far as that does not show in a layout.
-func (m *Model) Outdated(earlier *Model) (targets []string) {
+// as far as that does not show in a layout. A new shard that is among the empty tables changes none.
+func (m *Model) Outdated(earlier *Model, empty []string) (targets []string) {
 	for _, w := range m.Wides {
-		if i := slices.IndexFunc(earlier.Wides, func(old *Wide) bool { return old.Name == w.Name }); i < 0 || earlier.Wides[i].feeders() != w.feeders() {
+		if i := slices.IndexFunc(earlier.Wides, func(old *Wide) bool { return old.Name == w.Name }); i < 0 || earlier.Wides[i].feeders(nil) != w.feeders(empty) {
 			targets = append(targets, w.Name)
 		}
 	}
@@ -87,10 +87,12 @@ func (m *Model) Outdated(earlier *Model) (targets []string) {
 	return targets
 }
 
-func (w *Wide) feeders() string {
+func (w *Wide) feeders(except []string) string {
 	var names []string
 	for _, f := range w.Feeds {
-		names = append(names, f.Source.Name)
+		if !slices.Contains(except, f.Source.Name) {
+			names = append(names, f.Source.Name)
+		}
 	}
 	slices.Sort(names)
 	return fmt.Sprintf("%q", names)
@@ -134,9 +136,14 @@ func Shadow(tables []*source.Table, name string) bool {
 
 // Conceals reports whether a wide table masks values or leaves out rows.
 func Conceals(t *layout.Table) bool {
-	columns, filters := slices.Clone(t.KeyFields), t.Where.All != "" || len(t.Where.ByTable) > 0
+	return t.Where.All != "" || len(t.Where.ByTable) > 0 || Masks(t)
+}
+
+// Masks reports whether a wide table masks values.
+func Masks(t *layout.Table) bool {
+	columns := slices.Clone(t.KeyFields)
 	for _, f := range t.Families {
 		columns = slices.Concat(columns, f.Columns, f.QualifierFields, []*layout.Column{f.Value})
 	}
-	return filters || slices.ContainsFunc(columns, func(c *layout.Column) bool { return c != nil && c.Mask.Kind != "" })
+	return slices.ContainsFunc(columns, func(c *layout.Column) bool { return c != nil && c.Mask.Kind != "" })
 }
