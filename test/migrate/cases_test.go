@@ -133,7 +133,9 @@ func TestLabelsThatTheCatalogCannotShow(t *testing.T) {
 func TestJSON(t *testing.T) {
 	each(t, func(w *world) {
 		want := `1 d:doc={"s": "<&>", "w": 2.0, "big": 9007199254740993, "price": 2.50} d:n=0`
-		if w.mariaDB() { // which keeps the text as it made it
+		if w.mySQL57() {
+			want = strings.Replace(want, "2.0,", "2,", 1)
+		} else if w.mariaDB() { // which keeps the text as it made it
 			want = `1 d:doc={"price": 2.50, "w": 2, "big": 9007199254740993, "s": "<&>"} d:n=0`
 		}
 		w.bothWays("j", "CREATE TABLE j (id INT PRIMARY KEY, doc JSON, n INT)",
@@ -316,9 +318,11 @@ func TestLoggedButNotYetVisible(t *testing.T) {
 		w.planOneToOne()
 		role, waiting := "master", "Rpl_semi_sync_master_wait_sessions"
 		if !w.mariaDB() {
-			role, waiting = "source", "Rpl_semi_sync_source_wait_sessions"
-			w.sql("INSTALL PLUGIN rpl_semi_sync_source SONAME 'semisync_source.so'")
-			w.Cleanup(func() { w.sql("UNINSTALL PLUGIN rpl_semi_sync_source") })
+			if !w.mySQL57() {
+				role, waiting = "source", "Rpl_semi_sync_source_wait_sessions"
+			}
+			w.sql("INSTALL PLUGIN rpl_semi_sync_%s SONAME 'semisync_%[1]s.so'", role)
+			w.Cleanup(func() { w.sql("UNINSTALL PLUGIN rpl_semi_sync_" + role) })
 		}
 		w.global("rpl_semi_sync_"+role+"_wait_point", "'AFTER_SYNC'")
 		w.global("rpl_semi_sync_"+role+"_timeout", "1500")

@@ -252,6 +252,9 @@ func TestVerifyOfSeveralMegabytesMissesNoKeyAndRepeatsNone(t *testing.T) {
 			puts = append(puts, store.Put(fmt.Append(nil, id)).Set("d", []byte("w"), nil), store.Put(fmt.Appendf(nil, "%d!", id)).Set("d", []byte("v"), nil))
 			want = append(want, fmt.Sprintf("extra t %d d:w |", id), fmt.Sprintf("extra t %d! d:v |", id))
 		}
+		for i := range puts {
+			puts[i].Replica = true // or the schema would refuse the keys
+		}
 		must(w.Target.Batch(w.Context(), w.prefix+"t", puts))(w.T)
 		slices.Sort(want)
 		w.same("differences", w.differences(migrate.VerifyOptions{Repair: true}), want)

@@ -29,7 +29,7 @@ func TestABrokenTableMattersOnlyIfItIsWanted(t *testing.T) {
 		w.same("before the user has decided", w.run().Coverage.Uncovered, []string{"broken"})
 		w.plan(migrate.PlanOptions{Exclude: []string{"broken"}})
 		w.finish()
-		w.holds("t", "1")
+		w.holds("t", "00000000001")
 	})
 }
 

@@ -139,6 +139,9 @@ func checkSamples(w *world, java bool) {
 			if java && s.java != "" {
 				want = s.java
 			}
+			if w.mySQL57() && s.columnType == "JSON" {
+				want = strings.NewReplacer(".0,", ",", "type15", "type16").Replace(want)
+			}
 			if c, ok := rows[n].Newest("d", []byte(names[i])); !ok || string(c.Value) != string(escape.Parse(want)) {
 				w.Errorf("%s %s through the %s: got %q (present: %v), want %q", s.columnType, s.literal, way, c.Value, ok, escape.Parse(want))
 			}

@@ -12,7 +12,21 @@ import (
 // normalizeJSON prints a document with MySQL's spacing and escapes. The server and
 // the log's decoder agree on its content and order, but not on those, nor on how
 // to print a double.
-func normalizeJSON(text string) (string, error) {
+func normalizeJSON(text string) (string, error) { return respellJSON(text, jsonNumber) }
+
+// normalizeJSON57 is for MySQL 5.7, which prints the double 2.0 as 2.
+func normalizeJSON57(text string) (string, error) {
+	return respellJSON(text, func(number string) string { return strings.TrimSuffix(jsonNumber(number), ".0") })
+}
+
+func (s *Server) jsonNormalizer() func(string) (string, error) {
+	if !s.MariaDB && strings.HasPrefix(s.Version(), "5.") {
+		return normalizeJSON57
+	}
+	return normalizeJSON
+}
+
+func respellJSON(text string, spell func(number string) string) (string, error) {
 	if text == "" {
 		return "null", nil // how MySQL reads a document that was stored empty
 	}
@@ -30,7 +44,7 @@ func normalizeJSON(text string) (string, error) {
 			}
 		case c == '-' || '0' <= c && c <= '9':
 			n = len(text) - len(strings.TrimLeft(text, "0123456789+-.eE"))
-			out = append(out, jsonNumber(text[:n])...)
+			out = append(out, spell(text[:n])...)
 		default:
 			out = append(out, c)
 		}

@@ -38,6 +38,7 @@ type decoder struct {
 	mask   uint64
 	labels []string
 	toUTF8 func(string) (string, error)
+	json   func(string) (string, error)
 }
 
 // Project prepares to read some columns of a table.
@@ -48,7 +49,7 @@ func (s *Server) Project(t *Table, used []int) (*Projection, error) {
 		if err := c.Check(); err != nil {
 			return nil, fmt.Errorf("table %s: %w", t.Name, err)
 		}
-		p.decoders = append(p.decoders, decoder{c, c.Kind(), 1<<c.Bits() - 1, c.Labels(), s.toUTF8(c.Charset)})
+		p.decoders = append(p.decoders, decoder{c, c.Kind(), 1<<c.Bits() - 1, c.Labels(), s.toUTF8(c.Charset), s.jsonNormalizer()})
 	}
 	return p, nil
 }
@@ -119,7 +120,7 @@ func (d *decoder) fromQueryBytes(raw []byte) (any, error) {
 	case Text, Enum, Set:
 		return d.toUTF8(string(raw))
 	case JSON:
-		return normalizeJSON(string(raw))
+		return d.json(string(raw))
 	}
 	return string(raw), nil
 }
@@ -178,7 +179,7 @@ func (d *decoder) fromLogText(raw string) (any, error) {
 	case Binary:
 		return padded(raw, d.Width), nil
 	case JSON:
-		return normalizeJSON(raw)
+		return d.json(raw)
 	case Time:
 		if d.Scale > 0 && !strings.Contains(raw, ".") {
 			raw += "." + strings.Repeat("0", d.Scale)
