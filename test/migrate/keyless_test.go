@@ -39,7 +39,7 @@ func (w *world) holdsAsSource(table, query string, columns ...string) {
 }
 
 func TestEachDuplicateOfATableWithoutAKeyIsARow(t *testing.T) {
-	each(t, func(w *world) {
+	costly(t, func(w *world) {
 		w.sql(`CREATE TABLE p (id INT PRIMARY KEY); INSERT INTO p VALUES (0), (1), (2), (3);
 			CREATE TABLE heap (a INT, b VARCHAR(9), FOREIGN KEY (a) REFERENCES p (id) ON DELETE CASCADE ON UPDATE SET NULL);
 			INSERT INTO heap VALUES (1,'x'), (1,'x'), (1,'X'), (1,'x '), (NULL,NULL), (NULL,NULL), (2,'王')`)
@@ -70,7 +70,7 @@ func TestEachDuplicateOfATableWithoutAKeyIsARow(t *testing.T) {
 		w.sql("DELETE FROM heap WHERE b = 'new' LIMIT 1")
 		w.run()
 		w.holdsAsSource("heap", "SELECT a, b FROM heap", "a", "b")
-	}, peers.MySQL84)
+	}, pair{peers.MariaDB, embeddedStore}, pair{peers.MySQL84, realHBase})
 }
 
 // interruptCopy ends a slow run once some of its rows are durable, and lifts the limit again.

@@ -131,6 +131,7 @@ func TestMasksAndFiltersThatCannotHoldAreRefusedByName(t *testing.T) {
 		{"fields: {id: {type: string, mask: keep 1 1}},", "", "in the table's key"},
 		{"", "v: {type: int32, mask: hash}", "needs the type string"},
 		{"", "v: {type: int32, mask: constant none}", "the mask of v"},
+		{"", "v: {type: string, length: 9, mask: hash}", "change its type, length or labels"},
 		{"", "v: {type: string, mask: md5}", "is not a mask"},
 		{"where: odd = 'b',", "", "utf8mb4_czech_ci"},
 		{"where: key = 'b',", "", `no field "key"`},

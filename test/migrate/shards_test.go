@@ -31,7 +31,7 @@ func (w *world) addDatabase(name string) {
 const mergedOrders = `tables: {orders: {key: "{id}", fields: {id: int32}, from: "%s", families: {d: {columns: {v: int32}}}}}`
 
 func TestSixtyFourShardsMergeAndVerify(t *testing.T) {
-	each(t, func(w *world) {
+	costly(t, func(w *world) {
 		stem := w.shardDatabases(8)
 		shard := func(i int) string { return fmt.Sprintf("%s%d.orders_%d", stem, i/8, i%8) }
 		var want []string
@@ -53,7 +53,7 @@ func TestSixtyFourShardsMergeAndVerify(t *testing.T) {
 		w.sql("SET sql_log_bin = 0; UPDATE %s SET v = 0; SET sql_log_bin = 1", shard(41))
 		w.same("differences", w.differences(migrate.VerifyOptions{Repair: true}), []string{"different orders 141 d:v 0|41"})
 		w.finish()
-	}, peers.MariaDB)
+	}, pair{peers.MySQL84, embeddedStore}, pair{peers.MariaDB, realHBase})
 }
 
 func TestShardsThatCollideAreBothNamed(t *testing.T) {

@@ -52,13 +52,17 @@ func (s *Source) blurred(column int) bool {
 // SecretPosition reports whether a copy's position in the table would give away a masked value.
 func (s *Source) SecretPosition() bool { return !s.numbered && slices.ContainsFunc(s.Key, s.masked) }
 
+// checkMaskType reports whether a column can hold what its mask gives.
 func checkMaskType(c *layout.Column) error {
-	if c.Mask.Kind == layout.Constant {
-		if _, err := c.Type.Convert(c.Mask.Text); err != nil {
-			return fmt.Errorf("the mask of %s: %w", c.Name, err)
-		}
-	} else if c.Type.Kind != value.String && c.Type.Kind != value.Bytes {
+	if c.Mask.Kind != layout.Constant && c.Type.Kind != value.String && c.Type.Kind != value.Bytes {
 		return fmt.Errorf("the mask %q gives text, so %s needs the type string", c.Mask, c.Name)
+	}
+	sample, err := c.Type.Convert(masker(c.Mask, "")("*"))
+	if err == nil {
+		err = c.Admits(sample)
+	}
+	if err != nil {
+		return fmt.Errorf("the mask of %s gives values that it cannot hold: %w; change its type, length or labels", c.Name, err)
 	}
 	return nil
 }
