@@ -379,7 +379,7 @@ func TestAPlannedLayoutFollowsWithItsFoldsMirrorsAndSettings(t *testing.T) {
 			INSERT INTO a VALUES (3000000000, 'longer', 'q'); DELETE FROM b WHERE id = 3`)
 		w.run()
 		w.holds("a", "00000000001 ab:2=5 ab_note:2=好 d:name=x", "03000000000 d:mood=q d:name=longer")
-		w.mentions(w.stored("a"), "id: int64", "length: 9", "default: y", "required: true", "enum: [p, q]", "mirror: ")
+		w.mentions(w.stored("a"), "id: {type: int64", "length: 9", "default: y", "required: true", "enum: [p, q]", "b.ab}", "b.ab_note}")
 		w.mentions(w.stored("k"), "latin1")
 		w.same("kept", w.keptTables(), nil)
 	}, peers.MariaDB)

@@ -46,7 +46,6 @@ func TestSurvivesALiveTeam(t *testing.T) {
 
 func (w *world) survive(failOver func()) {
 	team, random := randomsql.New(*teamSeed, w.conn, w.mariaDB()), rand.New(rand.NewPCG(*teamSeed, 1))
-	team.KeepKeys = true
 	var history []string
 	defer func() {
 		if w.Failed() {
@@ -98,8 +97,8 @@ func (w *world) countsAgree() {
 	w.Helper()
 	var want, got []string
 	for _, table := range w.query("SELECT table_name, GROUP_CONCAT(CONCAT('COUNT(`', column_name, '`)') SEPARATOR ' + ') FROM information_schema.columns WHERE table_schema = DATABASE() GROUP BY 1") {
-		counts := w.query(fmt.Sprintf("SELECT COUNT(*), %s - COUNT(*) FROM `%s`", table[1], table[0]))[0]
-		want = append(want, fmt.Sprintf("%s has %s rows and %s values beside their keys", table[0], counts[0], counts[1]))
+		counts := w.query(fmt.Sprintf("SELECT COUNT(*), %s FROM `%s`", table[1], table[0]))[0]
+		want = append(want, fmt.Sprintf("%s has %s rows and %s values", table[0], counts[0], counts[1]))
 	}
 	all := *w
 	all.prefix = ""
@@ -108,10 +107,13 @@ func (w *world) countsAgree() {
 		for _, row := range all.scan(name) {
 			record := must(schema.Decode(row))(w.T)
 			if record != nil {
-				rows, values = rows+1, values+len(slices.DeleteFunc(record[1:], func(v any) bool { return v == nil }))
+				rows, values = rows+1, values+len(slices.DeleteFunc(record, func(v any) bool { return v == nil }))
+				if schema.KeyFields[0].From.Column == "$row" {
+					values--
+				}
 			}
 		}
-		got = append(got, fmt.Sprintf("%s has %d rows and %d values beside their keys", schema.Sources(schema.Families[0])[0], rows, values))
+		got = append(got, fmt.Sprintf("%s has %d rows and %d values", schema.Sources(schema.Families[0])[0], rows, values))
 	}
 	w.same("the counts", slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want)))
 }

@@ -386,7 +386,9 @@ func (w *world) verifies() {
 func (w *world) scan(table string) (rows []cell.Row) {
 	w.Helper()
 	for row, err := range w.Target.Scan(w.Context(), w.prefix+table, store.Scan{Select: store.Select{Versions: store.AllVersions}}) {
-		rows = append(rows, must(row, err)(w.T))
+		if row.Cells = slices.DeleteFunc(must(row, err)(w.T).Cells, layout.Transient); !row.Empty() {
+			rows = append(rows, row)
+		}
 	}
 	return rows
 }

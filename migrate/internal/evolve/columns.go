@@ -371,6 +371,9 @@ func (a *alteration) addFold(like *layout.Family, from *source.Column) {
 		_, err := a.wide.Field(name)
 		return a.wide.Family(name) != nil || err == nil
 	})
+	if table, family := like.MirrorTarget(); like.Mirror != "" { // the other side gains the same
+		f.Mirror = table + "." + plan.SafeName(family+"_"+from.Name)
+	}
 	a.wide.Families = append(a.wide.Families, &f)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -71,7 +72,7 @@ take_new: [columns]
 	follower := peers.Start(r, r.migrate("run", t, "--follow"))
 	peak := peers.WatchMemory(follower.Pid())
 	r.check(follower.WaitForLog(r.Context(), "caught up"))
-	reader, err := attach.Open(r.Context(), location, attach.Options{Command: "benchmark", Store: embedded.Options{}})
+	reader, err := attach.Open(r.Context(), location, attach.Options{Command: "benchmark", Store: embedded.Options{Logger: slog.Default()}})
 	r.check(err)
 	fmt.Printf("\nInto %s, beside %s rows.\n", kind, figures.Number(float64(r.rows())))
 	figures.Header(os.Stdout, "Change to the small table", "Highest delay of the others, s")
