@@ -83,7 +83,7 @@ func (s *session) noteCoverage(ctx context.Context) error {
 // renoteCoverage goes by the binding that was last stored, so any goroutine may call it.
 func (s *session) renoteCoverage(ctx context.Context) error {
 	c, err := s.coverage(ctx, *s.covered.Load())
-	if err != nil {
+	if st := s.record.State(); err != nil || st.Copied && !st.Surveyed { // what is new may be about to be taken
 		return err
 	}
 	if was := s.record.State().Coverage; c.Err() != nil && (was == nil || was.LeftOut != c.LeftOut || was.Hidden != c.Hidden) {

@@ -210,6 +210,9 @@ func (b binding) doubted() []string {
 // noteChore records that a wide table, which may be new, is to get a layout.
 func noteChore(st *state.State, old, t *layout.Table, keeps []state.Keep) {
 	chore, pending := st.Chores[t.Name]
+	if old == t && len(keeps) == 0 {
+		return
+	}
 	chore.Schema, chore.Keeps = evolve.Text(t), slices.Concat(chore.Keeps, keeps)
 	if !pending && len(keeps) == 0 && old != nil && evolve.Text(old) == chore.Schema {
 		return

@@ -15,12 +15,8 @@ func (e *editor) findKeeps(whole *layout.File) error {
 	if err != nil {
 		return err
 	}
-	now, err := e.Active()
-	if err != nil {
-		return err
-	}
 	e.step.Keeps = map[string][]state.Keep{}
-	for _, t := range now.Tables {
+	for _, t := range e.active.Tables {
 		old, all := was.Table(t.Name), slices.Contains(e.rekeyed, t.Name)
 		if old == nil { // it has waited for a dropped table, or is new
 			old, all = whole.Table(t.Name), true

@@ -38,6 +38,9 @@ type Schema struct {
 	Renamed map[string]string `json:"renamed,omitempty"`
 	// Stuck says why a wide table's layout could not follow. It takes an edit.
 	Stuck map[string]string `json:"stuck,omitempty"`
+
+	// whole and active, unless nil, save parsing Text again for each statement.
+	whole, active *layout.File
 }
 
 // Away is a table as its layout last knew it.
@@ -104,8 +107,12 @@ func (s Schema) Doubted() (names []string) {
 	return names
 }
 
-// Active returns the file without what dropped tables fed. It may have no tables.
+// Active returns the file without what dropped tables fed. It may have no tables,
+// and must not be modified.
 func (s Schema) Active() (*layout.File, error) {
+	if s.active != nil {
+		return s.active, nil
+	}
 	file, err := layout.Parse([]byte(s.Text))
 	if err != nil {
 		return nil, fmt.Errorf("the migration's stored schema: %w", err)

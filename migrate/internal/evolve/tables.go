@@ -35,6 +35,7 @@ func (s Schema) edit() (*editor, error) {
 	if err == nil && slices.ContainsFunc(file.Tables, mapping.Masks) {
 		file.TakeNew = layout.TakeNew{} // any new table or column may hold a copy of the masked values
 	}
+	e.whole, e.active = nil, nil
 	maps.Copy(e.Away, s.Away)
 	maps.Copy(e.Renamed, s.Renamed)
 	maps.Copy(e.Stuck, s.Stuck)
@@ -324,10 +325,12 @@ func (s Schema) Take(wides []*layout.Table, taken func(name string) bool) (Step,
 }
 
 // finish puts back the layouts that no longer hold together, and finds what must be kept.
-func (e *editor) finish() (Step, error) {
-	was, err := layout.Parse([]byte(e.from.Text))
-	if err != nil {
-		return Step{}, err
+func (e *editor) finish() (_ Step, err error) {
+	was := e.from.whole
+	if was == nil {
+		if was, err = layout.Parse([]byte(e.from.Text)); err != nil {
+			return Step{}, err
+		}
 	}
 	alignMirrors(was, e.file)
 	for _, t := range slices.Clone(e.file.Tables) {
@@ -348,9 +351,14 @@ func (e *editor) finish() (Step, error) {
 	if err != nil {
 		return Step{}, err
 	}
-	e.Text = string(text)
+	if e.Text, e.whole = string(text), e.file; e.Text == e.from.Text && len(e.Away)+len(e.from.Away) == 0 {
+		e.active = e.from.active
+	}
+	if e.active, err = e.Active(); err == nil {
+		err = e.findKeeps(was)
+	}
 	e.step.Schema = e.Schema
-	return e.step, e.findKeeps(was)
+	return e.step, err
 }
 
 // alignMirrors gives both sides of a mirror the type that a field has taken on one.

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/widerow/widerow/cluster"
 	"github.com/widerow/widerow/embedded"
 	"github.com/widerow/widerow/internal/server/attach"
 	"github.com/widerow/widerow/internal/testing/peers"
@@ -72,7 +73,12 @@ take_new: [columns]
 	follower := peers.Start(r, r.migrate("run", t, "--follow"))
 	peak := peers.WatchMemory(follower.Pid())
 	r.check(follower.WaitForLog(r.Context(), "caught up"))
-	reader, err := attach.Open(r.Context(), location, attach.Options{Command: "benchmark", Store: embedded.Options{Logger: slog.Default()}})
+	var reader store.Store
+	if strings.HasPrefix(location, "hbase://") {
+		reader, err = cluster.Open(r.Context(), location, cluster.Options{})
+	} else {
+		reader, err = attach.Open(r.Context(), location, attach.Options{Command: "benchmark", Store: embedded.Options{Logger: slog.Default()}})
+	}
 	r.check(err)
 	fmt.Printf("\nInto %s, beside %s rows.\n", kind, figures.Number(float64(r.rows())))
 	figures.Header(os.Stdout, "Change to the small table", "Highest delay of the others, s")
