@@ -249,7 +249,7 @@ func TestChangesDuringAnInterruptedCopy(t *testing.T) {
 		w.sql("INSERT INTO t VALUES (1,1,2), (2,1,2), (3,1,2), (4,1,2), (5,1,2); INSERT INTO u VALUES (1,1,2); INSERT INTO v VALUES (1,1,2)")
 		w.planOneToOne()
 		w.copyFirstChunk(true, func() {})
-		w.sql("ALTER TABLE t ADD c INT DEFAULT 3; ALTER TABLE u RENAME COLUMN a TO b, RENAME COLUMN b TO a; ALTER TABLE u MODIFY a INT AFTER id; DROP TABLE v")
+		w.sql("ALTER TABLE t ADD c INT DEFAULT 3; ALTER TABLE u CHANGE a b INT, CHANGE b a INT; ALTER TABLE u MODIFY a INT AFTER id; DROP TABLE v")
 		w.run()
 		w.holds("t", "1 d:a=1 d:b=2 d:c=3", "2 d:a=1 d:b=2 d:c=3", "3 d:a=1 d:b=2 d:c=3", "4 d:a=1 d:b=2 d:c=3", "5 d:a=1 d:b=2 d:c=3")
 		w.holds("u", "1 d:a=1 d:b=2")

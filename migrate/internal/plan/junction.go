@@ -74,6 +74,10 @@ func (p *Planner) asJunction(t *source.Table) (j junction, ok bool) {
 		}
 		j.sides[n] = side{p.chosen[i], t.Positions(k.Columns)}
 	}
+	// The first side decides, whatever order the server lists foreign keys in.
+	if j.sides[1].columns[0] < j.sides[0].columns[0] {
+		j.sides[0], j.sides[1] = j.sides[1], j.sides[0]
+	}
 	pair := j.pair()
 	for i := range t.Columns {
 		if t.Columns[i].Check() != nil {
