@@ -136,7 +136,8 @@ func (s *MySQLServer) start(flags []string) (err error) {
 	program, own := "env/bin/mysqld", []string{"--mysqlx=OFF", "--performance-schema=OFF"}
 	switch s.Kind {
 	case MySQL57:
-		own = []string{"--performance-schema=OFF", "--character-set-server=utf8mb4", "--plugin-dir=" + filepath.Join(s.home, "env/lib/plugin")}
+		own = []string{"--performance-schema=OFF", "--character-set-server=utf8mb4", "--basedir=" + filepath.Join(s.home, "env"),
+			"--plugin-dir=" + filepath.Join(s.home, "env/lib/plugin"), "--lc-messages-dir=" + filepath.Join(s.home, "env/share/mysql")}
 	case MariaDB:
 		program, own = "usr/sbin/mariadbd", []string{"--basedir=" + filepath.Join(s.home, "usr"), "--character-set-server=utf8mb4"}
 	}
