@@ -183,7 +183,7 @@ func (r *registrar) compare() {
 				if c.Family == "Course" || c.Family == "Student" || string(c.Qualifier) == "Age" {
 					text = strconv.Itoa(int(binary.BigEndian.Uint32(c.Value)))
 				}
-				if versions[column] == nil && !layout.Transient(c) && (c.Family != layout.Reserved || c.Qualifier[0] != 'k') {
+				if versions[column] == nil && (c.Family != layout.Reserved || c.Qualifier[0] != 'k') {
 					got = append(got, column+"="+text)
 				}
 				versions[column] = append(versions[column], text)

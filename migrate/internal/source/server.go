@@ -107,7 +107,7 @@ func Connect(ctx context.Context, address Address) (*Server, error) {
 	switch {
 	case hasCode(err, codeLoginDenied):
 		return nil, fmt.Errorf("%w: %w; put the password in WIDEROW_MYSQL_PASSWORD", ErrLogin, err)
-	case err != nil && strings.Contains(err.Error(), "protocol version"):
+	case lacksTLS12(err):
 		return nil, fmt.Errorf("connect to %s: %w; it needs TLS 1.2, which MySQL has in all builds from 5.7.28; on a network that you trust, add ?ssl-mode=disabled", address, err)
 	case err != nil:
 		return nil, fmt.Errorf("connect to %s: %w", address, err)
@@ -115,6 +115,12 @@ func Connect(ctx context.Context, address Address) (*Server, error) {
 		s.Address.TLS = nil
 	}
 	return s, nil
+}
+
+// lacksTLS12 knows a server's polite refusal, and that of yaSSL, which answers in plain text.
+func lacksTLS12(err error) bool {
+	_, plain := errors.AsType[tls.RecordHeaderError](err)
+	return plain || err != nil && strings.Contains(err.Error(), "protocol version")
 }
 
 func (s *Server) open(ctx context.Context, config *mysql.Config) error {
