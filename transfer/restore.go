@@ -35,14 +35,21 @@ type BackupFile struct {
 func OpenBackup(ctx context.Context, file io.ReadSeeker) (*BackupFile, error) {
 	b := &BackupFile{file: file}
 	var count counter
+	typed := false
 	err := b.read(ctx, func(e backupfile.Entry) error {
 		switch {
 		case e.Namespace != nil:
 			b.namespaces = append(b.namespaces, *e.Namespace)
 		case e.Table != nil:
-			count = counter{Summary: Summary{Table: e.Table.Name}}
+			count, typed = counter{Summary: Summary{Table: e.Table.Name}}, keepsBooks(e.Table.Table)
 			b.tables, b.contents = append(b.tables, *e.Table), append(b.contents, count.Summary)
 		default:
+			if typed {
+				e.Row.Cells = slices.DeleteFunc(e.Row.Cells, layout.Transient)
+			}
+			if e.Row.Empty() {
+				return nil
+			}
 			count.add(e.Row)
 			b.contents[len(b.contents)-1] = count.Summary
 		}
