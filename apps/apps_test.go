@@ -2,7 +2,6 @@ package apps_test
 
 import (
 	"reflect"
-	"slices"
 	"testing"
 
 	"github.com/widerow/widerow/apps"
@@ -58,16 +57,18 @@ func ownershipRules(e env) {
 	e.equal("whether a second start left accounts, products and courses alone", reflect.DeepEqual(contents(), before), true)
 
 	made, clone := e.tableNames(), must(e.DB.Table(e.ctx, e.table("sequences")))(e)
+	must(e.DB.Table(e.ctx, e.table("kpi-index")))(e)
 	e.drop(e.table("orders"))
 	clone.Name = e.table("orders") // with our mark, as a user's copy would have
 	e.ok(e.DB.CreateTable(e.ctx, clone))
 	dropped := must(apps.Remove(e.ctx, e.DB, e.Name))(e)
 	e.equal("the number of dropped tables", len(dropped), len(made)-1)
-	e.equal("whether an index table was dropped", slices.Contains(dropped, e.table("kpi-index")), true)
+	_, err := e.DB.Table(e.ctx, e.table("kpi-index"))
+	e.fails(err, store.ErrNoTable)
 	e.equal("what is left", e.tableNames(), []string{"orders"})
 
 	theirs := must(e.DB.Table(e.ctx, clone.Name))(e)
-	_, err := apps.Open(e.ctx, e.DB, apps.Options{Namespace: e.Name})
+	_, err = apps.Open(e.ctx, e.DB, apps.Options{Namespace: e.Name})
 	e.fails(err, store.ErrTableExists, e.table("orders"))
 	e.equal("the tables after a clash", e.tableNames(), []string{"orders"})
 	e.equal("their table", must(e.DB.Table(e.ctx, clone.Name))(e), theirs)

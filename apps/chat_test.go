@@ -88,7 +88,11 @@ func chatRules(e env) {
 
 	e.run("a retry is stored once, and completes the first try", func(e env) {
 		watch.killAt = e.table("outbox")
-		e.fails(messages.Send(e.ctx, chat.Message{Sender: "cyd", Recipient: "x_ann", Sent: noon, ID: "hello", Content: "hello"}), errKilled)
+		if err := messages.Send(e.ctx, chat.Message{Sender: "cyd", Recipient: "x_ann", Sent: noon, ID: "hello", Content: "hello"}); e.atomic() {
+			e.ok(err)
+		} else {
+			e.fails(err, errKilled)
+		}
 		watch.killAt, watch.dead = "", false
 		send(e, "cyd", "x_ann", 1, "hello")
 		e.equal("the sender's side", read(e, "cyd", "x_ann", chat.Window{}), []string{"hello"})
@@ -103,7 +107,9 @@ func chatRules(e env) {
 			left []string
 		}{{364, []string{"ageing"}}, {2, nil}} {
 			e.age("messages", "_ageing", step.days*24*time.Hour)
-			e.age("outbox", "_ageing", step.days*24*time.Hour)
+			if !e.atomic() {
+				e.age("outbox", "_ageing", step.days*24*time.Hour)
+			}
 			e.equal("the two sides", [][]string{read(e, "cyd", "bob_x", chat.Window{}), read(e, "bob_x", "cyd", chat.Window{})}, [][]string{step.left, step.left})
 		}
 		for _, row := range e.scan("messages", store.Scan{}) {

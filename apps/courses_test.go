@@ -130,7 +130,7 @@ func courseRules(e env) {
 		doomed := must(courses.Open(e.ctx, space))(e)
 		watch.killAt = e.table("Student")
 		e.ok(doomed.Enrol(e.ctx, course, web.User{Number: 7, Name: "李四"}))
-		e.equal("the students' side after the kill", mirrored(e, course), []int(nil))
+		e.equal("whether the students' side has it after the kill", len(mirrored(e, course)) == 1, e.atomic())
 		restarted := must(courses.Open(e.ctx, e.Space))(e)
 		e.equal("the students' side after the start", mirrored(e, course), []int{7})
 		e.equal("the roster", roster(e, course), []int{7})

@@ -74,6 +74,9 @@ func (e env) run(name string, test func(env)) {
 
 func (e env) table(name string) string { return store.JoinName(e.Name, name) }
 
+// atomic reports whether a mirror changes in the same write as its source.
+func (e env) atomic() bool { return e.DB.Upkeep() == store.AtomicUpkeep }
+
 func (e env) ok(err error) {
 	e.Helper()
 	if err != nil {
