@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/widerow/widerow/internal/cli/shell/ruby"
-	"github.com/widerow/widerow/internal/typed/layout"
 	"github.com/widerow/widerow/store"
 )
 
@@ -141,15 +140,6 @@ func (s *Session) alterStatus(ctx context.Context, table string) error {
 		s.out.Linef("%[1]d/%[1]d regions updated.\nDone.", len(regions))
 	}
 	return err
-}
-
-// changesRecords reports whether an alter can change what a schema reads.
-func changesRecords(before, after store.Table) bool {
-	return before.Attributes[layout.Attribute] != after.Attributes[layout.Attribute] ||
-		slices.ContainsFunc(before.Families, func(old store.Family) bool {
-			f, kept := after.Family(old.Name)
-			return !kept || f.TTL() != old.TTL() || f.MinVersions() != old.MinVersions()
-		})
 }
 
 // removeFrom deletes the families or the settings that spec names.
