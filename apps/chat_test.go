@@ -8,6 +8,7 @@ import (
 
 	"github.com/widerow/widerow/apps/internal/accounts"
 	"github.com/widerow/widerow/apps/internal/chat"
+	"github.com/widerow/widerow/internal/typed/upkeep"
 	"github.com/widerow/widerow/schema"
 	"github.com/widerow/widerow/store"
 )
@@ -87,13 +88,14 @@ func chatRules(e env) {
 	})
 
 	e.run("a retry is stored once, and completes the first try", func(e env) {
+		watch, space := e.watchOn(e.DB)
+		doomed := must(chat.Open(e.ctx, space, users))(e)
 		watch.killAt = e.table("outbox")
-		if err := messages.Send(e.ctx, chat.Message{Sender: "cyd", Recipient: "x_ann", Sent: noon, ID: "hello", Content: "hello"}); e.atomic() {
+		if err := doomed.Send(e.ctx, chat.Message{Sender: "cyd", Recipient: "x_ann", Sent: noon, ID: "hello", Content: "hello"}); e.atomic() {
 			e.ok(err)
 		} else {
-			e.fails(err, errKilled)
+			e.fails(err, upkeep.ErrUnfinished, errKilled.Error())
 		}
-		watch.killAt, watch.dead = "", false
 		send(e, "cyd", "x_ann", 1, "hello")
 		e.equal("the sender's side", read(e, "cyd", "x_ann", chat.Window{}), []string{"hello"})
 		send(e, "cyd", "x_ann", 0, "hello")

@@ -126,11 +126,12 @@ func courseRules(e env) {
 
 	e.run("a kill between the two writes is mended at the next start", func(e env) {
 		course := offer(e, 1)
-		watch, space := e.watch()
+		watch, space := e.watchOn(e.DB)
 		doomed := must(courses.Open(e.ctx, space))(e)
 		watch.killAt = e.table("Student")
 		e.ok(doomed.Enrol(e.ctx, course, web.User{Number: 7, Name: "李四"}))
-		e.equal("whether the students' side has it after the kill", len(mirrored(e, course)) == 1, e.atomic())
+		e.equal("whether there was a second write to kill", watch.dead, !e.atomic())
+		students = must(schema.Open[courses.Student](e.ctx, e.DB, e.table("Student")))(e)
 		restarted := must(courses.Open(e.ctx, e.Space))(e)
 		e.equal("the students' side after the start", mirrored(e, course), []int{7})
 		e.equal("the roster", roster(e, course), []int{7})

@@ -20,6 +20,7 @@ import (
 	"github.com/widerow/widerow/cluster"
 	"github.com/widerow/widerow/embedded"
 	"github.com/widerow/widerow/internal/testing/peers"
+	"github.com/widerow/widerow/internal/typed/upkeep"
 	"github.com/widerow/widerow/store"
 )
 
@@ -155,8 +156,12 @@ type watched struct {
 	dead   bool
 }
 
-func (e env) watch() (*watched, tables.Space) {
-	w := &watched{Store: e.DB}
+// watch sees what an application asks for, and none of the upkeep that follows from it.
+func (e env) watch() (*watched, tables.Space) { return e.watchOn(upkeep.Wrap(e.DB)) }
+
+// watchOn with e.DB also sees each step of the upkeep on HBase.
+func (e env) watchOn(db store.Store) (*watched, tables.Space) {
+	w := &watched{Store: db}
 	w.forget()
 	return w, tables.Space{DB: w, Name: e.Name}
 }
