@@ -48,6 +48,11 @@ build_release() {
   CGO_ENABLED=0 go build -ldflags=-w -o "$scratch/widerow" ./cmd/widerow
 }
 
+# With no peer to be found, the tests that need one skip.
+without_peers() {
+  WIDEROW_PEERS=/dev/null WIDEROW_TEST_HBASE='' WIDEROW_REQUIRE_PEERS='' "$@"
+}
+
 # test_with_peers ARGUMENT... runs go test on one shared HBase, and on the command
 # that build_release left. A missing peer is a failure.
 test_with_peers() {
