@@ -45,15 +45,20 @@ func (u user) count(selector string) int {
 	return browser.Eval[int](u.Tab, "document.querySelectorAll('"+selector+"').length")
 }
 
-func TestBrowser(t *testing.T) {
-	t.Parallel()
-	first, second := browser.Open(t), browser.Open(t) // the walks share them, since a tab costs more than many pages
+// twoUsers opens two tabs on a new site. A test's walks share them, since a tab costs more than many pages.
+func twoUsers(t *testing.T) (user, user) {
+	first, second := browser.Open(t), browser.Open(t)
 	e := inMemory(t)
 	site := must(apps.Open(e.ctx, e.DB, apps.Options{}))(t)
 	server := httptest.NewServer(site)
-	defer server.Close()
-	defer site.Close()
-	u, other := user{first, e, server.URL}, user{second, e, server.URL}
+	t.Cleanup(server.Close)
+	t.Cleanup(site.Close)
+	return user{first, e, server.URL}, user{second, e, server.URL}
+}
+
+func TestBrowser(t *testing.T) {
+	t.Parallel()
+	u, other := twoUsers(t)
 	walkAccounts(u, other)
 	u.Follow("#signout")
 	walkShop(u, other)

@@ -17,13 +17,7 @@ import (
 // TestBrowserMishaps does what people do by accident, and what they need afterwards.
 func TestBrowserMishaps(t *testing.T) {
 	t.Parallel()
-	first, second := browser.Open(t), browser.Open(t)
-	e := inMemory(t)
-	site := must(apps.Open(e.ctx, e.DB, apps.Options{}))(t)
-	server := httptest.NewServer(site)
-	defer server.Close()
-	defer site.Close()
-	u, other := user{first, e, server.URL}, user{second, e, server.URL}
+	u, other := twoUsers(t)
 	editInTwoTabs(u.signIn("admin"), other.signIn("admin"))
 	clickTwice(u.signIn("lina"))
 	reviseAReview(u)

@@ -17,7 +17,7 @@ func TestSortIsStableWhateverTheBudget(t *testing.T) {
 			return os.CreateTemp(t.TempDir(), "runs")
 		})
 		random := rand.New(rand.NewPCG(1, 2))
-		var want, got [][2]string
+		var want [][2]string
 		for i := range 2000 {
 			pair := [2]string{fmt.Sprint(random.IntN(300)), fmt.Sprint(i)}
 			want = append(want, pair)
@@ -26,10 +26,7 @@ func TestSortIsStableWhateverTheBudget(t *testing.T) {
 			}
 		}
 		slices.SortStableFunc(want, func(a, b [2]string) int { return strings.Compare(a[0], b[0]) })
-		err := sorter.Drain(func(key, value []byte) error {
-			got = append(got, [2]string{string(key), string(value)})
-			return nil
-		})
+		got, err := drained(sorter)
 		if err != nil || !slices.Equal(got, want) {
 			t.Errorf("budget %d: %d pairs came out of order, or with error %v", budget, len(got), err)
 		}
@@ -49,7 +46,7 @@ func TestSortOfKeysThatShareBeginnings(t *testing.T) {
 		},
 	} {
 		sorter := New(1<<20, nil)
-		var want, got [][2]string
+		var want [][2]string
 		for i := range 3000 {
 			want = append(want, [2]string{key(i), fmt.Sprint(i)})
 			if err := sorter.Add([]byte(want[i][0]), []byte(want[i][1])); err != nil {
@@ -57,12 +54,17 @@ func TestSortOfKeysThatShareBeginnings(t *testing.T) {
 			}
 		}
 		slices.SortStableFunc(want, func(a, b [2]string) int { return strings.Compare(a[0], b[0]) })
-		err := sorter.Drain(func(key, value []byte) error {
-			got = append(got, [2]string{string(key), string(value)})
-			return nil
-		})
+		got, err := drained(sorter)
 		if err != nil || !slices.Equal(got, want) {
 			t.Errorf("%s: the pairs came out of order, or with error %v", name, err)
 		}
 	}
+}
+
+func drained(sorter *Sorter) (pairs [][2]string, err error) {
+	err = sorter.Drain(func(key, value []byte) error {
+		pairs = append(pairs, [2]string{string(key), string(value)})
+		return nil
+	})
+	return pairs, err
 }
